@@ -1,0 +1,1 @@
+"""Recipes: which features, detectors and settings make a model. Installed as `ueba.recipes`."""
