@@ -1,0 +1,195 @@
+"""The successive states of one model or checkpoint, each of which appears whole or not at all.
+
+    PREFIX/files/SEQUENCE-WRITER-N   pieces of files, never changed once written
+    PREFIX/manifests/SEQUENCE        names, pieces and checksums; the highest sequence is the current state
+
+A writer stores its pieces and then creates the next manifest. Only one writer can, so that step is the commit.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any, Callable, Optional
+
+from ueba.errors import ConflictError, ModelError, StoreError
+from ueba.store.backend import MAX_VALUE_BYTES, Backend
+from ueba.store.documents import checksum, seal, unseal
+
+# How long a state stays readable after the next one replaced it, for searches that had already opened it.
+GRACE_SECONDS = 180
+
+
+class Bundle:
+    """Named files that belong together, read lazily and checked as they are read.
+
+    `version` counts from 1, `id` is unique to this content, and `created` is in epoch seconds.
+    """
+
+    def __init__(self, series: Series, sequence: int, manifest: dict[str, Any]) -> None:
+        self._series = series
+        self.sequence = sequence
+        self.manifest = manifest
+        self.model = series.model
+        self.version: int = manifest["version"]
+        self.id: str = manifest["id"]
+        self.created: float = manifest["created"]
+        self.info: dict[str, Any] = manifest["info"]
+        self.names: tuple[str, ...] = tuple(sorted(manifest["files"]))
+
+    @property
+    def size(self) -> int:
+        """Of all files, in bytes."""
+        return sum(file["size"] for file in self.manifest["files"].values())
+
+    def checksum(self, name: str) -> str:
+        """A file's SHA-256 without reading it, so that a cache can tell whether the file changed."""
+        return self._file(name)["sha256"]
+
+    def read(self, name: str) -> bytes:
+        data = b"".join(self._series.piece(piece) or b"" for piece in self._file(name)["pieces"])
+        if checksum(data) == self.checksum(name):
+            return data
+        if self.sequence not in self._series.sequences():
+            raise ConflictError(f"The {self._series.what} was replaced while it was being read; run this again.")
+        raise self._series.damaged(f"{name} in version {self.version} fails its checksum")
+
+    def _file(self, name: str) -> dict[str, Any]:
+        if name not in self.manifest["files"]:
+            raise self._series.damaged(f"it has no file {name}")
+        return self.manifest["files"][name]
+
+
+# By sequence, newest first. None stands for a damaged manifest.
+History = dict[int, Optional[Bundle]]
+
+
+class Series:
+    def __init__(self, backend: Backend, prefix: str, *, model: str, what: str, remedy: str) -> None:
+        self.model = model
+        self.what = what
+        self._remedy = remedy
+        self._backend = backend
+        self._manifests = f"{prefix}manifests/"
+        self._files = f"{prefix}files/"
+
+    def sequences(self) -> list[int]:
+        """Oldest first."""
+        return [int(key.removeprefix(self._manifests)) for key in self._backend.keys(self._manifests)]
+
+    def at(self, sequence: int) -> Bundle | None:
+        """None if the manifest is gone or damaged."""
+        manifest = unseal(self._backend.get(self._key(sequence)) or b"", self.what)
+        return None if manifest is None else Bundle(self, sequence, manifest)
+
+    def history(self) -> History:
+        return {sequence: self.at(sequence) for sequence in reversed(self.sequences())}
+
+    def current(self) -> Bundle | None:
+        sequences = self.sequences()
+        if not sequences:
+            return None
+        if bundle := self.at(sequences[-1]):
+            return bundle
+        if sequences[-1] in self.sequences():
+            raise self.damaged("its manifest fails its checksum")
+        return self.current()
+
+    def piece(self, name: str) -> bytes | None:
+        return self._backend.get(self._files + name)
+
+    def damaged(self, cause: str) -> ModelError:
+        return ModelError(f"The {self.what} is damaged ({cause}); {self._remedy}.")
+
+    def conflict(self) -> ConflictError:
+        return ConflictError(f"Another run changed the {self.what} first; run this again, one at a time.")
+
+    def append(self, after: int, manifest: Mapping[str, Any], files: Mapping[str, bytes]) -> Bundle:
+        """Commits `manifest`, with `files` added to those it lists, if `after` is still the newest sequence."""
+        sequence = after + 1
+        entries, pieces = self._split(sequence, files)
+        content = {**manifest, "committed": time.time(), "files": {**manifest["files"], **entries}}
+        document = seal(content, self.what)
+        try:
+            self._backend.put(pieces)
+            if max(self.sequences(), default=0) != after:
+                raise self.conflict()
+        except BaseException:
+            self._discard(pieces)
+            raise
+        if not self._claim(self._key(sequence), document):
+            self._discard(pieces)
+            raise self.conflict()
+        return Bundle(self, sequence, unseal(document, self.what) or content)
+
+    def overdue(self) -> bool:
+        """Whether enough has expired to be worth a collection, which reads every manifest."""
+        successors = self.sequences()[1:]
+        return bool(successors) and _age(self.at(successors[0])) >= 1.5 * GRACE_SECONDS
+
+    def collect(self, keep: Callable[[History], list[Bundle]] = lambda _history: []) -> None:
+        """Removes states that expired, other than those that `keep` picks, and the pieces that no state needs."""
+        pieces = self._backend.keys(self._files)
+        history = self.history()
+        newest = max(history, default=0)
+        just_replaced = {sequence - 1 for sequence, bundle in history.items() if _age(bundle) < GRACE_SECONDS}
+        kept = {newest, *just_replaced, *(bundle.sequence for bundle in keep(history))}
+        needed = {
+            self._files + piece
+            for sequence, bundle in history.items()
+            if bundle and sequence in kept
+            for file in bundle.manifest["files"].values()
+            for piece in file["pieces"]
+        }
+        self._backend.delete([self._key(sequence) for sequence in sorted(history.keys() - kept)])
+        # A piece meant for a later sequence may belong to a writer that is still at work.
+        later = f"{self._files}{newest + 1:012d}"
+        self._backend.delete([piece for piece in pieces if piece < later and piece not in needed])
+
+    def delete(self) -> None:
+        # The current state goes last, so an interruption never brings back an older one.
+        for sequence in self.sequences():
+            self._backend.delete([self._key(sequence)])
+        self._backend.delete(self._backend.keys(self._files))
+
+    def _key(self, sequence: int) -> str:
+        return f"{self._manifests}{sequence:012d}"
+
+    def _split(self, sequence: int, files: Mapping[str, bytes]) -> tuple[dict[str, Any], dict[str, bytes]]:
+        """Returns the manifest's entries by name, and the pieces by key."""
+        writer = f"{sequence:012d}-{os.urandom(6).hex()}"
+        entries, pieces = {}, {}
+        for number, (name, data) in enumerate(files.items()):
+            parts = {
+                f"{writer}-{number}-{start // MAX_VALUE_BYTES}": bytes(data[start : start + MAX_VALUE_BYTES])
+                for start in range(0, len(data), MAX_VALUE_BYTES)
+            }
+            entries[name] = {"size": len(data), "sha256": checksum(data), "pieces": list(parts)}
+            pieces.update({self._files + piece: part for piece, part in parts.items()})
+        return entries, pieces
+
+    def _claim(self, key: str, document: bytes) -> bool:
+        """A server may have stored the manifest although its answer was lost, so what is there decides."""
+        try:
+            return self._backend.create(key, document) or self._backend.get(key) == document
+        except StoreError:
+            with suppress(StoreError):
+                if self._backend.get(key) == document:
+                    return True
+            raise
+
+    def _discard(self, pieces: Iterable[str]) -> None:
+        with suppress(StoreError):  # A later collection finds them.
+            self._backend.delete(list(pieces))
+
+
+def new_manifest(version: int, info: Mapping[str, Any], files: Mapping[str, Any]) -> dict[str, Any]:
+    """`files` holds the entries carried over from an earlier manifest."""
+    return {"version": version, "id": os.urandom(16).hex(), "created": time.time(), "info": dict(info), "files": files}
+
+
+def _age(bundle: Bundle | None) -> float:
+    # Absolute, so that a clock that was once years ahead cannot keep a state for ever.
+    return abs(time.time() - bundle.manifest["committed"]) if bundle else float("inf")
