@@ -1,0 +1,66 @@
+"""Event rows: one per access event, with the features that need no history."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ueba.features.clock import utc_offsets
+from ueba.notes import Notes
+from ueba.options import DAY, HOUR
+
+if TYPE_CHECKING:
+    from ueba.events.site import Site
+
+ACCESS_ACTIVITIES = ("logon", "access", "privilege", "password_reset")
+_THURSDAY = 3  # 1 January 1970, where Monday is 0
+
+
+class EventRows:
+    def __init__(self, site: Site, notes: Notes) -> None:
+        self._site, self._notes = site, notes
+        self._parts: list[pa.Table] = []
+
+    def add(self, events: pa.Table) -> None:
+        wanted = pc.is_in(_column(events, "activity", pa.string()), pa.array(ACCESS_ACTIVITIES))
+        kept = events.filter(pc.or_(wanted, _column(events, "command", pa.string()).is_valid()))
+        cause = f"Events left out at event level, which covers commands and {', '.join(ACCESS_ACTIVITIES)}"
+        self._notes.count(cause, len(events) - len(kept), warning=False)
+        plain = [field.with_type(getattr(field.type, "value_type", field.type)) for field in kept.schema]
+        self._parts.append(kept.cast(pa.schema(plain)))
+
+    def finish(self) -> pa.Table:
+        events, self._parts = pa.concat_tables(self._parts, promote_options="permissive"), []
+        given = {name for name in events.column_names if events[name].null_count < len(events)}
+        names = ["_time", "user", "activity", *sorted(given - {"_time", "user", "activity"})]
+        row = {name: _column(events, name, pa.string() if name == "activity" else None) for name in names}
+        row["activity"] = row["activity"].fill_null("event")
+        # Every column breaks ties, so that the order of arrival leaves no trace.
+        events = pa.table(row).combine_chunks().sort_by([(name, "ascending") for name in names])
+
+        users = events["user"].dictionary_encode().combine_chunks()
+        people = self._site.describe(users.dictionary).take(users.indices)
+        times = events["_time"].to_numpy()
+        days, seconds = np.divmod(times + utc_offsets(times, _column(people, "tz", pa.string())), DAY)
+        weekday = (days.astype(np.int64) + _THURSDAY) % 7
+        return pa.table(
+            {
+                **dict(zip(events.column_names, events.columns)),
+                **dict(zip(people.column_names, people.columns)),
+                "hour": np.floor(seconds / HOUR * 1e4) / 1e4,
+                "day_of_week": weekday,
+                "is_weekend": (weekday >= 5).astype(np.int64),
+                "target_system_sensitivity_score": _column(events, "sensitivity", pa.int64()).fill_null(1),
+                "bytes_transferred": _column(events, "bytes", pa.float64()).fill_null(0),
+            }
+        )
+
+
+def _column(table: pa.Table, name: str, kind: pa.DataType | None) -> pa.ChunkedArray:
+    """The column as `kind`, or nulls if it is absent."""
+    if name not in table.column_names:
+        return pa.chunked_array([pa.nulls(len(table), kind)])
+    return table[name].cast(kind or table[name].type)

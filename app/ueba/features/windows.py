@@ -1,0 +1,150 @@
+"""Window rows: one per user and window with events."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ueba.features import columns
+from ueba.features.arrays import run_starts
+from ueba.features.summary import HOURS, Met, Summary, merge, summarise
+from ueba.features.tallies import MAX_NAMES, TallyWriter
+from ueba.notes import Notes
+
+if TYPE_CHECKING:
+    from ueba.events.site import Site
+
+# Below this, about 150 MB, merging would cost more time than the memory is worth.
+_UNMERGED_SIZE = 16_000_000
+
+
+class WindowRows:
+    """Holds a summary of the events so far, never the events."""
+
+    def __init__(self, site: Site, notes: Notes, span: int) -> None:
+        self._site, self._notes, self._span = site, notes, span
+        self._parts: list[Summary] = []
+        self._room = _UNMERGED_SIZE
+
+    def add(self, events: pa.Table) -> None:
+        self._parts.append(summarise(events, self._span))
+        self._room -= self._parts[-1].size
+        if self._room < 0:
+            # Waiting until the summary could have doubled keeps the total work linear.
+            self._parts = [merge(self._parts)]
+            self._room = max(_UNMERGED_SIZE, self._parts[0].size)
+
+    def finish(self) -> pa.Table:
+        summary, self._parts = merge(self._parts), []
+        layout = _Layout(summary)
+        users = summary.user.names.cast(pa.string())
+        people = self._site.describe(users).take(layout.user)
+        row = {
+            "_time": layout.window * self._span,
+            "user": users.take(layout.user),
+            "span": np.full(layout.rows, self._span),
+            **dict(zip(people.column_names, people.columns)),
+            columns.WORKSTATION: layout.workstations(),
+            **_numbers(layout, self._span),
+            columns.PROCESS_LIST: pa.nulls(layout.rows, pa.string()),
+            **_tallies(layout, self._notes),
+        }
+        return pa.table(row)
+
+
+class _Layout:
+    """Places the cells of a merged summary in rows, which are in order of window and user."""
+
+    def __init__(self, summary: Summary) -> None:
+        self.summary = summary
+        users = len(summary.user.names)
+        keys, self.row = np.unique(summary.window * users + summary.user.code, return_inverse=True)
+        self.rows = len(keys)
+        self.window, self.user = np.divmod(keys, users)
+        bounds = np.searchsorted(summary.kind.code, np.arange(len(summary.kind.names) + 1)).tolist()
+        self.cells = dict(zip(summary.kind.names.to_pylist(), map(slice, bounds, bounds[1:])))
+
+    def spread(self, kind: str, values: np.ndarray, default: float = 0) -> np.ndarray:
+        """A column from the values of one kind's cells."""
+        column = np.full(self.rows, default, values.dtype)
+        column[self.row[self.cells[kind]]] = values
+        return column
+
+    def met(self, kind: str, field: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rows, codes and counts of what one kind met."""
+        met, cells = self.summary.met[field], self.cells[kind]
+        part = slice(*np.searchsorted(met.cell, np.array([cells.start, cells.stop], met.cell.dtype)))
+        return self.row.take(met.cell[part]), met.things.code[part], met.count[part]
+
+    def distinct(self, met: Met) -> np.ndarray:
+        """How many different things each row met, whatever the kind."""
+        bits = len(met.things.names).bit_length()
+        keys = (self.row << bits).take(met.cell) | met.things.code
+        keys.sort()
+        return np.bincount(keys[run_starts(keys)] >> bits, minlength=self.rows)
+
+    def workstations(self) -> pa.Array:
+        """Where most of each row's logons came from or, if none says, went to. Ties go to the earlier name."""
+        chosen = pa.nulls(self.rows, pa.string())
+        for field in ("src", "dest"):
+            if "logon" in self.cells and field in self.summary.met:
+                row, code, count = self.met("logon", field)
+                most = np.zeros(self.rows, count.dtype)
+                np.maximum.at(most, row, count)
+                best = np.flatnonzero(count == most[row])
+                best = best[run_starts(row[best])]
+                codes = np.full(self.rows, -1)
+                codes[row[best]] = code[best]
+                names = self.summary.met[field].things.names.take(pa.array(codes, mask=codes < 0))
+                chosen = pc.coalesce(chosen, names.cast(pa.string()))
+        return chosen
+
+
+def _numbers(layout: _Layout, span: int) -> dict[str, np.ndarray]:
+    measures, zeros = layout.summary.measures, np.zeros(layout.rows, np.int64)
+    numbers = dict.fromkeys(columns.PUBLISHED_NUMERIC, zeros)
+    for kind, cells in layout.cells.items():
+        numbers[columns.count_column(kind)] = layout.spread(kind, _whole(measures["count"][cells]))
+        for field in columns.AMOUNT_FIELDS:
+            if field in measures and not np.isnan(measures[field][cells]).all():
+                numbers[columns.amount_column(kind, field)] = layout.spread(kind, _whole(measures[field][cells]))
+
+    for kind, name in columns.GAP_COLUMNS.items():
+        numbers[name] = np.full(layout.rows, float(span))
+        if kind in layout.cells:
+            count, first, last = (measures[measure][layout.cells[kind]] for measure in ("count", "first", "last"))
+            gaps = np.where(count > 1, (last - first) / np.maximum(count - 1, 1), span)
+            numbers[name] = layout.spread(kind, gaps.round(3), span)
+
+    flagged = (numbers.get(columns.count_column(kind), zeros) for kind in columns.INCIDENT_KINDS)
+    numbers[columns.INCIDENT_EMAILS] = sum(flagged, zeros)
+    hosts = layout.summary.met.get("dest")
+    numbers[columns.HOSTS] = layout.distinct(hosts) if hosts else zeros
+    for name, combine in ((columns.THREATS, np.add), (columns.SENSITIVITY, np.maximum)):
+        numbers[name] = zeros.copy()
+        if name in measures:
+            combine.at(numbers[name], layout.row, _whole(measures[name]))
+    return numbers
+
+
+def _tallies(layout: _Layout, notes: Notes) -> dict[str, pa.ChunkedArray]:
+    """Empties the summary's things as it goes, so that they and their text are not both held."""
+    tallies, met = {}, layout.summary.met
+    for field in (field for field in (HOURS, *columns.THING_FIELDS) if field in met):
+        writer = TallyWriter(met[field].things.names)
+        for kind in layout.cells:
+            row, code, count = layout.met(kind, field)
+            if len(row):
+                name = columns.hours_column(kind) if field == HOURS else columns.things_column(kind, field)
+                tallies[name] = writer.column(layout.rows, row, code, count)
+                capped = np.unique(row[MAX_NAMES:][row[MAX_NAMES:] == row[:-MAX_NAMES]])
+                notes.count(f"Rows whose {name} lists only its {MAX_NAMES:,} most frequent names", len(capped))
+        del met[field]
+    return tallies
+
+
+def _whole(values: np.ndarray) -> np.ndarray:
+    return np.rint(np.fmin(np.fmax(values, 0), 2.0**62)).astype(np.int64)
