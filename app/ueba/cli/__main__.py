@@ -1,0 +1,5 @@
+import sys
+
+from ueba.cli.main import main
+
+sys.exit(main())
