@@ -20,6 +20,10 @@ class Records:
         self._prefix = f"{collection}/"
         self._what = f"{collection} record"
 
+    def part(self, name: str) -> Records:
+        """A collection inside this one and under its permissions, which can be listed alone."""
+        return Records(self._backend, self._prefix + name)
+
     def get(self, key: str) -> Record | None:
         document = self._backend.get(self._place(key))
         return None if document is None else self._unseal(self._place(key), document)["record"]
