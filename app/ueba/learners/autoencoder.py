@@ -41,8 +41,8 @@ def fit_autoencoder(
 ) -> bytes:
     """A graph from `x` (n, d) to `residual` (the scaled input less its reconstruction) and `scaled`, both (n, d).
 
-    An epoch is 0.8 n / `batch` updates, and an update costs about 0.15 ms, or 0.35 ms at a batch of 256.
-    `max_updates` bounds the cost whatever n is: 300, with batch=128 and learning_rate=0.01, take under 0.1 s.
+    An epoch is 0.8 n / `batch` updates, and an update costs about 0.25 ms, or 0.5 ms at a batch of 256.
+    `max_updates` bounds the cost whatever n is: 300, with batch=128 and learning_rate=0.01, take about 0.1 s.
     """
     return export_autoencoder(
         train_autoencoder(x, layers, epochs, seed, batch, learning_rate, l1, patience, max_updates)

@@ -30,6 +30,16 @@ class GraphWriter:
     def affine(self, x: str, weights: np.ndarray, bias: np.ndarray) -> str:
         return self("Add", self("MatMul", x, weights), bias)
 
+    def row_sums(self, x: str, width: int, factor: float = 1.0) -> str:
+        """(n, 1). ReduceSum's order of adding, and so its last digit, would depend on the row's place in memory."""
+        return self("MatMul", x, np.full((width, 1), factor))
+
+    def softplus(self, x: str) -> str:
+        """In double precision: the last digit of onnxruntime's own depends on the row's place in its batch."""
+        wide, one = (self("Cast", value, to=TensorProto.DOUBLE) for value in (x, 1.0))
+        excess = self("Log", self("Add", one, self("Exp", self("Neg", self("Abs", wide)))))
+        return self("Add", self("Relu", x), self("Cast", excess, to=TensorProto.FLOAT))
+
     def columns(self, x: str, start: int, stop: int) -> str:
         return self("Slice", x, np.array([start]), np.array([stop]), np.array([1]))
 

@@ -2,38 +2,43 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 if TYPE_CHECKING:
-    from sklearn.ensemble import IsolationForest
+    from sklearn.tree import ExtraTreeRegressor
 
 
 def fit_forest(x: np.ndarray, trees: int = 200, samples: int = 256, seed: int = 42) -> bytes:
     """A graph from `x` (n, d) to `score` (n,): scikit-learn's `-score_samples`, from 0 to 1, higher being stranger.
 
-    Costs follow `trees`. Each takes about 0.7 ms to fit, 4 KB, and 30 ns for each row scored.
+    `x` must be finite. Costs follow `trees` and not n: each takes about 0.3 ms to fit and export, 4 KB, 0.15 ms to
+    load, and 45 ns for each row scored. A quarter of the `samples` halves all but the last.
     """
-    return export_forest(train_forest(x, trees, samples, seed))
+    return export_forest(grow_trees(x, trees, samples, seed))
 
 
-def train_forest(x: np.ndarray, trees: int, samples: int, seed: int) -> IsolationForest:
+def grow_trees(x: np.ndarray, trees: int, samples: int, seed: int) -> list[ExtraTreeRegressor]:
+    """The trees that `IsolationForest` grows. Its own loop spends seven eighths of the time checking and cloning."""
     from sklearn import config_context
-    from sklearn.ensemble import IsolationForest
+    from sklearn.tree import ExtraTreeRegressor
 
-    # scikit-learn passes over every row for every tree, though a tree sees only `samples` of them.
-    pool = np.random.default_rng(seed).permutation(len(x))[: 16 * samples]
+    samples = min(samples, len(x))
+    draws, splits = np.random.default_rng(seed), np.random.RandomState(seed)
+    settings = {"max_features": 1, "max_depth": max(samples - 1, 1).bit_length(), "random_state": splits}
+    targets = np.arange(samples, dtype=float)  # all different, so that no node counts as pure
+    subsets = (x[draws.choice(len(x), samples, replace=False)].astype(np.float32) for _ in range(trees))
     with config_context(skip_parameter_validation=True):
-        forest = IsolationForest(n_estimators=trees, max_samples=min(samples, len(x)), random_state=seed)
-        return forest.fit(np.asarray(x[pool], np.float32))
+        return [ExtraTreeRegressor(**settings).fit(subset, targets, check_input=False) for subset in subsets]
 
 
-def export_forest(forest: IsolationForest) -> bytes:
+def export_forest(estimators: Sequence[ExtraTreeRegressor]) -> bytes:
     """Each leaf's weight is its share of the exponent in 2 ** -(mean path length / usual path length)."""
     from ueba.learners.export import ML_DOMAIN, GraphWriter
 
-    trees = [estimator.tree_ for estimator in forest.estimators_]
+    trees = [estimator.tree_ for estimator in estimators]
 
     def joined(attribute: str) -> np.ndarray:
         return np.concatenate([getattr(tree, attribute) for tree in trees])
@@ -43,7 +48,7 @@ def export_forest(forest: IsolationForest) -> bytes:
     leaf = joined("children_left") < 0
     depth = np.concatenate([tree.compute_node_depths() for tree in trees]) - 1
     path = depth + _usual_path_length(joined("n_node_samples"))
-    usual = _usual_path_length(np.array(forest.max_samples_))
+    usual = _usual_path_length(trees[0].n_node_samples[0])
     exponent = path / usual if usual else np.ones(len(path))
 
     graph = GraphWriter()
@@ -65,7 +70,7 @@ def export_forest(forest: IsolationForest) -> bytes:
         target_weights=-exponent[leaf] / len(trees),
     )
     score = graph.vector(graph("Pow", 2.0, total))
-    return graph.serialise("forest", {"x": forest.n_features_in_}, {"score": (score, None)})
+    return graph.serialise("forest", {"x": trees[0].n_features}, {"score": (score, None)})
 
 
 def _usual_path_length(samples: np.ndarray) -> np.ndarray:
