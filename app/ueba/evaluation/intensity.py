@@ -1,0 +1,54 @@
+"""Detection against intensity: an ordinary row z is mixed with an attack a as (1 - λ)z + λa, and scored."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Callable
+
+import numpy as np
+import pyarrow as pa
+
+from ueba.columns import coded, texts
+from ueba.evaluation.mixtures import Attack, Mixture
+
+STEPS = 100
+TRIALS = 300
+
+
+def plant(held_out: pa.Table, attacks: Sequence[Attack], trials: int = TRIALS, seed: int = 0) -> Mixture:
+    """Gives each of up to `trials` users one of their held-out rows and one attack.
+
+    With one row per user, no trial becomes the history of another.
+    """
+    shuffled = np.random.default_rng(seed).permutation(len(held_out))
+    user, _ = coded(texts(held_out, "user"))
+    _, firsts = np.unique(user[shuffled], return_index=True)
+    rows = held_out.take(shuffled[np.sort(firsts)[:trials]])
+    return Mixture(rows, [attacks[trial % len(attacks)] for trial in range(len(rows))])
+
+
+def detection_by_intensity(
+    mixture: Mixture, score: Callable[[pa.Table], np.ndarray], threshold: float, steps: int = STEPS
+) -> pa.Table:
+    """The share `detected` (scoring at least `threshold`) per `intensity` and attack `kind`, and for the kind `all`."""
+    intensities = np.arange(steps + 1) / steps
+    detected = np.array([score(mixture.at(intensity)) >= threshold for intensity in intensities])
+    kinds = np.array([attack.kind for attack in mixture.attacks])
+    shares = {kind: detected[:, kinds == kind].mean(axis=1) for kind in dict.fromkeys(kinds.tolist())}
+    shares["all"] = detected.mean(axis=1)
+    return pa.table(
+        {
+            "kind": np.repeat(list(shares), len(intensities)),
+            "intensity": np.tile(intensities, len(shares)),
+            "detected": np.concatenate(list(shares.values())),
+        }
+    )
+
+
+def intensity_needed(curves: pa.Table, share: float = 0.95) -> dict[str, float | None]:
+    """Per kind, the intensity from which detection stays at `share` or above, or None if it ends below."""
+    needed: dict[str, float | None] = {}
+    for point in curves.to_pylist():
+        since = needed.get(point["kind"])
+        needed[point["kind"]] = None if point["detected"] < share else point["intensity"] if since is None else since
+    return needed
