@@ -1,0 +1,1 @@
+"""Reads tables and logs as people save them, and writes tables that are safe to open."""

@@ -1,0 +1,42 @@
+"""Plain logs, cut into events and given as `_raw`, just as Splunk would. Mappings take them apart."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ueba.files.streams import Text, after_last_line
+
+# How a Windows event that spans lines begins: XML, Splunk's classic text, and Event Viewer's text.
+_OPENINGS = [
+    re.compile(r"<Event[ >]"),
+    re.compile(r"^\d\d/\d\d/\d{4} [\d:.]+(?: [AP]M)?\s+LogName=", re.MULTILINE),
+    re.compile(r"^Log Name: ", re.MULTILINE),
+]
+
+
+def windows_opening(text: Text) -> re.Pattern[str] | None:
+    """Returns the pattern that starts each event, if this is a file of Windows events."""
+    start = re.match(r"\s*(?:<\?xml[^>]*>\s*)?(?:<Events[^>]*>\s*)?", text.head).end()  # type: ignore[union-attr]
+    return next((opening for opening in _OPENINGS if opening.match(text.head, start)), None)
+
+
+def read_windows_log(text: Text, opening: re.Pattern[str]) -> Iterator[pa.Table]:
+    for block in text.blocks(partial(_last_opening, opening)):
+        starts = [match.start() for match in opening.finditer(block)]
+        events = [block[start:end].strip() for start, end in zip(starts, [*starts[1:], len(block)])]
+        yield pa.table({"_raw": pa.array(events, pa.string())})
+
+
+def _last_opening(opening: re.Pattern[str], text: str) -> int:
+    return max((match.start() for match in opening.finditer(text)), default=0)
+
+
+def read_lines(text: Text) -> Iterator[pa.Table]:
+    for block in text.blocks(after_last_line):
+        lines = pc.utf8_trim_whitespace(pc.split_pattern(pa.array([block.replace("\r", "\n")]), "\n").flatten())
+        yield pa.table({"_raw": lines.filter(pc.not_equal(lines, ""))})

@@ -1,0 +1,144 @@
+"""Finds and opens inputs, and cuts their text into blocks of whole records."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import json
+import sys
+import zipfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO, Any, Callable
+
+import pyarrow as pa
+
+from ueba.errors import InputError
+from ueba.files.limits import FREE_EXPANSION, MAX_EXPANSION, MAX_LINE, MEGABYTE
+
+BLOCK = 8 * MEGABYTE
+_CODECS = {b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4"}
+
+
+class _Metered(io.RawIOBase):
+    """Counts the bytes read, and stops a stream that outgrows the `packed` one that it comes from."""
+
+    def __init__(self, stream: Any, name: str, packed: Callable[[], int] | None = None) -> None:
+        self._stream, self._name, self._packed = stream, name, packed
+        self.total = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size = self._stream.readinto(buffer)
+        self.total += size
+        if self._packed:
+            check_expansion(self._name, self.total, self._packed())
+        return size
+
+
+def check_expansion(name: str, unpacked: int, packed: int) -> None:
+    if unpacked > max(FREE_EXPANSION, MAX_EXPANSION * packed):
+        raise InputError(f"{name} unpacks to over {MAX_EXPANSION} times its size; if it is sound, unpack it first.")
+
+
+def find_files(paths: Iterable[str | Path]) -> list[str]:
+    """Replaces each folder with the files under it, in order of name, leaving out hidden ones."""
+    found = []
+    for path in paths:
+        if str(path) != "-" and Path(path).is_dir():
+            inside = [str(file) for file in sorted(Path(path).rglob("*")) if _is_data(file, Path(path))]
+            if not inside:
+                raise InputError(f"The folder {path} holds no files; give a folder with events in it.")
+            found += inside
+        elif str(path) == "-" or Path(path).exists():
+            found.append(str(path))
+        else:
+            raise InputError(f"There is no file {path}; check its name.")
+    return found
+
+
+def _is_data(file: Path, folder: Path) -> bool:
+    return file.is_file() and not any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
+
+
+def open_unpacked(path: str) -> Iterator[tuple[str, io.BufferedReader]]:
+    """Yields the name and bytes of a file, or of each member of a zip archive. The content tells the compression."""
+    name = "Standard input" if path == "-" else path
+    with sys.stdin.buffer if path == "-" else Path(path).open("rb") as file:
+        packed = _Metered(file, name)
+        stream = io.BufferedReader(packed)
+        start = stream.peek(6)
+        if start.startswith(b"PK\x03\x04"):
+            yield from _zip_members(name, stream.read())
+        elif unpacked := _decompress(start, stream):
+            yield name, io.BufferedReader(_Metered(unpacked, name, lambda: packed.total))
+        else:
+            yield name, stream
+
+
+def _decompress(start: bytes, stream: io.BufferedReader) -> Any:
+    if start.startswith(b"\x1f\x8b"):
+        return gzip.GzipFile(fileobj=stream)
+    if start.startswith(b"\xfd7zXZ\x00"):
+        import lzma  # Some Pythons are built without it.
+
+        return lzma.LZMAFile(stream)
+    codec = "bz2" if start[:3] == b"BZh" and start[4:6] == b"1A" else _CODECS.get(start[:4])
+    return codec and pa.CompressedInputStream(stream, codec)
+
+
+def _zip_members(name: str, content: bytes) -> Iterator[tuple[str, io.BufferedReader]]:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+            raise InputError(f"{name} is an office document; save the sheet as CSV UTF-8.")
+        check_expansion(name, sum(member.file_size for member in archive.infolist()), len(content))
+        for member in archive.infolist():
+            if not member.is_dir() and not Path(member.filename).name.startswith("."):
+                inner = f"{name}/{member.filename}"
+                yield inner, io.BufferedReader(_Metered(archive.open(member), inner))
+
+
+class Text:
+    """A file's text. Bytes that are not UTF-8 (or UTF-16, with its mark) become U+FFFD, for readers to report."""
+
+    def __init__(self, name: str, stream: io.BufferedReader) -> None:
+        self.name = name
+        self._file: IO[str] = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)), "replace", newline="")
+        self.head = self._file.read(BLOCK)
+
+    def blocks(self, cut: Callable[[str], int], skip: int = 0) -> Iterator[str]:
+        """Yields the text after `skip`. `cut` gives the end of the last whole record in some text, or 0."""
+        pending = self.head[skip:]
+        while more := self._file.read(BLOCK):
+            if end := cut(pending):
+                yield self._checked(pending[:end])
+            elif len(pending) > MAX_LINE:
+                raise self._too_long()
+            pending = pending[end:] + more
+        if pending:
+            yield self._checked(pending)
+
+    def _checked(self, block: str) -> str:
+        if len(block) > MAX_LINE and max(map(len, block.splitlines())) > MAX_LINE:
+            raise self._too_long()
+        return block
+
+    def _too_long(self) -> InputError:
+        return InputError(
+            f"{self.name} has a record over {MAX_LINE // MEGABYTE} MB; check that it is a log or a table."
+        )
+
+    def whole(self, limit: int) -> str | None:
+        """Returns all the text, or None if there is more than `limit`."""
+        parts = [self.head]
+        while more := self._file.read(BLOCK):
+            parts.append(more)
+            if len(parts) * BLOCK > limit:
+                return None
+        return "".join(parts)
+
+
+def after_last_line(text: str, end: int = sys.maxsize) -> int:
+    return (text.rfind("\n", 0, end) + 1) or (text.rfind("\r", 0, end) + 1)
