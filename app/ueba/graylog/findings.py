@@ -1,0 +1,75 @@
+"""Takes explained alerts to Graylog, to the notifiers and to the verdict page."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import quote
+
+from ueba.graylog.gelf import FIELD_BYTES, Gelf, encode
+from ueba.graylog.messages import iso
+from ueba.graylog.settings import secret
+from ueba.notify import Finding, Notifier, Outbox, PagerDuty, Slack, Webhook
+from ueba.options import DAY
+from ueba.store.base import Records, Store
+
+Row = dict[str, Any]
+
+CONTEXT = ("user", "group", "activity", "src", "dest", "country")
+SYSLOG_LEVELS = {"medium": 4, "high": 2}
+KEEP_DAYS = 90
+
+
+def kept_findings(store: Store) -> Records:
+    return store.records("findings")
+
+
+def notifiers_from_environment() -> list[Notifier]:
+    notifiers: list[Notifier] = []
+    if url := secret("UEBA_SLACK_URL"):
+        notifiers.append(Slack(url))
+    if key := secret("UEBA_PAGERDUTY_KEY"):
+        notifiers.append(PagerDuty(key, secret("UEBA_PAGERDUTY_URL")))
+    if url := secret("UEBA_WEBHOOK_URL"):
+        notifiers.append(Webhook(url, secret("UEBA_WEBHOOK_TOKEN")))
+    return notifiers
+
+
+class Dispatcher:
+    def __init__(self, store: Store, gelf: Gelf, notifiers: Sequence[Notifier], page_url: str) -> None:
+        self.outbox = Outbox(store.records("outbox"), notifiers, lease_seconds=10)
+        self._kept, self._gelf, self._page_url = kept_findings(store), gelf, page_url
+        self._tidied = time.time() - DAY
+
+    def send(self, rows: Sequence[Row]) -> None:
+        """Safe to repeat. The outbox comes before GELF, so that people are told even while the input is down."""
+        links = [f"{self._page_url}/findings/{quote(row['ueba_id'], safe='')}" for row in rows]
+        for row in rows:
+            self._kept.put(row["ueba_id"], {"kept": time.time(), "row": _outputs(row)})
+        self.outbox.submit(map(Finding.from_row, rows, links))
+        self._gelf.send(list(map(as_gelf, rows, links)))
+
+    def tidy(self) -> None:
+        if time.time() - self._tidied >= DAY:
+            self._tidied = now = time.time()
+            self._kept.delete(*(key for key, each in self._kept.all().items() if each["kept"] < now - KEEP_DAYS * DAY))
+
+
+def as_gelf(row: Row, link: str) -> bytes:
+    fields = _outputs(row)
+    seconds = fields.pop("_time")
+    if len((fields.get("ueba_evidence") or "").encode()) > FIELD_BYTES:
+        del fields["ueba_evidence"]  # a part of it would be of no use
+    # The first value fixes a field's type for the whole index, and other sources put text in `time`.
+    fields.update(time=repr(seconds), ueba_time=iso(round(seconds * 1000)), ueba_link=link)
+    summary = f"{row['user']}: {' '.join(_lines(row.get('ueba_reason'))) or 'unusual behaviour'}"
+    return encode(summary, SYSLOG_LEVELS.get(row["ueba_severity"], 5), fields)
+
+
+def _outputs(row: Row) -> Row:
+    return {name: value for name, value in row.items() if name.startswith("ueba_") or name in ("_time", *CONTEXT)}
+
+
+def _lines(value: list[str] | str | None) -> list[str]:
+    return value if isinstance(value, list) else (value or "").splitlines()

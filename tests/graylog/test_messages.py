@@ -1,0 +1,117 @@
+import pyarrow as pa
+import pytest
+
+from tests.graylog.double import FORBIDDEN_STREAM, TOKEN, GraylogDouble
+from tests.graylog.index import MemoryIndex
+from tests.graylog.opensearch import free_port
+from ueba.errors import ServiceError
+from ueba.graylog.client import Graylog
+from ueba.graylog.messages import HOUR_MS, Messages
+
+START = 1_767_225_600
+YEAR_MS = 365 * 24 * HOUR_MS
+
+
+def numbered(times):
+    return [{"_time": START + time, "user": "ana", "n": n} for n, time in enumerate(times)]
+
+
+def read(double, fields=("n",), token=TOKEN, ca_file=None, **settings):
+    messages = Messages(Graylog(double.url, token, ca_file=ca_file), fields, **settings)
+    pages = list(messages.pages(START * 1000, START * 1000 + YEAR_MS))
+    assert [page.start for page in pages[1:]] == [page.end for page in pages[:-1]]
+    return pa.concat_tables([messages.events(page.messages) for page in pages], promote_options="default")
+
+
+def numbers(double, **settings):
+    return sorted(map(int, read(double, **settings)["n"].to_pylist()))
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        [n // 7 / 1000 for n in range(21_000)],
+        [1] * 3 + [5] * 20_500 + [5.001] * 2,
+        [0] * 10_000,
+        [0, 86_400, 86_399.999, 200 * 86_400],
+    ],
+    ids=["three pages", "a crowded millisecond", "exactly a page", "borders"],
+)
+def test_every_message_is_read_once(any_graylog, times):
+    any_graylog.add(numbered(times))
+    any_graylog.add([{"_time": START - 0.001, "n": -1}, {"_time": START + YEAR_MS / 1000, "n": -2}])
+    assert numbers(any_graylog) == list(range(len(times)))
+
+
+def test_the_query_holds_inside_a_crowded_millisecond(any_graylog):
+    any_graylog.add([{"_time": START, "n": n, "user": "abc"[n % 3]} for n in range(90)])
+    assert numbers(any_graylog, query="user:a OR user:b", page_size=7) == [n for n in range(90) if n % 3 < 2]
+
+
+def test_values_become_text_and_a_dash_is_missing(graylog):
+    graylog.add(
+        [
+            {"_time": START + 0.25, "bytes": 5, "actor.name": "ana", "to": ["a.example", "b.example"]},
+            {"_time": START + 1, "bytes": 0.5, "actor.name": "half \ud83d", "flag": True},
+            {"_time": START + 2},
+            {"_time": START + 3, "actor.name": "ana", "ueba_score": 0.9},
+        ]
+    )
+    assert read(graylog, ["bytes", "actor.name", "to", "flag", "absent"]).to_pydict() == {
+        "bytes": ["5", "0.5", None],
+        "actor.name": ["ana", "half ?", None],
+        "to": ["a.example\nb.example", None, None],
+        "flag": [None, "true", None],
+        "_time": [START + 0.25, START + 1, START + 2],
+    }
+
+
+def test_a_cap_on_time_ranges_is_kept_to(graylog):
+    graylog.longest_range_ms = 30 * 24 * HOUR_MS
+    graylog.add(numbered([0, 100 * 86_400, 364 * 86_400]))
+    assert numbers(graylog) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("fault", [400, 429, 500, 503, "cut", "truncated"])
+def test_a_passing_fault_is_retried(graylog, fault):
+    graylog.add(numbered(range(9)))
+    graylog.faults = [None, fault, fault]
+    assert numbers(graylog, page_size=4) == list(range(9))
+    assert not graylog.faults
+
+
+@pytest.mark.parametrize(
+    ("settings", "fault", "said"),
+    [
+        ({"token": "expired"}, None, "401.*has expired"),
+        ({"streams": [FORBIDDEN_STREAM]}, None, f"403.*{FORBIDDEN_STREAM}.*share the stream"),
+        ({"query": "user:("}, None, "Cannot parse query.*query setting"),
+        ({}, 404, "5.1 or later"),
+        ({}, 503, "503.*try again"),
+        ({}, "cut", "cannot be reached.*IncompleteRead"),
+        ({}, "truncated", "cut short"),
+    ],
+)
+def test_a_lasting_fault_names_its_cause_and_remedy(graylog, settings, fault, said):
+    graylog.faults = [fault] * 30
+    with pytest.raises(ServiceError, match=said):
+        read(graylog, **settings)
+
+
+def test_a_smaller_result_window_names_the_setting():
+    with GraylogDouble(MemoryIndex(window=500)) as double, pytest.raises(ServiceError, match="set page_size"):
+        read(double)
+
+
+def test_a_closed_port_is_reported():
+    with pytest.raises(ServiceError, match=r"cannot be reached \(Failed to establish.*refused\)"):
+        Graylog(f"http://127.0.0.1:{free_port()}", TOKEN).version()
+
+
+def test_the_certificate_is_verified(certificate):
+    with GraylogDouble(tls=certificate.context) as double:
+        double.add(numbered([1]))
+        with pytest.raises(ServiceError, match="cannot be verified; set ca_file"):
+            read(double)
+        assert not double.requests
+        assert numbers(double, ca_file=certificate.file) == [0]
