@@ -138,7 +138,9 @@ def export_sequence(encoder: Encoder, head: Head) -> bytes:
     return graph.serialise("sequence", {"x": len(encoder.mean), "state": STATE_SIZE}, outputs)
 
 
-def _stretches(random: np.random.Generator, lengths: np.ndarray, steps: int, batch: int) -> tuple[np.ndarray, np.ndarray]:
+def _stretches(
+    random: np.random.Generator, lengths: np.ndarray, steps: int, batch: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Row numbers (steps, batch) of random stretches, each of one user, and which are real and not padding."""
     ends = np.cumsum(lengths)
     user = np.searchsorted(ends, random.integers(ends[-1], size=batch), side="right")
