@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ueba.features.arrays import renamed
 from ueba.features.clock import utc_offsets
 from ueba.notes import Notes
 from ueba.options import DAY, HOUR
@@ -32,8 +34,11 @@ class EventRows:
         plain = [field.with_type(getattr(field.type, "value_type", field.type)) for field in kept.schema]
         self._parts.append(kept.cast(pa.schema(plain)))
 
-    def finish(self) -> pa.Table:
+    def finish(self, renames: Mapping[str, str | None]) -> pa.Table:
         events, self._parts = pa.concat_tables(self._parts, promote_options="permissive"), []
+        if renames:
+            users = renamed(events["user"], renames)
+            events = events.set_column(events.column_names.index("user"), "user", users).filter(users.is_valid())
         given = {name for name in events.column_names if events[name].null_count < len(events)}
         names = ["_time", "user", "activity", *sorted(given - {"_time", "user", "activity"})]
         row = {name: _column(events, name, pa.string() if name == "activity" else None) for name in names}

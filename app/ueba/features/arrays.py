@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +21,11 @@ def ranked(names: pa.Array) -> tuple[pa.Array, np.ndarray]:
     rank = np.empty(len(order), np.int64)
     rank[order] = np.arange(len(order))
     return names.take(order), rank
+
+
+def renamed(names: pa.Array, renames: Mapping[str, str | None]) -> pa.Array:
+    place = pc.index_in(names, pa.array(list(renames), names.type))
+    return pc.if_else(place.is_valid(), pa.array(list(renames.values()), names.type).take(place), names)
 
 
 def run_starts(keys: np.ndarray) -> np.ndarray:

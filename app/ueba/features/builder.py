@@ -42,8 +42,7 @@ class FeatureBuilder:
 
     def finish(self) -> pa.Table:
         """The rows, sorted by `_time` and `user`. Call it once."""
-        if "_normaliser" in vars(self):
-            self._normaliser.finish()
+        renames = self._normaliser.finish() if "_normaliser" in vars(self) else {}
         if not self._events:
             raise InputError("There are no events; widen the search or check the files.")
-        return self._rows.finish()
+        return self._rows.finish(renames)

@@ -5,7 +5,7 @@ Summaries merge, and the merged one is the same however the events were ordered 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ueba.errors import InputError
-from ueba.features.arrays import distinct, ranked, totals
+from ueba.features.arrays import distinct, ranked, renamed, totals
 from ueba.features.columns import AMOUNT_FIELDS, SENSITIVITY, THING_FIELDS, THREATS, kind_of
 from ueba.options import HOUR
 
@@ -21,7 +21,7 @@ MAX_KINDS = 200
 HOURS = "hours"
 _HOUR_NAMES = pa.array([f"{hour:02}" for hour in range(24)], pa.large_string())
 _MULTIVALUE_FIELDS = ("url_domain", "recipient_domain")
-# How a measure combines, and its value over no events. NaN marks an amount that no event gave.
+# Other measures add up. NaN marks one that no event gave.
 _EXTREMES = {"first": np.fmin, "last": np.fmax, SENSITIVITY: np.fmax}
 
 
@@ -31,6 +31,9 @@ class Coded:
 
     code: np.ndarray
     names: pa.Array
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Coded:
+        return Coded(self.code[rows], self.names)
 
 
 @dataclass
@@ -57,6 +60,19 @@ class Summary:
         """Roughly the memory held, in units of a dozen bytes."""
         tallied = sum(len(met.cell) + 3 * len(met.things.names) for met in self.met.values())
         return 500 + len(self.window) * (2 + len(self.measures)) + 3 * len(self.user.names) + tallied
+
+    def renamed(self, renames: Mapping[str, str | None]) -> Summary:
+        """Without the users renamed to None. Those who now share a name become one at the next merge."""
+        names = renamed(self.user.names, renames)
+        kept = names.is_valid().to_numpy(zero_copy_only=False)[self.user.code]
+        moved, met = np.cumsum(kept) - 1, {}
+        for field, old in self.met.items():
+            stays = kept[old.cell]
+            met[field] = Met(moved[old.cell[stays]], old.things[stays], old.count[stays])
+        measures = {name: values[kept] for name, values in self.measures.items()}
+        return Summary(
+            self.kind[kept], self.window[kept], Coded(self.user.code[kept], names.fill_null("")), measures, met
+        )
 
 
 def summarise(events: pa.Table, span: int) -> Summary:
@@ -86,7 +102,7 @@ def summarise(events: pa.Table, span: int) -> Summary:
         if _has(events, field):
             things = _coded(events[field])
             given = np.flatnonzero(things.code >= 0) if events[field].null_count else slice(None)
-            met[field] = Met(cell[given], Coded(things.code[given], things.names), count[given])
+            met[field] = Met(cell[given], things[given], count[given])
             if field in _MULTIVALUE_FIELDS:
                 met[field] = _split(met[field])
     return Summary(*grid.unpack(cells), measures, met)

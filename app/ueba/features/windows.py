@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ueba.errors import InputError
 from ueba.features import columns
-from ueba.features.arrays import run_starts
+from ueba.features.arrays import run_starts, spans
 from ueba.features.summary import HOURS, Met, Summary, merge, summarise
 from ueba.features.tallies import MAX_NAMES, TallyWriter
 from ueba.notes import Notes
@@ -37,7 +39,11 @@ class WindowRows:
             self._parts = [merge(self._parts)]
             self._room = max(_UNMERGED_SIZE, self._parts[0].size)
 
-    def finish(self) -> pa.Table:
+    def finish(self, renames: Mapping[str, str | None]) -> pa.Table:
+        if renames:
+            self._parts = [merge(self._parts).renamed(renames)]
+        if not any(len(part.window) for part in self._parts):
+            raise InputError("None of the events belongs to a user; widen the search or check the list of people.")
         summary, self._parts = merge(self._parts), []
         layout = _Layout(summary)
         users = summary.user.names.cast(pa.string())
@@ -64,8 +70,9 @@ class _Layout:
         keys, self.row = np.unique(summary.window * users + summary.user.code, return_inverse=True)
         self.rows = len(keys)
         self.window, self.user = np.divmod(keys, users)
-        bounds = np.searchsorted(summary.kind.code, np.arange(len(summary.kind.names) + 1)).tolist()
-        self.cells = dict(zip(summary.kind.names.to_pylist(), map(slice, bounds, bounds[1:])))
+        bounds = np.searchsorted(summary.kind.code, np.arange(len(summary.kind.names) + 1))
+        kinds = zip(summary.kind.names.to_pylist(), spans(bounds))
+        self.cells = {kind: slice(start, stop) for kind, (start, stop) in kinds if start < stop}
 
     def spread(self, kind: str, values: np.ndarray, default: float = 0) -> np.ndarray:
         """A column from the values of one kind's cells."""

@@ -13,7 +13,7 @@ def glorot(random: np.random.Generator, inputs: int, outputs: int) -> np.ndarray
 
 
 class Adam:
-    """Holds `parameters` as views of one float32 vector, so that an update is a few operations however many they are."""
+    """Holds `parameters` as views of one float32 vector, so that an update is a few array operations."""
 
     def __init__(self, initial: Sequence[np.ndarray], learning_rate: float) -> None:
         self.vector = np.concatenate([array.ravel() for array in initial]).astype(np.float32)
