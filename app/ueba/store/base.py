@@ -67,8 +67,7 @@ class Store:
                 raise ModelError(f"The model {model} has no earlier version to go back to; train it again instead.")
             version = max(earlier, key=lambda bundle: bundle.sequence).version
         target = _pick(model, kept, version)
-        for name in target.names:
-            target.read(name)  # A damaged version must not replace a working one.
+        target.check()  # A damaged version must not replace a working one.
         series = self._model(model)
         bundle = series.append(newest, target.manifest, {})
         _collect_versions(series)

@@ -56,6 +56,11 @@ class Bundle:
             raise ConflictError(f"The {self._series.what} was replaced while it was being read; run this again.")
         raise self._series.damaged(f"{name} in version {self.version} fails its checksum")
 
+    def check(self) -> None:
+        """Raises ModelError unless every file is whole."""
+        for name in self.names:
+            self.read(name)
+
     def _file(self, name: str) -> dict[str, Any]:
         if name not in self.manifest["files"]:
             raise self._series.damaged(f"it has no file {name}")
@@ -77,7 +82,8 @@ class Series:
 
     def sequences(self) -> list[int]:
         """Oldest first."""
-        return [int(key.removeprefix(self._manifests)) for key in self._backend.keys(self._manifests)]
+        names = (key.removeprefix(self._manifests) for key in self._backend.keys(self._manifests))
+        return [int(name) for name in names if name.isdecimal()]
 
     def at(self, sequence: int) -> Bundle | None:
         """None if the manifest is gone or damaged."""
