@@ -137,7 +137,8 @@ def export_autoencoder(model: Autoencoder) -> bytes:
     graph = GraphWriter()
     y = scaled = graph("Div", graph("Sub", "x", model.low), model.extent)
     for activation, weights, bias in zip(activations(model.parameters), model.parameters[::2], model.parameters[1::2]):
-        y = graph(activation, graph.affine(y, weights, bias))
+        y = graph.affine(y, weights, bias)
+        y = graph.elu(y) if activation == "Elu" else graph(activation, y)
     width = len(model.low)
     outputs = {"residual": (graph("Sub", scaled, y), width), "scaled": (scaled, width)}
     return graph.serialise("autoencoder", {"x": width}, outputs)

@@ -34,6 +34,11 @@ class GraphWriter:
         """(n, 1). ReduceSum's order of adding, and so its last digit, would depend on the row's place in memory."""
         return self("MatMul", x, np.full((width, 1), factor))
 
+    def elu(self, x: str) -> str:
+        """By exp(x) - 1 = 2 t / (1 - t), where t = tanh(x / 2), for the same reason as `softplus`."""
+        half = self("Tanh", self("Mul", self("Min", x, 0.0), 0.5))
+        return self("Add", self("Relu", x), self("Div", self("Add", half, half), self("Sub", 1.0, half)))
+
     def softplus(self, x: str) -> str:
         """In double precision: the last digit of onnxruntime's own depends on the row's place in its batch."""
         wide, one = (self("Cast", value, to=TensorProto.DOUBLE) for value in (x, 1.0))
