@@ -30,9 +30,7 @@ def renamed(names: pa.Array, renames: Mapping[str, str | None]) -> pa.Array:
 
 def run_starts(keys: np.ndarray) -> np.ndarray:
     """Where each run of equal keys begins."""
-    begins = np.ones(len(keys), bool)
-    np.not_equal(keys[1:], keys[:-1], out=begins[1:])
-    return np.flatnonzero(begins)
+    return np.flatnonzero(_run_begins(keys))
 
 
 def spans(cuts: np.ndarray) -> Iterator[tuple[int, int]]:
@@ -40,19 +38,37 @@ def spans(cuts: np.ndarray) -> Iterator[tuple[int, int]]:
     return zip(cuts[:-1].tolist(), cuts[1:].tolist())
 
 
+def in_order(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `distinct`, but ascending. Keys may not be negative."""
+    keys, order = _sorted_together(keys, np.arange(len(keys)))
+    begins = _run_begins(keys)
+    place = np.empty(len(keys), np.int64)
+    place[order] = np.cumsum(begins) - 1
+    return keys[begins], place
+
+
 def totals(keys: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct keys in order, and the sum of the counts of each. Neither may be negative."""
-    if not len(keys):
-        return keys, counts
-    count_bits = int(counts.max()).bit_length()
-    if int(keys.max()).bit_length() + count_bits < 64:
-        # Sorting one packed array is several times faster than sorting by index.
-        packed = keys << count_bits
-        packed |= counts
-        packed.sort()
-        keys, counts = packed >> count_bits, packed & ((1 << count_bits) - 1)
-    else:
+    keys, counts = _sorted_together(keys, counts)
+    ends = np.flatnonzero(np.roll(_run_begins(keys), -1))
+    return keys.take(ends), np.diff(np.cumsum(counts, out=counts).take(ends), prepend=0)
+
+
+def _sorted_together(keys: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    value_bits = int(values.max(initial=0)).bit_length()
+    if int(keys.max(initial=0)).bit_length() + value_bits > 63:
         order = np.argsort(keys)
-        keys, counts = keys[order], counts[order].astype(np.int64)
-    starts = run_starts(keys)
-    return keys[starts], np.add.reduceat(counts, starts)
+        return keys[order], values[order].astype(np.int64)
+    # Sorting one packed array is several times faster than sorting by index.
+    packed = np.left_shift(keys, value_bits, dtype=np.int64)
+    packed |= values
+    packed.sort()
+    values = packed & ((1 << value_bits) - 1)
+    packed >>= value_bits
+    return packed, values
+
+
+def _run_begins(keys: np.ndarray) -> np.ndarray:
+    begins = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=begins[1:])
+    return begins

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ueba.errors import InputError
-from ueba.features.arrays import distinct, ranked, renamed, totals
+from ueba.features.arrays import distinct, in_order, ranked, renamed, totals
 from ueba.features.columns import AMOUNT_FIELDS, SENSITIVITY, THING_FIELDS, THREATS, kind_of
 from ueba.options import HOUR
 
@@ -21,8 +21,9 @@ MAX_KINDS = 200
 HOURS = "hours"
 _HOUR_NAMES = pa.array([f"{hour:02}" for hour in range(24)], pa.large_string())
 _MULTIVALUE_FIELDS = ("url_domain", "recipient_domain")
-# Other measures add up. NaN marks one that no event gave.
-_EXTREMES = {"first": np.fmin, "last": np.fmax, SENSITIVITY: np.fmax}
+# How each measure combines, and its value over no events.
+_SUM = (np.add, 0.0)
+_EXTREMES = {"first": (np.minimum, np.inf), "last": (np.maximum, -np.inf), SENSITIVITY: (np.maximum, 0.0)}
 
 
 @dataclass
@@ -91,10 +92,10 @@ def summarise(events: pa.Table, span: int) -> Summary:
     }
     for field in (*AMOUNT_FIELDS, SENSITIVITY):
         if _has(events, field):
-            values[field] = _numbers(events, field, np.nan)
+            values[field] = _numbers(events, field, 0.0)
     if _has(events, "threat"):
         values[THREATS] = _numbers(events, "threat", 0.0) * count
-    measures = {name: _combine(name, cell, len(cells), value) for name, value in values.items()}
+    measures = {name: _combine(name, len(cells), [(cell, value)]) for name, value in values.items()}
 
     count = count.astype(np.min_scalar_type(-int(count.max()) - 1))
     met = {HOURS: Met(cell, Coded((hours - hours // 24 * 24).astype(np.int8), _HOUR_NAMES), count)}
@@ -115,13 +116,13 @@ def merge(parts: Sequence[Summary]) -> Summary:
         np.concatenate([part.window for part in parts]),
         _united([part.user for part in parts]),
     )
-    cells, cell = np.unique(grid.keys, return_inverse=True)
+    cells, cell = in_order(grid.keys)
     moves = np.split(cell, np.cumsum([len(part.window) for part in parts[:-1]], dtype=np.int64))
 
     measures = {}
     for name in {name for part in parts for name in part.measures}:
-        values = [part.measures.get(name, np.broadcast_to(np.nan, len(part.window))) for part in parts]
-        measures[name] = _combine(name, cell, len(cells), np.concatenate(values))
+        values = [(move, part.measures[name]) for part, move in zip(parts, moves) if name in part.measures]
+        measures[name] = _combine(name, len(cells), values)
 
     met = {}
     for field in {field for part in parts for field in part.met}:
@@ -156,17 +157,11 @@ class _Grid:
         return kind, ((keys & ((1 << self._kind_shift) - 1)) >> self._user_bits) + self._origin, user
 
 
-def _combine(measure: str, cell: np.ndarray, cells: int, values: np.ndarray) -> np.ndarray:
-    if measure in _EXTREMES:
-        combined = np.full(cells, np.nan)
-        _EXTREMES[measure].at(combined, cell, values)
-        return combined
-    given = ~np.isnan(values)
-    if given.all():
-        return np.bincount(cell, values, cells)
-    cell = cell[given]
-    combined = np.full(cells, np.nan)
-    combined[cell] = np.bincount(cell, values[given], cells)[cell]
+def _combine(measure: str, cells: int, pieces: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    operation, neutral = _EXTREMES.get(measure, _SUM)
+    combined = np.full(cells, neutral)
+    for cell, values in pieces:
+        operation.at(combined, cell, values)
     return combined
 
 
@@ -177,14 +172,15 @@ def _has(events: pa.Table, field: str) -> bool:
 def _numbers(events: pa.Table, field: str, default: float | np.ndarray) -> np.ndarray:
     if not _has(events, field):
         return np.broadcast_to(default, len(events))
-    values = events[field].cast(pa.float64()).to_numpy()
-    return np.where(np.isnan(values), default, values) if events[field].null_count else values
+    values = events[field].cast(pa.float64())
+    return (pc.coalesce(values, default) if values.null_count else values).to_numpy()
 
 
 def _coded(column: pa.ChunkedArray) -> Coded:
     """Null has the code -1."""
     encoded = column.dictionary_encode().combine_chunks()
-    return Coded(encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.cast(pa.large_string()))
+    code = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
+    return Coded(code.to_numpy(), encoded.dictionary.cast(pa.large_string()))
 
 
 def _kinds(events: pa.Table) -> Coded:

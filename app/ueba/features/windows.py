@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from ueba.errors import InputError
 from ueba.features import columns
-from ueba.features.arrays import run_starts, spans
+from ueba.features.arrays import in_order, run_starts, spans
 from ueba.features.summary import HOURS, Met, Summary, merge, summarise
 from ueba.features.tallies import MAX_NAMES, TallyWriter
 from ueba.notes import Notes
@@ -66,10 +66,10 @@ class _Layout:
 
     def __init__(self, summary: Summary) -> None:
         self.summary = summary
-        users = len(summary.user.names)
-        keys, self.row = np.unique(summary.window * users + summary.user.code, return_inverse=True)
+        users, first = len(summary.user.names), summary.window.min()
+        keys, self.row = in_order((summary.window - first) * users + summary.user.code)
         self.rows = len(keys)
-        self.window, self.user = np.divmod(keys, users)
+        self.window, self.user = np.divmod(keys + first * users, users)
         bounds = np.searchsorted(summary.kind.code, np.arange(len(summary.kind.names) + 1))
         kinds = zip(summary.kind.names.to_pylist(), spans(bounds))
         self.cells = {kind: slice(start, stop) for kind, (start, stop) in kinds if start < stop}
@@ -116,7 +116,7 @@ def _numbers(layout: _Layout, span: int) -> dict[str, np.ndarray]:
     for kind, cells in layout.cells.items():
         numbers[columns.count_column(kind)] = layout.spread(kind, _whole(measures["count"][cells]))
         for field in columns.AMOUNT_FIELDS:
-            if field in measures and not np.isnan(measures[field][cells]).all():
+            if field in measures and measures[field][cells].any():
                 numbers[columns.amount_column(kind, field)] = layout.spread(kind, _whole(measures[field][cells]))
 
     for kind, name in columns.GAP_COLUMNS.items():
@@ -154,4 +154,4 @@ def _tallies(layout: _Layout, notes: Notes) -> dict[str, pa.ChunkedArray]:
 
 
 def _whole(values: np.ndarray) -> np.ndarray:
-    return np.rint(np.fmin(np.fmax(values, 0), 2.0**62)).astype(np.int64)
+    return np.rint(values.clip(0, 2.0**62)).astype(np.int64)
