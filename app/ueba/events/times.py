@@ -36,12 +36,25 @@ _ZONES = {
 _MONTHS = "JANUARY FEBRUARY MARCH APRIL MAY JUNE JULY AUGUST SEPTEMBER OCTOBER NOVEMBER DECEMBER".split()
 
 
-def epoch_seconds(column: Column, dates: str | None = None, notes: Notes | None = None) -> np.ndarray:
+def epoch_seconds(
+    column: Column, dates: str | None = None, notes: Notes | None = None, *, calendar: bool = False
+) -> np.ndarray:
     """Returns float64 epoch seconds, with NaN for a cell that is empty or not a time.
 
     Takes timestamps, epoch numbers from seconds to nanoseconds, and dates in words or digits. `dates` (dmy or mdy)
     settles 03/04/2026. Without it the column's other dates must, or this raises InputError.
+    A `calendar` column holds days, so a small whole number in it is a spreadsheet's date.
     """
+    seconds = _read(column, dates, notes or Notes())
+    # A spreadsheet counts days from 1900. Read as seconds, all would be on 1 January 1970.
+    if calendar or (
+        np.fmax.reduce(seconds, initial=0) < 60_000 and not (seconds < 36_526).any() and (seconds % 1 > 0).any()
+    ):
+        return np.where((seconds > 25_569) & (seconds < DAY), np.round(seconds * DAY + _SPREADSHEET_EPOCH), seconds)
+    return seconds
+
+
+def _read(column: Column, dates: str | None, notes: Notes) -> np.ndarray:
     array = as_array(column)
     if pa.types.is_timestamp(array.type) or pa.types.is_date(array.type):
         return _from_timestamps(array)
@@ -58,7 +71,7 @@ def epoch_seconds(column: Column, dates: str | None = None, notes: Notes | None 
             seconds[rows] = _from_uniform(text.filter(rows))
     rows = np.isnan(seconds) & mask(text.is_valid())
     if rows.any():
-        seconds[rows] = _from_any(text.filter(rows), dates, notes or Notes())
+        seconds[rows] = _from_any(text.filter(rows), dates, notes)
     return seconds
 
 
@@ -89,9 +102,6 @@ def _from_numbers(array: pa.Array) -> np.ndarray:
             [numbers, numbers / 1e3, numbers / 1e6, numbers / 1e7 + _WINDOWS_EPOCH],
             numbers / 1e9,
         )
-    elif len(numbers) and not ((numbers < 36_526) | (numbers > 60_000)).any() and (numbers % 1 > 0).any():
-        # A spreadsheet's count of days since 1900. As seconds, every event would be on 1 January 1970.
-        numbers = np.round(numbers * DAY + _SPREADSHEET_EPOCH)
     return _plausible(numbers)
 
 

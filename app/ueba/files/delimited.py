@@ -128,7 +128,7 @@ def _parse(block: str, layout: Layout, notes: Notes) -> pa.Table:
     table = arrow_csv.read_csv(
         pa.BufferReader(content),
         arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content) + 1),
-        arrow_csv.ParseOptions(layout.delimiter, newlines_in_values=True, invalid_row_handler=set_aside),
+        arrow_csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=True, invalid_row_handler=set_aside),
         arrow_csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True, check_utf8=False
         ),

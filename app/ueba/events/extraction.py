@@ -1,0 +1,127 @@
+"""Chooses a mapping and a rule for each raw row, and pulls out the canonical fields as the source wrote them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ueba.events.distinct import encode, last_value
+from ueba.events.ledger import NOT_MODELLED, UNKNOWN_SOURCE, UNRECOGNISED, Ledger, Reason
+from ueba.events.mappings import NUMBERS, TEXTS, TIMES, Mapping, Rule
+from ueba.events.scopes import Scope, header_of
+from ueba.files.columns import as_text, is_valid, name_key
+from ueba.files.nested import flatten, parse_object
+
+# Fields in which a platform or an export may hold the whole event as JSON text.
+ENVELOPES = ("AuditData", "CloudTrailEvent", "_raw", "full_message", "message")
+
+
+@dataclass
+class Piece:
+    """The rows of a batch that one rule took."""
+
+    mapping: Mapping
+    rule: Rule
+    rows: np.ndarray
+    columns: dict[str, pa.Array]
+
+
+def extract(batch: pa.Table, mappings: Sequence[Mapping], ledger: Ledger) -> list[Piece]:
+    pieces, left = _claim(batch, mappings, ledger)
+    if len(left):
+        opened, rows = _open_envelopes(batch.take(left))
+        inner, still_left = _claim(opened, mappings, ledger)
+        pieces += [Piece(piece.mapping, piece.rule, left[rows[piece.rows]], piece.columns) for piece in inner]
+        left = np.delete(left, np.delete(rows, still_left))
+        ledger.lose(UNKNOWN_SOURCE, UNRECOGNISED, len(left), lambda: describe_row(batch, left[0]))
+    return pieces
+
+
+def _claim(batch: pa.Table, mappings: Sequence[Mapping], ledger: Ledger) -> tuple[list[Piece], np.ndarray]:
+    header = header_of(tuple(batch.column_names))
+    pieces: list[Piece] = []
+    left = np.arange(batch.num_rows)
+    for mapping in mappings:
+        if not len(left):
+            break
+        scope = Scope(batch, header, left, mapping, mapping.fields)
+        claimed = scope.holds(mapping.when)
+        if claimed.any():
+            pieces += _apply_rules(scope.narrow(claimed), mapping, ledger)
+            left = left[~claimed]
+    return pieces, left
+
+
+def _apply_rules(scope: Scope, mapping: Mapping, ledger: Ledger) -> Iterator[Piece]:
+    open_rows = np.ones(len(scope.rows), bool)
+    used = ~open_rows
+    for rule in mapping.rules:
+        taken = open_rows & scope.holds(rule.when)
+        if not taken.any():
+            continue
+        if rule.ignore:
+            reason = Reason("dropped", rule.ignore, expected=True)
+            ledger.lose(mapping.title, reason, taken.sum(), partial(_event_name, scope, taken))
+        else:
+            yield _piece(scope.narrow(taken, rule.fields), mapping, rule)
+        used |= taken
+        if not rule.mail:
+            open_rows &= ~taken
+            if not open_rows.any():
+                break
+    ledger.lose(mapping.title, NOT_MODELLED, (~used).sum(), partial(_event_name, scope, ~used))
+
+
+def _piece(scope: Scope, mapping: Mapping, rule: Rule) -> Piece:
+    values = {name: scope.value(name) for name in (*TIMES, *TEXTS, *NUMBERS, "user_domain", "user_id")}
+    columns = {name: value for name, value in values.items() if value is not None}
+    if not rule.mail or "user" not in columns:
+        return Piece(mapping, rule, scope.rows, columns)
+    # A message is an event for each of its recipients.
+    parties = pc.split_pattern_regex(pc.utf8_trim(as_text(columns["user"]), " ;,\n"), r"\s*[;,\n][;,\s]*")
+    owners = pc.list_parent_indices(parties).to_numpy()
+    columns = {name: column.take(owners) for name, column in columns.items()}
+    columns["user"] = pc.replace_substring_regex(parties.flatten(), r"^.*<|>$", "")
+    return Piece(mapping, rule, scope.rows[owners], columns)
+
+
+def _event_name(scope: Scope, rows: np.ndarray) -> str | None:
+    names = scope.value("event")
+    if names is None:
+        return None
+    return ", ".join(last_value(encode(as_text(names).filter(rows)).dictionary[:5]).drop_null().to_pylist())
+
+
+def _open_envelopes(batch: pa.Table) -> tuple[pa.Table, np.ndarray]:
+    """Returns the rows that hold a JSON object as text, with its fields beside their own, and their numbers."""
+    header = header_of(tuple(batch.column_names))
+    texts = [as_text(batch.column(index)) for field in ENVELOPES for index in header.find(field, ("",))]
+    objects = [pc.extract_regex(text, r'(?s)^[^{]{0,200}(?P<object>\{\s*".*\})\s*$').flatten()[0] for text in texts]
+    found = pc.coalesce(*objects, pa.nulls(batch.num_rows, pa.string()))
+    rows = np.flatnonzero(is_valid(found))
+    inner = flatten(map(parse_object, found.drop_null().to_pylist()), "An event's JSON text")
+    opened = batch.take(rows)
+    for name, column in zip(inner.column_names, inner.columns):
+        opened = opened.add_column(0, name, column)
+    return opened, rows
+
+
+def describe_row(batch: pa.Table, row: int) -> str:
+    cells = ((name, column[int(row)]) for name, column in zip(batch.column_names, batch.columns))
+    return " ".join(f"{name}={str(cell)[:120]}" for name, cell in cells if cell.is_valid and str(cell))[:300]
+
+
+def nearest_mapping(names: Sequence[str], mappings: Sequence[Mapping]) -> Mapping:
+    """Returns the mapping that reads most of these fields, counting a field that few others read for more."""
+    keys = set(map(name_key, names))
+    shared = [
+        {name_key(prefix + field) for prefix in mapping.prefixes for field in mapping.raw_fields()} & keys
+        for mapping in mappings
+    ]
+    weights = [sum(1 / sum(key in other for other in shared) for key in sorted(own)) for own in shared]
+    return mappings[weights.index(max(weights))]

@@ -1,0 +1,159 @@
+"""Turns the accounts that events name into entities, and works out what only the whole input can tell."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ueba.events.distinct import codes, encode, last_value, recode, rows_per_value, spread, translate
+from ueba.events.ledger import GARBLED_USER, NO_USER, NOT_A_PERSON, OUTSIDER, Reason
+from ueba.events.names import is_built_in, is_machine, leader, spell, split, stem
+from ueba.events.people import Directory
+from ueba.files.columns import as_text, mask
+from ueba.notes import Notes
+
+# In place of a name that is no entity's, `resolve` puts a mark. No spelled name has a capital letter.
+_MARKS = {"NONE": NO_USER, "GARBLED": GARBLED_USER, "MACHINE": NOT_A_PERSON, "SYSTEM": NOT_A_PERSON}
+
+
+class _Entities(dict[str, str]):
+    """Resolves each spelling once."""
+
+    def __init__(self, directory: Directory, hosts: bool) -> None:
+        self._directory, self._hosts = directory, hosts
+
+    def __missing__(self, written: str) -> str:
+        single = last_value(pa.array([written]))[0].as_py() or "" if "\n" in written else written
+        self[written] = entity = self._entity(spell(single))
+        return entity
+
+    def _entity(self, name: str) -> str:
+        if not name or "\ufffd" in name:
+            return "GARBLED" if name else "NONE"
+        entity = self._directory.resolve(name)
+        if self._directory.lists(entity):
+            return entity
+        if is_machine(name):
+            local = split(name)[0]
+            return local if self._hosts or self._directory.lists(local) else "MACHINE"
+        return "SYSTEM" if is_built_in(name) else entity
+
+
+class Identities:
+    def __init__(self, directory: Directory, hosts: bool, notes: Notes) -> None:
+        self._directory, self._hosts, self._notes = directory, hosts, notes
+        self._entities = _Entities(directory, hosts)
+        self._names_by_id: dict[str, set[str]] = defaultdict(set)
+        self._active: set[str] = set()
+        self._succeeded: set[str] = set()
+        self._mail: Counter[str] = Counter()
+
+    def account(self, columns: dict[str, pa.Array]) -> pa.Array | None:
+        """Returns the full account names of one rule's rows, and takes their parts out of `columns`."""
+        user, domain, ids = (columns.pop(name, None) for name in ("user", "user_domain", "user_id"))
+        if user is not None and domain is not None:
+            user, domain = (_single(part) for part in (user, domain))
+            user = pc.binary_join_element_wise(domain.fill_null(""), user, "\\")
+        if ids is None or user is None:
+            return ids if user is None else user
+        user, ids = as_text(user), _single(ids)
+        for pair in pc.unique(pc.binary_join_element_wise(ids, user, "\0")).drop_null().to_pylist():
+            number, _, name = pair.partition("\0")
+            self._names_by_id[spell(number)].add(self._entities[name])
+        return pc.coalesce(user, ids)
+
+    def resolve(
+        self, accounts: pa.DictionaryArray, dest: pa.DictionaryArray | None, mail: np.ndarray
+    ) -> tuple[pa.DictionaryArray, list[tuple[Reason, np.ndarray]]]:
+        """Returns each row's entity, and masks of the rows that have none."""
+        users = translate(accounts, self._entities.__getitem__)
+        if self._hosts and dest is not None:
+            host = translate(dest, lambda name: f"{name if name[-1].isdigit() and name[0].isdigit() else stem(name)}$")
+            text = as_text(users)
+            users = encode(pc.if_else(pc.equal(text, "SYSTEM"), pc.coalesce(as_text(host), text), text))
+        lost = [(NO_USER, mask(users.is_null()))] if users.null_count else []
+        for mark, reason in _MARKS.items():
+            if (place := users.dictionary.index(mark).as_py()) >= 0:
+                lost.append((reason, codes(users) == place))
+        if self._directory.domains and mail.any():
+            outside = ["@" in name and not self._directory.lists(name) for name in users.dictionary.to_pylist()]
+            lost.append((OUTSIDER, mail & spread(users, outside, False)))
+        return users, lost
+
+    def observe(self, users: pa.DictionaryArray, failed: np.ndarray, mail: np.ndarray) -> None:
+        """Remembers the entities of kept rows, for `renames`."""
+        if not pc.any(pc.match_substring_regex(users.dictionary, r"[\\@]")).as_py() and not mail.any():
+            self._active.update(users.dictionary.filter(rows_per_value(users) > 0).to_pylist())
+            return
+        for seen, rows in ((self._active, ~mail), (self._succeeded, ~mail & ~failed)):
+            seen.update(users.dictionary.filter(rows_per_value(users.filter(rows)) > 0).to_pylist())
+        messages = rows_per_value(users.filter(mail))
+        self._mail.update(dict(zip(users.dictionary.filter(messages > 0).to_pylist(), messages[messages > 0].tolist())))
+
+    def renames(self) -> dict[str, str | None]:
+        directory = self._directory
+        if not directory.domains and (domains := self._learn_domains()):
+            directory = directory.with_domains(domains)
+            self._notes.say(f"Took {' and '.join(sorted(domains))} as your own domain; the option domains fixes this")
+        final: dict[str, str | None] = {}
+        for name in self._active | self._mail.keys():
+            owners = {directory.resolve(owner) for owner in self._names_by_id.get(name, set()) - _MARKS.keys()}
+            final[name] = owners.pop() if len(owners) == 1 and not directory.lists(name) else directory.resolve(name)
+        if not self._directory.domains:
+            final.update(dict.fromkeys(self._mail_outsiders(directory)))
+        self._report({name for name in final.values() if name and not directory.lists(name)}, directory)
+        return {name: entity for name, entity in final.items() if entity != name}
+
+    def _learn_domains(self) -> set[str]:
+        """Our Windows domain is the one with most accounts. Failed logons can name any, so successes speak first."""
+        names = self._succeeded or self._active or self._mail.keys()
+        domains = [split(name)[1] for name in names if split(name)[1]]
+        windows = {stem(split(name)[1]) for name in names if "\\" in name}
+        if windows:
+            home = leader(stem(domain) for domain in domains if stem(domain) in windows)
+            others = [split(name)[1] for name in self._active | self._mail.keys()]
+            dotted = leader(domain for domain in others if "." in domain and stem(domain) == home)
+            return {domain for domain in (home, dotted) if domain}
+        # Addresses are good names as they are. They are shortened only where people also go by the short form.
+        dotted = leader(domains)
+        short = [local for local, domain in map(split, names) if domain == dotted]
+        known = sum(local in self._active or self._directory.lists(local) for local in short)
+        return {dotted} if dotted and known > 1 else set()
+
+    def _mail_outsiders(self, directory: Directory) -> list[str]:
+        """One of our domains is party to every message, so the busiest domain is ours."""
+        messages: Counter[str] = Counter()
+        for name, count in self._mail.items():
+            messages[split(name)[1]] += count
+        busiest = max(messages.values(), default=0)
+        ours = {"", *directory.domains, *(domain for domain in messages if messages[domain] == busiest)}
+        outsiders = [
+            name
+            for name in self._mail
+            if split(name)[1] not in ours and name not in self._active and not directory.lists(name)
+        ]
+        cause = "Mail addresses left out as outsiders', since the option domains is not set"
+        self._notes.count(cause, len(outsiders), min(outsiders, default=None))
+        return outsiders
+
+    def _report(self, unlisted: set[str], directory: Directory) -> None:
+        sids = [name for name in unlisted if name.startswith("s-1-")]
+        self._notes.count(
+            "SIDs kept as users, for want of an alias that names them", len(sids), min(sids, default=None)
+        )
+        sharing = Counter(split(name)[0] for name in unlisted)
+        alike = [
+            name
+            for name in unlisted
+            if (local := split(name)[0]) != name and sharing[local] + directory.lists(local) > 1
+        ]
+        cause = "Accounts kept apart from a like-named user (the option domains, or an alias, would join them)"
+        self._notes.count(cause, len(alike), min(alike, default=None))
+
+
+def _single(column: pa.Array) -> pa.Array:
+    coded = encode(column)
+    return as_text(recode(coded, last_value(coded.dictionary)))

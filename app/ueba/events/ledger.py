@@ -1,0 +1,43 @@
+"""Accounts for every raw row: which source took it and, if it gave no event, why."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Callable, NamedTuple
+
+from ueba.notes import Notes
+
+UNKNOWN_SOURCE = "Unknown source"
+
+
+class Reason(NamedTuple):
+    outcome: str  # unattributed or dropped
+    text: str
+    expected: bool = False  # Sound logs are full of these, so they are no warning.
+
+
+UNRECOGNISED = Reason("dropped", "no mapping recognises them")
+NOT_MODELLED = Reason("dropped", "their kind of event is not modelled", expected=True)
+BAD_TIME = Reason("dropped", "the time is missing or unreadable")
+BAD_COUNT = Reason("dropped", "the count is not a whole number from 1")
+NO_USER = Reason("unattributed", "they name no user")
+GARBLED_USER = Reason("unattributed", "the user's name is not UTF-8 (save the file as UTF-8)")
+NOT_A_PERSON = Reason("unattributed", "the account is a machine's or built in", expected=True)
+OUTSIDER = Reason("unattributed", "that party to the mail is outside your domains", expected=True)
+
+
+class Ledger:
+    def __init__(self, notes: Notes) -> None:
+        self.recognised: Counter[str] = Counter()
+        self.lost: Counter[tuple[str, Reason]] = Counter()
+        self.examples: dict[tuple[str, Reason], str | None] = {}
+        self._notes = notes
+
+    def lose(self, source: str, reason: Reason, rows: int, example: Callable[[], str | None]) -> None:
+        if not rows:
+            return
+        self.lost[source, reason] += int(rows)
+        if (source, reason) not in self.examples:
+            self.examples[source, reason] = example()
+        cause = f"{source}: rows {reason.outcome} because {reason.text}"
+        self._notes.count(cause, rows, self.examples[source, reason], warning=not reason.expected)

@@ -1,0 +1,53 @@
+"""Reads the columns of a table that a site keeps by hand or exports from another system."""
+
+from __future__ import annotations
+
+import re
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ueba.errors import InputError
+from ueba.files.columns import as_text
+
+
+class LookupTable:
+    """Column names are matched by their letters and digits alone, so `startDate` is `Start date`."""
+
+    def __init__(self, table: pa.Table, what: str) -> None:
+        self.what, self._table = what, table
+        self._names = {_letters(name): name for name in reversed(table.column_names)}
+
+    def columns(self, *names: str) -> list[pa.Array]:
+        """Returns those of the named columns that exist, as trimmed text."""
+        found = [self._names[key] for key in map(_letters, names) if key in self._names]
+        texts = [as_text(pc.utf8_trim_whitespace(as_text(self._table[name]))) for name in found]
+        for text in texts:
+            if len(garbled := text.filter(pc.match_substring(text, "\ufffd"))):
+                raise InputError(f"The {self.what} table is not UTF-8 (see {garbled[0]}); save it as CSV UTF-8.")
+        return texts
+
+    def first(self, *names: str, required: bool = False) -> pa.Array:
+        """Returns, for each row, the value in the first of the named columns that has one."""
+        columns = self.columns(*names)
+        if required and not columns:
+            seen = ", ".join(self._table.column_names[:20]) or "none"
+            raise InputError(f"The {self.what} table has no column {names[0]} (it has {seen:.300}); add or rename one.")
+        return pc.coalesce(*columns, pa.nulls(self._table.num_rows, pa.string()))
+
+    def lists(self, *names: str) -> list[list[str]]:
+        """Returns, for each row, all the values that the named columns list."""
+        rows: list[list[str]] = [[] for _ in range(self._table.num_rows)]
+        for column in self.columns(*names):
+            for values, cell in zip(rows, column.to_pylist()):
+                values += split_list(cell or "")
+        return rows
+
+
+def split_list(cell: str) -> list[str]:
+    # A distinguished name, such as CN=Ann,DC=corp, has commas of its own.
+    return [value for part in re.split(r"[|;\n]" if "=" in cell else r"[|;,\n]", cell) if (value := part.strip())]
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())

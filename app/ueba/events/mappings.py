@@ -1,0 +1,163 @@
+"""Source mappings: data that says how to recognise a source's events and where their canonical fields are.
+
+The shipped ones are in `sources/`. docs/sources.md describes the format.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import tomli
+
+from ueba.errors import InputError
+
+# The first mapping that recognises an event takes it, so particular vendors precede general schemas.
+_SHIPPED = (
+    "canonical",
+    "windows",
+    "keycloak",
+    "teleport",
+    "okta",
+    "microsoft",
+    "cloudtrail",
+    "linux",
+    "schemas",
+    "cim",
+)
+_RULE_KEYS = ("when", "ignore", "mail")
+_LOOKUP = re.compile(r"(?P<field>.*?)(?: ~(?P<xml>xml)? (?P<pattern>.*?))?(?:(?:^| )=> (?P<result>.*))?", re.DOTALL)
+
+TIMES = ("_time", "first_time", "last_time")
+AMOUNTS = ("bytes", "attachments", "links", "recipient_count")
+NUMBERS = ("count", *AMOUNTS, "lat", "lon")
+THINGS = ("src", "dest", "process", "url_domain", "recipient_domain", "file_type", "country", "city")
+TEXTS = ("user", "activity", "action", *THINGS, "command", "event_id")
+# What a mapping may give besides canonical fields. `event` names an event that no rule takes.
+QUALIFIERS = ("user_domain", "user_id", "event")
+
+Spec = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """One way to get a value: a raw field or a `$variable`, cut by `pattern` or replaced by `result`."""
+
+    field: str
+    pattern: str | None = None
+    result: str | None = None
+    xml: bool = False
+
+
+Fields = dict[str, tuple[Lookup, ...]]
+Conditions = dict[str, "str | bool"]
+
+
+@dataclass(frozen=True)
+class Rule:
+    when: Conditions
+    fields: Fields
+    ignore: str | None = None
+    # One party to a message: modelled only if it is one of ours, and the next rules still apply.
+    mail: bool = False
+
+
+class Mapping:
+    def __init__(self, name: str, spec: Spec) -> None:
+        self.name, self._spec = name, spec
+        self.title: str = spec.get("title", name)
+        self.when: Conditions = spec["when"]
+        self.prefixes: tuple[str, ...] = ("", *spec.get("prefixes", ()))
+        self.blank: tuple[str, ...] = ("-", *spec.get("blank", ()))
+        self.dates: str | None = spec.get("dates")
+
+    @cached_property
+    def fields(self) -> Fields:
+        return self._parse(self._spec.get("fields", {}))
+
+    @cached_property
+    def rules(self) -> list[Rule]:
+        return [
+            Rule(
+                rule.get("when", {}),
+                {**self.fields, **self._parse({name: rule[name] for name in rule if name not in _RULE_KEYS})},
+                rule.get("ignore"),
+                rule.get("mail", False),
+            )
+            for rule in self._spec.get("rules", [{}])
+        ]
+
+    def raw_fields(self, variables: Sequence[str] | None = None) -> list[str]:
+        """Returns the raw fields, without prefixes, that feed the given variables or any at all."""
+        groups = [self.fields, *(rule.fields for rule in self.rules)]
+        return list(dict.fromkeys(field for group in groups for field in _feeding(group, variables or list(group))))
+
+    def _parse(self, fields: Spec) -> Fields:
+        return {name: tuple(self._lookups(_as_list(value))) for name, value in fields.items()}
+
+    def _lookups(self, entries: list[str]) -> Iterator[Lookup]:
+        macros = self._spec.get("macros", {})
+        for entry in entries:
+            call = re.fullmatch(r"(\w+)\((.*)\)", entry)
+            for text in _expand(macros[call[1]], call[2].split(", ")) if call and call[1] in macros else [entry]:
+                parts = _LOOKUP.fullmatch(text)
+                assert parts
+                yield Lookup(parts["field"], parts["pattern"], parts["result"], bool(parts["xml"]))
+
+
+def _expand(templates: list[str], arguments: list[str]) -> list[str]:
+    for number, argument in enumerate(arguments, 1):
+        templates = [template.replace(f"%{number}", argument) for template in templates]
+    return templates
+
+
+def _feeding(fields: Fields, variables: Sequence[str]) -> Iterator[str]:
+    for variable in variables:
+        for lookup in fields.get(variable, ()):
+            if lookup.field.startswith("$"):
+                yield from _feeding(fields, [lookup.field[1:]])
+            elif lookup.field:
+                yield lookup.field
+
+
+def _as_list(value: str | list[str]) -> list[str]:
+    return [f"=> {value}"] if isinstance(value, str) else value
+
+
+@cache
+def shipped_specs() -> dict[str, Spec]:
+    folder = Path(__file__).with_name("sources")
+    return tomli.loads("\n".join((folder / f"{name}.toml").read_text(encoding="utf-8") for name in _SHIPPED))
+
+
+def build_mappings(own: dict[str, Spec]) -> list[Mapping]:
+    """Returns the mappings in the order to try them. A site's own come first, or are laid over one of the same name."""
+    specs = {name: spec for name, spec in own.items() if name not in shipped_specs()}
+    specs.update({name: _overlay(spec, own.get(name, {})) for name, spec in shipped_specs().items()})
+
+    def complete(name: str, seen: tuple[str, ...] = ()) -> Spec:
+        if name not in specs or name in seen:
+            raise InputError(f"The mapping {seen[-1]} cannot extend {name!r}; name another existing mapping.")
+        base = {} if name == "common" else complete(specs[name].get("extends", "common"), (*seen, name))
+        return _overlay(base, specs[name])
+
+    # A table without `when` only serves as a base for others.
+    names = sorted((name for name in specs if "when" in specs[name]), key=lambda name: specs[name].get("last", False))
+    return [Mapping(name, complete(name)) for name in names]
+
+
+def _overlay(base: Spec, top: Spec) -> Spec:
+    """Puts `top`'s lookups, rules and prefixes ahead of `base`'s. Its other settings replace them."""
+    merged = {**base, **top, "macros": {**base.get("macros", {}), **top.get("macros", {})}}
+    for key in ("prefixes", "rules"):
+        if key in merged:
+            merged[key] = [*top.get(key, ()), *base.get(key, ())]
+    below, above = base.get("fields", {}), top.get("fields", {})
+    merged["fields"] = {
+        name: _as_list(above.get(name, [])) + _as_list(below.get(name, [])) for name in {**below, **above}
+    }
+    return merged

@@ -1,0 +1,61 @@
+"""The spelling of account names: `name`, `domain\\name`, `name@domain` and SIDs."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from typing import TypeVar
+
+Key = TypeVar("Key")
+
+_SYSTEM_DOMAINS = re.compile(
+    r"nt[ -](authority|autorität|service|virtual machine)|autorite nt|autoridade nt|"
+    r"window manager|font driver host|iis apppool"
+)
+_SYSTEM_NAMES = re.compile(
+    r"system|système|local ?system|(local|network) ?service|anonymous logon|null sid|(dwm|umfd)-\d+|"
+    r"s-1-0-0|s-1-5-(7|17|18|19|20)|s-1-5-(80|82|83|90|96)-[\d-]+"
+)
+
+
+def spell(text: str) -> str:
+    """Returns a name in lower case, with accents composed. A mail-style name needs no Windows domain before it."""
+    name = text.strip().lower()
+    if not name.isascii():
+        name = unicodedata.normalize("NFC", name).strip("\u200b\ufeff")
+    if "\\" in name:
+        domain, _, local = name.rpartition("\\")
+        domain = domain.strip("\\ ")
+        name = local if "@" in local or local in ("", "-") or domain in ("", "-") else f"{domain}\\{local}"
+    return "" if name == "-" else name
+
+
+def split(name: str) -> tuple[str, str]:
+    """Returns a spelled name's own part, and its domain or an empty text."""
+    if "\\" in name:
+        domain, _, local = name.rpartition("\\")
+        return local, domain
+    local, _, domain = name.rpartition("@")
+    return (local, domain) if local and domain else (name, "")
+
+
+def stem(domain: str) -> str:
+    """The short Windows name that usually goes with a DNS domain."""
+    return domain.partition(".")[0]
+
+
+def is_machine(name: str) -> bool:
+    return split(name)[0].endswith("$")
+
+
+def is_built_in(name: str) -> bool:
+    local, domain = split(name)
+    return "@" not in name and bool(_SYSTEM_NAMES.fullmatch(local) or _SYSTEM_DOMAINS.fullmatch(domain))
+
+
+def leader(items: Iterable[Key]) -> Key | None:
+    """Returns the commonest item, or None if there is a tie, so that order never decides."""
+    top = Counter(items).most_common(2)
+    return top[0][0] if top and (len(top) == 1 or top[0][1] > top[1][1]) else None

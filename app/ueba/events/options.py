@@ -1,0 +1,16 @@
+"""The options that describe a site. Declaring them imports nothing heavy, so help is quick."""
+
+from ueba.options import NAMES, TEXT, Option, one_of
+
+SITE_OPTIONS = (
+    Option("people", TEXT, "A table of users, with their groups and aliases."),
+    Option("domains", NAMES, "Your own Windows and mail domains, such as CORP,corp.example."),
+    Option("networks", TEXT, "A table of known networks and VPN exits."),
+    Option("sensitivity", TEXT, "A table of systems, with their sensitivity from 1 to 5."),
+    Option("threats", TEXT, "A table of addresses and countries to distrust."),
+    Option("misp", TEXT, "A MISP server to fetch threats from. Its key is read from MISP_KEY."),
+    Option("geoip", TEXT, "An MMDB file that locates addresses."),
+    Option("mappings", TEXT, "Your own source mappings: a .toml file, a table, or a folder of them."),
+    Option("dates", one_of("dmy", "mdy"), "Whether 03/04/2026 has the day or the month first."),
+    Option("entities", one_of("people", "all"), "With all, hosts are modelled too, from their own accounts.", "people"),
+)

@@ -1,0 +1,147 @@
+"""Evaluates a mapping's lookups and conditions on some rows of a raw batch."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cache, lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ueba.events.distinct import encode, spread
+from ueba.events.mappings import Conditions, Fields, Lookup, Mapping
+from ueba.files.columns import as_array, as_text, has_text, is_valid, mask, name_key, only_where
+
+# Graylog puts the shipper's name before every field that a Beat sends.
+_SHIPPER = re.compile(r"^(?:winlog|file|audit|packet|journal)beat_")
+_XML_ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&apos;": "'", "&amp;": "&"}
+
+
+class Header:
+    """Finds a field under any spelling of its name. Batches with the same columns share one."""
+
+    def __init__(self, names: tuple[str, ...]) -> None:
+        self._names = names
+        self._by_key: dict[str, list[int]] = {}
+        for index, name in enumerate(names):
+            self._by_key.setdefault(_SHIPPER.sub("", name_key(name)), []).append(index)
+        self.find = cache(self._find)
+
+    def _find(self, field: str, prefixes: tuple[str, ...]) -> list[int]:
+        found = [index for prefix in prefixes for index in self._by_key.get(name_key(prefix + field), ())]
+        return sorted(found, key=lambda index: self._names[index] != field)
+
+
+header_of = lru_cache(maxsize=16)(Header)
+
+
+class Scope:
+    """Some rows of a batch, seen through one mapping. Variables are worked out when first asked for."""
+
+    def __init__(self, batch: pa.Table, header: Header, rows: np.ndarray, mapping: Mapping, fields: Fields) -> None:
+        self.rows = rows
+        self._batch, self._header, self._mapping, self._fields = batch, header, mapping, fields
+        self._values: dict[str, pa.Array | None] = {}
+        self._coded: dict[str, pa.DictionaryArray] = {}
+
+    def narrow(self, keep: np.ndarray, fields: Fields | None = None) -> Scope:
+        rows = self.rows if keep.all() else self.rows[keep]
+        scope = Scope(self._batch, self._header, rows, self._mapping, fields or self._fields)
+        if rows is self.rows and scope._fields == self._fields:
+            scope._values = self._values
+        return scope
+
+    def value(self, variable: str) -> pa.Array | None:
+        """Returns, for each row, what the first lookup that finds something gives. A lone column keeps its type."""
+        if variable not in self._values:
+            self._values[variable] = self._first_found(self._fields.get(variable, ()))
+        return self._values[variable]
+
+    def holds(self, conditions: Conditions) -> np.ndarray:
+        holding = np.ones(len(self.rows), bool)
+        for variable, wanted in conditions.items():
+            holding &= self._meets(variable, wanted)
+            if not holding.any():
+                break
+        return holding
+
+    def _meets(self, variable: str, wanted: str | bool) -> np.ndarray | bool:
+        value = self.value(variable)
+        if value is None:
+            return wanted is False
+        if isinstance(wanted, bool):
+            return is_valid(value) == wanted
+        if variable not in self._coded:
+            self._coded[variable] = encode(value)
+        coded = self._coded[variable]
+        return spread(coded, mask(pc.match_substring_regex(coded.dictionary, whole_line(wanted))), False)
+
+    def _first_found(self, lookups: Sequence[Lookup]) -> pa.Array | None:
+        found = None
+        for lookup in lookups:
+            for source in self._sources(lookup):
+                if lookup.pattern or lookup.result is not None:
+                    source = self._refine(lookup, source, found)
+                if source.null_count < len(source):
+                    found = source if found is None else pc.coalesce(as_text(found), as_text(source))
+                    if not found.null_count:
+                        return found
+        return found
+
+    def _sources(self, lookup: Lookup) -> list[pa.Array]:
+        if not lookup.field:
+            return [pa.repeat("", len(self.rows))]
+        if lookup.field.startswith("$"):
+            value = self.value(lookup.field[1:])
+            return [] if value is None else [value]
+        columns = map(self._batch.column, self._header.find(lookup.field, self._mapping.prefixes))
+        return [self._cells(as_array(column)) for column in columns if column.null_count < len(column)]
+
+    def _cells(self, column: pa.Array) -> pa.Array:
+        if len(self.rows) < len(column):
+            if column.null_count and not is_valid(column)[self.rows].any():
+                return pa.nulls(len(self.rows))
+            column = column.take(self.rows)
+        if pa.types.is_primitive(column.type) or (
+            pa.types.is_dictionary(column.type) and self._mapping.blank == ("-",)
+        ):
+            return column
+        return self._without_blanks(as_text(column))
+
+    def _without_blanks(self, text: pa.Array) -> pa.Array:
+        offsets = np.frombuffer(text.buffers()[1], np.int32, len(text) + 1, 4 * text.offset)
+        lengths = np.diff(offsets)
+        for blank in self._mapping.blank:
+            if (lengths == len(blank)).any():
+                text = only_where(text, has_text(text) & ~mask(pc.equal(text, blank)))
+        return text
+
+    def _refine(self, lookup: Lookup, source: pa.Array, found: pa.Array | None) -> pa.Array:
+        if lookup.pattern is None:
+            return pc.if_else(source.is_valid(), lookup.result, None)
+        text = as_text(source)
+        if found is not None:  # Patterns are dear, so rows that already have a value are spared.
+            text = only_where(text, is_valid(text) & ~is_valid(found))
+        if text.null_count == len(text):
+            return text
+        if lookup.result is not None:
+            return pc.if_else(pc.match_substring_regex(text, lookup.pattern), lookup.result, None)
+        text = pc.utf8_trim_whitespace(pc.extract_regex(text, with_named_group(lookup.pattern)).flatten()[0])
+        if lookup.xml and pc.any(pc.match_substring(text, "&")).as_py():
+            for entity, character in _XML_ENTITIES.items():
+                text = pc.replace_substring(text, entity, character)
+        return self._without_blanks(as_text(text))
+
+
+def whole_line(pattern: str) -> str:
+    """A condition ignores case and must match a whole value, which may be any one of a multivalue's."""
+    return rf"(?im)^\s*(?:{pattern})\s*$"
+
+
+@cache
+def with_named_group(pattern: str) -> str:
+    """Arrow extracts only named groups. A pattern without a group gives all that it matches."""
+    named, groups = re.subn(r"(?<![\\\[])\((?!\?)", "(?P<value>", pattern, count=1)
+    return named if groups else f"(?P<value>{pattern})"

@@ -1,0 +1,125 @@
+"""Gives each thing one spelling, whichever source named it. Every function maps text to text of the same length."""
+
+from __future__ import annotations
+
+import re
+from functools import cache, lru_cache
+from typing import Callable
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ueba.events.distinct import last_value
+from ueba.files.columns import name_key
+
+OUTCOMES = {
+    word: outcome
+    for outcome, words in {
+        "success": "success successful succeeded succeed ok true yes 1 allow allowed accept accepted granted pass "
+        "passed permit permitted delivered audit_success partiallysucceeded",
+        "failure": "failure fail failed unsuccessful false no 0 error deny denied reject rejected refused invalid "
+        "locked lockout audit_failure",
+        "blocked": "blocked block quarantine quarantined drop dropped flagged",
+    }.items()
+    for word in words.split()
+}
+_ACTIVITIES = {
+    **dict.fromkeys(["login", "log_in", "log_on", "signin", "sign_in"], "logon"),
+    **dict.fromkeys(["logout", "log_out", "log_off", "signout", "sign_out"], "logoff"),
+}
+# Where logs and the time zone database name a country differently.
+_OTHER_COUNTRY_NAMES = {
+    "GB": "united_kingdom uk great_britain",
+    "US": "usa united_states_of_america",
+    "KR": "south_korea republic_of_korea korea_republic_of",
+    "KP": "north_korea",
+    "RU": "russian_federation",
+    "CZ": "czechia czech_republic",
+    "NL": "the_netherlands",
+    "TR": "türkiye turkey",
+    "VN": "viet_nam",
+    "MM": "myanmar",
+    "IR": "iran_islamic_republic_of",
+}
+
+
+def _lower(text: pa.Array) -> pa.Array:
+    return pc.utf8_lower(last_value(text))
+
+
+def _host(text: pa.Array) -> pa.Array:
+    """Drops ports, brackets, the IPv6 wrapping of an IPv4 address, and Windows' leading backslashes."""
+    text = _lower(text)
+    if pc.any(pc.match_substring_regex(text, r"[:\\]")).as_py():
+        text = pc.replace_substring_regex(text, r"^\[([^\]]*)\](?::\d+)?$", r"\1")
+        text = pc.replace_substring_regex(text, r"^(?:::ffff:|\\\\)?([^:]+?)(?::\d+)?$", r"\1")
+    return text
+
+
+def _process(text: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(pc.utf8_trim(_lower(text), '"'), r"^.*[\\/]", "")
+
+
+def _file_type(text: pa.Array) -> pa.Array:
+    return pc.utf8_ltrim(_lower(text), ".")
+
+
+def _each(function: Callable[[str], str | None]) -> Callable[[pa.Array], pa.Array]:
+    remembered = lru_cache(maxsize=65_536)(function)
+    return lambda text: pa.array([cell and remembered(cell) for cell in text.to_pylist()], pa.string())
+
+
+def _domain_set(text: str) -> str:
+    return ";".join(sorted(set(re.split(r"[;,\s]+", text)) - {"", "-"}))
+
+
+_domain_sets = _each(_domain_set)
+
+
+def _mail_domains(text: pa.Array) -> pa.Array:
+    return _domain_sets(pc.replace_substring_regex(pc.utf8_lower(text), r"[^;,\n<@]*<|[^;,\s<]*@|>", ""))
+
+
+def _web_domains(text: pa.Array) -> pa.Array:
+    bare = pc.replace_substring_regex(pc.utf8_lower(text), r"(?m)^\s*\w+://(?:[^/@\s]*@)?|(?::\d+)?(?:[/?#].*)?$", "")
+    return _domain_sets(bare)
+
+
+def _activity(text: str) -> str:
+    name = name_key(text)[:64]
+    return _ACTIVITIES.get(name, name)
+
+
+def country_code(text: str) -> str | None:
+    """Returns the ISO code for a code or an English name, and any other name as it is."""
+    if text.lower() in ("n/a", "unknown"):
+        return None
+    return text.upper() if len(text) == 2 and text.lower() != "uk" else _country_codes().get(name_key(text), text)
+
+
+@cache
+def _country_codes() -> dict[str, str]:
+    from importlib.resources import files
+
+    lines = (files("tzdata") / "zoneinfo" / "iso3166.tab").read_text(encoding="utf-8").splitlines()
+    pairs = (line.replace("&", "and").split("\t") for line in lines if not line.startswith("#"))
+    codes = {name_key(name): code for code, name in pairs}
+    return codes | {name: code for code, names in _OTHER_COUNTRY_NAMES.items() for name in names.split()}
+
+
+_activities, _countries = _each(_activity), _each(country_code)
+
+TIDIERS: dict[str, Callable[[pa.Array], pa.Array]] = {
+    "activity": lambda text: _activities(last_value(text)),
+    "action": last_value,
+    "src": _host,
+    "dest": _host,
+    "process": _process,
+    "url_domain": _web_domains,
+    "recipient_domain": _mail_domains,
+    "file_type": _file_type,
+    "country": lambda text: _countries(last_value(text)),
+    "city": lambda text: pc.replace_substring_regex(last_value(text), "^N/A$", ""),
+    "command": pc.utf8_trim_whitespace,
+    "event_id": lambda text: text,
+}
