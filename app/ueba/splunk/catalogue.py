@@ -1,0 +1,43 @@
+"""Every search command. After a change here or to a command's options, run `python -m ueba.splunk.generate`."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from ueba.splunk.command import Command
+
+
+class Entry(NamedTuple):
+    name: str
+    place: str  # module:class, within ueba.splunk
+    fits_models: bool = False  # Needs ctypes, and so perhaps another interpreter.
+    is_risky: bool = False  # Splunk asks before it runs a link that holds the command.
+
+    def load(self) -> type[Command]:
+        module, name = self.place.split(":")
+        return getattr(import_module(f"ueba.splunk.{module}"), name)
+
+
+COMMANDS = {
+    entry.name: entry
+    for entry in (
+        Entry("uebafeatures", "steps:Features"),
+        Entry("uebatrain", "steps:Train", fits_models=True, is_risky=True),
+        Entry("uebascore", "steps:Score"),
+        Entry("uebaexplain", "steps:Explain"),
+        Entry("uebainspect", "steps:Inspect"),
+        Entry("uebafeedback", "feedback:Verdicts"),
+        Entry("uebamodels", "models:Models"),
+        Entry("uebahealth", "health:Health"),
+        Entry("uebademo", "demo:Demo"),
+        Entry("uebainsights", "insights:Insights", fits_models=True),
+        Entry("uebasetup", "setup:Setup", is_risky=True),
+        Entry("uebasite", "site:SiteTables", is_risky=True),
+        Entry("uebadue", "schedule:Due"),
+        Entry("uebapack", "schedule:Pack"),
+        Entry("uebadone", "schedule:Done"),
+    )
+}
+ALERT_ACTIONS = ("ueba_slack", "ueba_pagerduty", "ueba_webhook")

@@ -1,0 +1,96 @@
+"""Analysts' verdicts and declared incidents, from the search bar or two clicks in triage."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+from ueba.errors import InputError, OptionError
+from ueba.options import COUNT, NAMES, TEXT, Option, one_of
+from ueba.splunk.command import Buffered, table_of
+from ueba.splunk.search import JUDGE, is_demo_model
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from ueba.feedback import Feedback
+
+
+class Verdicts(Buffered):
+    """Records a verdict on an alert, or declares an incident; lists and undoes both.
+
+    action=give takes the alert from the search's rows, and every other action starts the search. Writing needs the
+    role ueba_analyst, and is recorded under the name that the caller signed in with.
+    """
+
+    OPTIONS = (
+        Option("action", one_of("give", "undo", "list", "declare", "incidents"), "What to do.", "give"),
+        Option("id", TEXT, "The ueba_id of the alert to judge, or the id of what to undo."),
+        Option("verdict", one_of("true_positive", "fp_behaviour_change", "fp_known_exception"), "The verdict."),
+        Option("notes", TEXT, "Why.", ""),
+        Option("days", COUNT, "How long a known exception lasts.", "30"),
+        Option("name", TEXT, "The incident's name."),
+        Option("responders", NAMES, "The users whose odd behaviour the incident explains."),
+        Option("start", TEXT, "The incident's start, as epoch seconds or an ISO time."),
+        Option("end", TEXT, "The incident's end."),
+        Option("once", TEXT, "Any key. A second write with the same key does nothing, even after an undo."),
+        Option("data", one_of("live", "demo"), "Whose feedback. A verdict follows its alert.", "live"),
+    )
+    EXAMPLE = '`ueba_alerts(live)` | uebafeedback id=u5d41402abc4b2a76 verdict=fp_known_exception notes="Audit week"'
+
+    @property
+    def generates(self) -> bool:
+        return self.options["action"] != "give"
+
+    @property
+    def _feedback(self) -> Feedback:
+        return self.search.feedback(self.options["data"])
+
+    def start(self) -> None:
+        if self.options["action"] not in ("list", "incidents"):
+            self.search.require(JUDGE, "give feedback")
+
+    def process(self, rows: pa.Table) -> pa.Table:
+        """Naming the alert keeps a loose search, or a crafted link, from muting many at once."""
+        import pyarrow.compute as pc
+
+        wanted, verdict = self.given("id"), self.given("verdict")
+        named = rows.filter(pc.equal(rows["ueba_id"], wanted)) if "ueba_id" in rows.column_names else rows[:0]
+        if not len(named):
+            raise InputError(f"No row has the ueba_id {wanted!r}; start the search with `ueba_alerts(live)`.")
+        (row,) = named[:1].to_pylist()
+        feedback = self.search.feedback("demo" if is_demo_model(row.get("ueba_model") or "") else "live")
+        arguments = (row, verdict, self.search.caller, self.options["notes"], self.options["days"])
+        return self._write("The verdict is recorded.", feedback.give, *arguments)
+
+    def generate(self) -> pa.Table:
+        action, feedback = self.options["action"], self._feedback
+        if action == "undo":
+            return self._write("Undone.", feedback.undo, self.given("id"), self.search.caller)
+        if action == "declare":
+            incident = (self.given("name"), self.given("responders"), self._time("start"), self._time("end"))
+            arguments = (*incident, self.search.caller, self.options["notes"])
+            return self._write("The incident is declared.", feedback.declare_incident, *arguments)
+        return table_of(feedback.verdicts() if action == "list" else feedback.incidents())
+
+    def _write(self, message: str, write: Any, *arguments: Any) -> pa.Table:
+        """A dashboard runs its searches again at every reload."""
+        requests, key = self.search.store.records("requests"), self.options["once"]
+        if key and requests.get(key):
+            return table_of([{"message": "This was done before, so nothing was written."}])
+        record = write(*arguments)
+        if key:
+            requests.put(key, {"who": self.search.caller, "when": self.search.now})
+        return table_of([{"message": message, **(record or {})}])
+
+    def _time(self, option: str) -> float:
+        import pyarrow as pa
+
+        from ueba.events.times import epoch_seconds
+
+        (seconds,) = epoch_seconds(pa.array([self.given(option)]), None, self.notes)
+        if math.isnan(seconds):
+            raise OptionError(
+                f"The option {option} cannot be {self.options[option]!r}; give a time such as 2026-03-01T09:00."
+            )
+        return float(seconds)

@@ -1,0 +1,83 @@
+"""splunkd's REST interface, with the caller's own rights."""
+
+from __future__ import annotations
+
+import json
+import time
+from http.client import HTTPException
+from typing import Any
+from urllib.parse import urlsplit
+
+from splunklib.binding import HTTPError, UrlEncoded, handler
+from splunklib.client import Service
+
+from ueba.errors import ServiceError
+from ueba.splunk import APP
+
+TIMEOUT_SECONDS = 300
+POLL_SECONDS = 1
+
+
+class Rest:
+    """Paths are relative to the app's namespace, whichever app the search runs in. Give one argument per segment."""
+
+    def __init__(self, uri: str, session_key: str) -> None:
+        address = urlsplit(uri)
+        self.service = Service(
+            scheme=address.scheme,
+            host=address.hostname,
+            port=address.port,
+            token=session_key,
+            owner="nobody",
+            app=APP,
+            handler=handler(timeout=TIMEOUT_SECONDS),
+        )
+
+    def get(self, *path: str, **query: Any) -> dict[str, Any]:
+        return self._call(self.service.get, path, query)
+
+    def post(self, *path: str, **form: Any) -> dict[str, Any]:
+        return self._call(self.service.post, path, form)
+
+    def entries(self, *path: str, **query: Any) -> dict[str, dict[str, Any]]:
+        """The content of each entry, by its name."""
+        return {entry["name"]: entry["content"] for entry in self.get(*path, count=0, **query)["entry"]}
+
+    def content(self, *path: str) -> dict[str, Any]:
+        return self.get(*path)["entry"][0]["content"]
+
+    def search(self, spl: str, earliest: float, latest: float) -> list[dict[str, Any]]:
+        """Runs a search with few results, and waits for them."""
+        times = {"earliest_time": int(earliest), "latest_time": int(latest)}
+        reply = self.post("search", "jobs", search=spl, exec_mode="oneshot", count=0, **times)
+        _raise_for(reply.get("messages", []), "A search")
+        return reply.get("results", [])
+
+    def run_saved(self, name: str) -> int:
+        """Runs a saved search without its actions, waits for it, and returns the number of results."""
+        sid = self.post("saved", "searches", name, "dispatch")["sid"]
+        while not (job := self.content("search", "jobs", sid))["isDone"]:
+            time.sleep(POLL_SECONDS)
+        _raise_for(job["messages"], f"The search {name}")
+        return job["resultCount"]
+
+    def _call(self, method: Any, path: tuple[str, ...], values: dict[str, Any]) -> dict[str, Any]:
+        encoded = UrlEncoded(
+            "/".join(UrlEncoded(segment, encode_slash=True).replace("+", "%20") for segment in path), skip_encode=True
+        )
+        try:
+            return json.loads(method(encoded, output_mode="json", **values).body.read() or "{}")
+        except HTTPError as error:
+            refused = error.status in (401, 403)
+            remedy = "ask a Splunk admin to do this" if refused else "check the app's installation"
+            raise ServiceError(
+                f"splunkd answered {error.status} {error.reason} for {'/'.join(path)}; {remedy}."
+            ) from None
+        except (OSError, HTTPException) as error:
+            raise ServiceError(f"splunkd did not answer ({error}); run the search again when it is up.") from None
+
+
+def _raise_for(messages: list[dict[str, str]], what: str) -> None:
+    for message in messages:
+        if message["type"] in ("ERROR", "FATAL"):
+            raise ServiceError(f"{what} failed: {message['text']}")

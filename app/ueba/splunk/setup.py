@@ -1,0 +1,113 @@
+"""From an installed app to a running one, without editing a file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ueba.errors import OptionError, ServiceError
+from ueba.options import NAME, TEXT, Option, one_of
+from ueba.splunk.command import Generating, table_of
+from ueba.splunk.search import MANAGE
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+SOURCES_MACRO, INDEX_MACRO = "ueba_sources", "ueba_index"
+NOTIFY = "UEBA - Notify"
+DEMO_SEARCHES = ("UEBA - Demo training", "UEBA - Demo scoring")
+# For each level, the searches that give a first queue, and those that then keep it going.
+LEVELS = (
+    (
+        ("UEBA - Backfill", "UEBA - Score windows"),
+        ("UEBA - Store features", "UEBA - Train windows", "UEBA - Score windows"),
+    ),
+    (("UEBA - Train events", "UEBA - Score events"), ("UEBA - Train events", "UEBA - Score events")),
+)
+SCHEDULED = (*(name for _, scheduled in LEVELS for name in scheduled), NOTIFY)
+
+
+class Setup(Generating):
+    """Shows and changes where the app reads and writes, and starts or stops it.
+
+    action=start backfills, trains, scores the last days and switches the schedule on. action=demo fills the
+    dashboards with a simulated company. Every change needs a Splunk admin.
+    """
+
+    OPTIONS = (
+        Option("action", one_of("show", "start", "stop", "demo"), "What to do, after saving any settings.", "show"),
+        Option("sources", TEXT, "Search terms that find the events to analyse."),
+        Option("index", NAME, "The index that holds features and scores. It must exist."),
+    )
+    EXAMPLE = '| uebasetup sources="index=wineventlog OR index=okta" action=start'
+
+    def start(self) -> None:
+        if self.options != {"action": "show", "sources": None, "index": None}:
+            self.search.require(MANAGE, "set up the app")
+
+    def generate(self) -> pa.Table:
+        if (sources := self.options["sources"]) is not None:
+            self._define(SOURCES_MACRO, _search_terms(sources))
+        if index := self.options["index"]:
+            self._define(INDEX_MACRO, f"index={index}")
+        actions = {"show": self._show, "start": self._start, "stop": self._stop, "demo": self._demo}
+        return table_of(actions[self.options["action"]]())
+
+    def _show(self) -> Iterator[dict[str, str]]:
+        rest = self.search.rest
+        for setting, macro in (("sources", SOURCES_MACRO), ("index", INDEX_MACRO)):
+            value = rest.content("configs", "conf-macros", macro)["definition"]
+            yield {"setting": setting, "value": value, "help": f"| uebasetup {setting}=..."}
+        for name in SCHEDULED:
+            saved = rest.content("saved", "searches", name)
+            value = saved["cron_schedule"] if saved["is_scheduled"] else "off"
+            yield {"setting": name, "value": value, "help": "| uebasetup action=start, or action=stop"}
+
+    def _start(self) -> Iterator[dict[str, str]]:
+        """A site may have data for one level only, such as mail and no logons."""
+        self._require_index()
+        failures = []
+        for first, scheduled in LEVELS:
+            try:
+                yield from map(self._run, first)
+            except ServiceError as error:
+                failures.append(error)
+                yield {"step": first[0], "result": str(error)}
+            else:
+                yield from (self._schedule(name, True) for name in scheduled)
+        if len(failures) == len(LEVELS):
+            raise failures[0]
+        yield self._schedule(NOTIFY, True)
+
+    def _stop(self) -> Iterator[dict[str, str]]:
+        return (self._schedule(name, False) for name in SCHEDULED)
+
+    def _demo(self) -> Iterator[dict[str, str]]:
+        self._require_index()
+        return map(self._run, DEMO_SEARCHES)
+
+    def _run(self, name: str) -> dict[str, str]:
+        self.search.rest.run_saved(name)
+        return {"step": name, "result": "Finished."}
+
+    def _schedule(self, name: str, on: bool) -> dict[str, str]:
+        self.search.rest.post("saved", "searches", name, is_scheduled=int(on))
+        return {"step": name, "result": "Scheduled." if on else "No longer scheduled."}
+
+    def _define(self, macro: str, definition: str) -> None:
+        self.search.rest.post("configs", "conf-macros", macro, definition=definition)
+
+    def _require_index(self) -> None:
+        from ueba.splunk.health import NO_INDEX, index_exists
+
+        if not index_exists(self.search):
+            raise OptionError("{}; {}.".format(*NO_INDEX))
+
+
+def _search_terms(text: str) -> str:
+    """The terms go inside brackets in every shipped search, so a pipe or a stray quote would break them all."""
+    outside_quotes = text.replace("\\\\", "").replace('\\"', "").split('"')
+    bare = "".join(outside_quotes[::2])
+    if not text or "|" in bare or len(outside_quotes) % 2 == 0 or bare.count("(") != bare.count(")"):
+        raise OptionError(f"The option sources cannot be {text!r}; give search terms with no pipe, such as index=okta.")
+    return text

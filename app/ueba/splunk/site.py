@@ -1,0 +1,112 @@
+"""What a site knows that its events do not say, kept in the store so that a cluster shares it and an upgrade keeps it."""
+
+from __future__ import annotations
+
+import base64
+import zlib
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from ueba.errors import InputError
+from ueba.events.options import SITE_OPTIONS
+from ueba.options import Option, one_of
+from ueba.splunk.command import Buffered, table_of
+from ueba.splunk.search import MANAGE, Search
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from ueba.events.site import Site
+
+TABLES = ("people", "networks", "sensitivity", "threats", "mappings")
+SETTINGS = tuple(replace(each, default=None) for each in SITE_OPTIONS if each.name in ("domains", "dates", "entities"))
+NAMES = (*TABLES, *(setting.name for setting in SETTINGS))
+
+Saved = Mapping[str, Mapping[str, Any]]
+
+
+def load_site(search: Search) -> Site:
+    if search.is_demo:
+        from ueba.events.site import Site
+        from ueba.splunk.demo import demo_people
+
+        return Site(people=demo_people(search))
+    return _build(search.store.records("settings").all())
+
+
+def site_fields(search: Search) -> list[str]:
+    """The fields that Splunk must extract. Before a search has a session, the site's own mappings are unknown."""
+    from ueba.events.normalise import source_fields
+
+    if search.has_splunkd and not search.session_key:
+        return ["*"]
+    own = search.store.records("settings").get("mappings")
+    return source_fields(_build({"mappings": own} if own else {}), wildcards=True)
+
+
+def _build(saved: Saved) -> Site:
+    from ueba.events.site import Site
+    from ueba.splunk.chunks import decode
+
+    values = {
+        name: decode(zlib.decompress(base64.b64decode(record["csv"]))) if name in TABLES else record["value"]
+        for name, record in saved.items()
+        if name in NAMES
+    }
+    mappings = [values.pop("mappings")] if "mappings" in values else []
+    return Site(mappings=mappings, **values)
+
+
+class SiteTables(Buffered):
+    """Shows and changes what the app knows of your people, networks, systems, threats and sources.
+
+    With table=, it saves the search's rows as that table, once they have passed its checks. Otherwise it starts the
+    search. Every change needs the role ueba_admin.
+    """
+
+    OPTIONS = (
+        Option("table", one_of(*TABLES), "The table to replace with the search's rows."),
+        Option("clear", one_of(*NAMES), "A table or setting to remove."),
+        *SETTINGS,
+    )
+    EXAMPLE = "| inputlookup identity_lookup_expanded | uebasite table=people domains=CORP,corp.example"
+
+    @property
+    def generates(self) -> bool:
+        return not self.options["table"]
+
+    def start(self) -> None:
+        if any(self.options.values()):
+            self.search.require(MANAGE, "change the site's settings")
+
+    def generate(self) -> pa.Table:
+        return self._save({})
+
+    def process(self, rows: pa.Table) -> pa.Table:
+        from ueba.splunk.chunks import encode
+
+        packed = base64.b64encode(zlib.compress(encode(rows))).decode()
+        return self._save({self.options["table"]: {"value": f"{len(rows):,} rows", "csv": packed}})
+
+    def process_nothing(self) -> None:
+        table = self.options["table"]
+        raise InputError(f"The search gave no rows, so the table {table} is kept; to remove it, use clear={table}.")
+
+    def _save(self, tables: Saved) -> pa.Table:
+        records = self.search.store.records("settings")
+        changes = {
+            **tables,
+            **{each.name: {"value": self.options[each.name]} for each in SETTINGS if self.options[each.name]},
+        }
+        saved = {name: record for name, record in {**records.all(), **changes}.items() if name != self.options["clear"]}
+        if changes:
+            for note in _build(saved).notes:
+                self.notes.say(str(note).rstrip("."), warning=note.warning)
+        for name, record in changes.items():
+            saved[name] = {**record, "who": self.search.caller, "when": int(self.search.now)}
+            records.put(name, saved[name])
+        if self.options["clear"]:
+            records.delete(self.options["clear"])
+        shown = ("value", "who", "when")
+        return table_of({"setting": name, **{key: saved.get(name, {}).get(key) for key in shown}} for name in NAMES)

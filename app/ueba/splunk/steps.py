@@ -1,0 +1,142 @@
+"""The four steps of the pipeline as search commands."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from ueba import options
+from ueba.errors import InputError
+from ueba.splunk.command import Buffered, Command
+from ueba.splunk.launch import has_ctypes
+from ueba.splunk.search import MANAGE
+from ueba.splunk.site import load_site, site_fields
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from ueba.features.builder import FeatureBuilder
+
+SCHEDULED_CHECKPOINT = "scheduled"
+NO_CTYPES = (
+    "This Python has no ctypes, which some detectors need for training; install the Python for Scientific Computing "
+    "add-on (4.2 for Python 3.9, 4.3 for 3.13), or set UEBA_TRAINING_PYTHON"
+)
+
+
+def say_nothing_came(command: Command, what: str) -> None:
+    """A quiet five minutes is no fault in a scheduled run."""
+    sentence = f"The search gave no {what}; widen its time range or loosen its filters"
+    command.notes.say(sentence, warning=not command.search.is_scheduled)
+
+
+class Features(Command):
+    """Turns events into one row per user and window, or per access event.
+
+    It takes raw events of any mapped source, or rows that stats or tstats reduced to 15 minutes, in any order.
+    """
+
+    OPTIONS = options.FEATURES
+    EXAMPLE = "`ueba_events` | uebafeatures span=1d"
+
+    @cached_property
+    def _builder(self) -> FeatureBuilder:
+        from ueba.features.builder import FeatureBuilder
+
+        return FeatureBuilder(load_site(self.search), self.notes, **self.options)
+
+    def required_fields(self) -> list[str]:
+        return site_fields(self.search)
+
+    def add(self, rows: pa.Table) -> None:
+        self._builder.add(rows)
+
+    def finish(self) -> pa.Table | None:
+        if "_builder" in vars(self):
+            return self._builder.finish()
+        say_nothing_came(self, "events")
+        return None
+
+
+class Train(Buffered):
+    """Trains a model on feature rows, publishes it as a new version, and reports on it.
+
+    It needs the role ueba_admin. The last three versions are kept.
+    """
+
+    OPTIONS = options.TRAIN
+    EXAMPLE = "`ueba_features` | uebatrain model=trial budget=2"
+
+    def start(self) -> None:
+        self.search.keep_demo_apart(self.options["model"])
+        self.search.require(MANAGE, "publish a model")
+        if not has_ctypes():
+            self.notes.say(NO_CTYPES, warning=True)
+
+    def process(self, rows: pa.Table) -> pa.Table:
+        from ueba.splunk.packing import newest
+        from ueba.training import report_rows
+
+        return report_rows(self.search.engine.train(newest(rows), **self.options))
+
+    def process_nothing(self) -> None:
+        raise InputError("The search gave no rows to train on; widen its time range or loosen its filters.")
+
+
+class Score(Buffered):
+    """Scores feature rows from 0 to 1 by how rare they are, and marks those that should reach an analyst.
+
+    Every row and field comes back, in the same order. Any search may continue from checkpoint=scheduled, and only
+    the scheduler's searches save it. Saving another checkpoint needs the role ueba_admin.
+    """
+
+    OPTIONS = options.SCORE
+    EXAMPLE = "`ueba_events` | uebafeatures | uebascore model=windows checkpoint=scheduled"
+    TYPE = "events"
+
+    @property
+    def _saves(self) -> bool:
+        name = self.options["checkpoint"]
+        may_move = self.search.is_scheduled or (name or "").lower() != SCHEDULED_CHECKPOINT
+        return bool(name) and may_move and not self.search.is_preview
+
+    def start(self) -> None:
+        if self._saves:
+            self.search.keep_demo_apart(self.options["model"])
+            self.search.require(MANAGE, "move a checkpoint")
+        elif self.options["checkpoint"]:
+            self.notes.say(f"The checkpoint {self.options['checkpoint']} was read and not saved")
+
+    def process(self, rows: pa.Table) -> pa.Table:
+        scored = self.search.engine.score(rows, **self.options)
+        if self._saves:
+            scored.commit()
+        return scored.rows
+
+    def process_nothing(self) -> None:
+        self.search.store.open(self.options["model"])
+        say_nothing_came(self, "rows to score")
+
+
+class Explain(Buffered):
+    """Says in plain sentences why rows scored as they did, with the contributors in real units.
+
+    It takes scored rows, even filtered ones or ones read back from the index. Unscored rows it scores first.
+    """
+
+    OPTIONS = options.EXPLAIN
+    EXAMPLE = "`ueba_events` | uebafeatures | uebascore model=windows | where ueba_alert=1 | uebaexplain model=windows"
+    TYPE = "events"
+
+    def process(self, rows: pa.Table) -> pa.Table:
+        return self.search.engine.explain(rows, **self.options)
+
+    def process_nothing(self) -> None:
+        self.search.store.open(self.options["model"])
+        say_nothing_came(self, "rows to explain")
+
+
+class Inspect(Command):
+    """Says, for each source, how many events were recognised, unattributed or dropped, and why."""
+
+    EXAMPLE = "`ueba_events` | head 100000 | uebainspect"

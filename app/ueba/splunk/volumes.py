@@ -1,0 +1,49 @@
+"""How much of each activity came in on each day, and which have stopped coming."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ueba.features.columns import count_column, kinds_in
+
+USERS, UNSCORED = "(users)", "(unscored)"
+# Users do things in bursts, so absence is judged by how many would have done a thing, not by how often.
+SURELY_MISSED_USERS = 20
+
+
+class Activity(NamedTuple):
+    kind: str
+    last_day: int
+    is_silent: bool
+
+
+def daily_volumes(rows: pa.Table, before: float) -> dict[int, dict[str, int]]:
+    """For each day of scored window rows: how many users did each kind of thing, were active, and went unscored."""
+    kinds = kinds_in(rows.column_names)
+    flags = {kind: pc.greater(rows[count_column(kind)].cast(pa.float64()), 0) for kind in kinds}
+    flags[USERS] = rows["user"].is_valid()
+    flags[UNSCORED] = pc.starts_with(rows["ueba_status"], "unscored")
+    days = rows["_time"].cast(pa.float64())
+    return {
+        int(day): {name: pc.sum(flag.filter(pc.equal(days, day))).as_py() or 0 for name, flag in flags.items()}
+        for day in days.unique().to_pylist()
+        if day < before
+    }
+
+
+def activities(days: Mapping[int, Mapping[str, int]]) -> list[Activity]:
+    """An activity is silent if, at its usual share of the users who were active since, many would have done it."""
+    found = []
+    for kind in sorted(
+        {kind for volumes in days.values() for kind, users in volumes.items() if users} - {USERS, UNSCORED}
+    ):
+        last_day = max(day for day, volumes in days.items() if volumes.get(kind))
+        until_then = [volumes for day, volumes in days.items() if day <= last_day]
+        shares = sorted(volumes.get(kind, 0) / volumes[USERS] for volumes in until_then)
+        users_since = sum(volumes[USERS] for day, volumes in days.items() if day > last_day)
+        found.append(Activity(kind, last_day, shares[len(shares) // 2] * users_since >= SURELY_MISSED_USERS))
+    return found

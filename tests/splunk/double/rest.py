@@ -1,0 +1,117 @@
+"""The REST endpoints that the app calls. Any other gives 404."""
+
+import json
+import re
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from tests.splunk.double.syntax import SearchFailedError
+
+NAMESPACE = "/servicesNS/nobody/ueba/"
+KV_PATH = "storage/collections/data/"
+
+
+class ForbiddenError(Exception):
+    pass
+
+
+def respond(splunkd, user, method, target, body):
+    parts = urlsplit(target)
+    path, query = parts.path.removeprefix(NAMESPACE), dict(parse_qsl(parts.query))
+    try:
+        if path.startswith(KV_PATH):
+            rest = path.removeprefix(KV_PATH)
+            _check(splunkd.allows(user, "read" if method == "GET" else "write", "collections", rest.split("/")[0]))
+            return splunkd.kv.handle(method, rest, query, body)
+        form = {**query, **dict(parse_qsl(body.decode()))}
+        for (verb, pattern), endpoint in ENDPOINTS.items():
+            if verb == method and (match := re.fullmatch(pattern, path)) and form.pop("output_mode") == "json":
+                return 200, json.dumps(endpoint(splunkd, user, form, *map(unquote, match.groups()))).encode()
+    except ForbiddenError:
+        return 403, b""
+    return 404, b""
+
+
+def _check(is_allowed):
+    if not is_allowed:
+        raise ForbiddenError
+
+
+def _entries(contents):
+    return {"entry": [{"name": name, "content": content} for name, content in contents.items()]}
+
+
+def current_context(splunkd, user, _form):
+    return _entries({"context": {"username": user, "capabilities": splunkd.capabilities(user)}})
+
+
+def passwords(splunkd, user, _form):
+    _check("admin" in splunkd.roles(user))
+    return _entries(
+        {
+            f"ueba:{name}:": {"realm": "ueba", "username": name, "clear_password": secret}
+            for name, secret in splunkd.secrets.items()
+        }
+    )
+
+
+def macro(splunkd, _user, _form, name):
+    return _entries({name: splunkd.conf("macros")[name]})
+
+
+def edit_macro(splunkd, user, form, name):
+    _check(splunkd.allows(user, "write", "macros", name))
+    splunkd.configure("macros", name, form)
+    return macro(splunkd, user, form, name)
+
+
+def saved_search(splunkd, _user, _form, name):
+    saved = splunkd.conf("savedsearches")[name]
+    return _entries(
+        {name: {**saved, "is_scheduled": saved.get("enableSched") == "1", "actions": ",".join(actions(saved))}}
+    )
+
+
+def actions(saved):
+    return [key.split(".")[1] for key, value in saved.items() if re.fullmatch(r"action\.\w+", key) and value == "1"]
+
+
+def edit_saved_search(splunkd, user, form, name):
+    _check(splunkd.allows(user, "write", "savedsearches", name))
+    splunkd.configure("savedsearches", name, {"enableSched": form.pop("is_scheduled"), **form})
+    return saved_search(splunkd, user, form, name)
+
+
+def _outcome(run):
+    try:
+        return {"results": run(), "messages": []}
+    except SearchFailedError as error:
+        return {"results": [], "messages": [{"type": "FATAL", "text": str(error)}]}
+
+
+def dispatch(splunkd, user, _form, name):
+    outcome, sid = _outcome(lambda: splunkd.run_saved(name, user)), splunkd.new_sid()
+    splunkd.jobs[sid] = {"isDone": True, "messages": outcome["messages"], "resultCount": len(outcome["results"])}
+    return {"sid": sid}
+
+
+def job(splunkd, _user, _form, sid):
+    return _entries({sid: splunkd.jobs[sid]})
+
+
+def oneshot(splunkd, user, form):
+    assert form["exec_mode"] == "oneshot"
+    assert form["search"].startswith(("search ", "|"))
+    return _outcome(lambda: splunkd.search(form["search"], form["earliest_time"], form["latest_time"], user))
+
+
+ENDPOINTS = {
+    ("GET", "authentication/current-context"): current_context,
+    ("GET", "storage/passwords"): passwords,
+    ("GET", "configs/conf-macros/([^/]+)"): macro,
+    ("POST", "configs/conf-macros/([^/]+)"): edit_macro,
+    ("GET", "saved/searches/([^/]+)"): saved_search,
+    ("POST", "saved/searches/([^/]+)"): edit_saved_search,
+    ("POST", "saved/searches/([^/]+)/dispatch"): dispatch,
+    ("GET", "search/jobs/([^/]+)"): job,
+    ("POST", "search/jobs"): oneshot,
+}

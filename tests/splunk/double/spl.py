@@ -1,0 +1,260 @@
+"""The SPL that the app ships, and no more: anything else raises SplError.
+
+A row is a dict of texts and lists of texts, with no nulls. A command is a function of the job, the text of its
+arguments and the rows so far, which are None if it comes first. It returns rows, and never changes those it is given.
+"""
+
+import re
+from dataclasses import dataclass, field, replace
+
+from tests.splunk.double.aggregates import aggregate, parse_aggregation
+from tests.splunk.double.expressions import compile_expression
+from tests.splunk.double.syntax import (
+    QUOTED,
+    SplError,
+    expand_macros,
+    number,
+    options_and_rest,
+    replace_subsearches,
+    split_outside,
+    text_of,
+    unquote,
+    wildcard,
+    words,
+)
+from tests.splunk.double.terms import Terms, resolve_time, span_seconds
+
+SORT_LIMIT = 10_000
+
+
+@dataclass
+class Job:
+    splunkd: object
+    sid: str
+    user: str
+    now: float
+    earliest: float
+    latest: float
+    text: str = ""
+    messages: list = field(default_factory=list)
+
+    def run(self, spl):
+        self.text = expand_macros(spl, self.splunkd.conf("macros")).strip()
+        first, *stages = split_outside(self.text, "|")
+        if first:
+            stages.insert(0, first if re.match(r"search\s", first) else f"search {first}")
+        rows = None
+        for stage in stages:
+            name, arguments = [*stage.split(None, 1), "", ""][:2]
+            if name in self.splunkd.conf("commands"):
+                rows = self.splunkd.run_command(self, name, arguments, rows)
+            elif name not in COMMANDS:
+                raise SplError(f"command not implemented: {name}")
+            elif name not in ("search", "tstats") and (rows is None) != (name in GENERATING):
+                raise SplError(f"{name} {'cannot' if rows is None else 'must'} come first")
+            else:
+                rows = COMMANDS[name](self, arguments, rows)
+        return rows
+
+    def terms(self, text):
+        return Terms(replace_subsearches(text, self._subsearch))
+
+    def events(self, terms):
+        """What the terms find in the indexes, newest first."""
+        times = {name: resolve_time(text, self.now, self.splunkd.utc_offset) for name, text in terms.times.items()}
+        latest = self.now if "earliest" in times else self.latest
+        bounds = {"earliest": self.earliest, "latest": latest, **times}
+        if bounds["earliest"] >= bounds["latest"]:
+            raise SplError("latest must be after earliest")
+        return list(filter(terms.matches, self.splunkd.indexes.read(terms.indexes, self.splunkd.now, **bounds)))
+
+    def _subsearch(self, spl):
+        if not re.search(r"\|\s*return\s+\$\w+\s*$", spl):
+            raise SplError("a subsearch must end in return $field")
+        (row,) = replace(self, sid=f"subsearch_{self.sid}").run(spl)
+        return f" {row['search']} "
+
+
+def search(job, arguments, rows):
+    terms = job.terms(arguments)
+    if rows is not None and terms.times:
+        raise SplError("time modifiers after a pipe are not implemented")
+    return job.events(terms) if rows is None else list(filter(terms.matches, rows))
+
+
+def with_field(row, name, value):
+    changed = {**row, name: text_of(value)}
+    if changed[name] is None:
+        del changed[name]
+    return changed
+
+
+def eval_(job, arguments, rows):
+    for assignment in split_outside(arguments, ","):
+        if not (match := re.fullmatch(rf"({QUOTED}|'[^']+'|[\w.]+)\s*=(.+)", assignment, re.DOTALL)):
+            raise SplError(f"not an assignment: {assignment}")
+        name, value = unquote(match[1]).strip("'"), compile_expression(match[2], job.now)
+        rows = [with_field(row, name, value(row)) for row in rows]
+    return rows
+
+
+def where(job, arguments, rows):
+    test = compile_expression(arguments, job.now)
+    return [row for row in rows if test(row) is True]
+
+
+def stats(_job, arguments, rows):
+    return aggregate(rows, *parse_aggregation(arguments))
+
+
+def tstats(job, arguments, rows):
+    options, rest = options_and_rest(arguments, ("summariesonly", "fillnull_value", "prestats", "append"))
+    form = r"(?P<what>.+?)(?:\s+from\s+datamodel=(?P<model>\S+))?(?:\s+where\s(?P<terms>.+?))?(?:\s+by\s(?P<by>.+))?"
+    parts = re.fullmatch(form, rest, re.DOTALL | re.IGNORECASE)
+    if rows is not None or "prestats" in options or "append" in options:
+        raise SplError("tstats must come first, without prestats")
+    terms, by = job.terms(parts["terms"] or "*"), parts["by"] or ""
+    if parts["model"]:
+        terms.indexes, test, terms.matches = [wildcard("*")], terms.matches, lambda _row: True
+        found = list(filter(test, job.splunkd.indexes.dataset(parts["model"], job.events(terms))))
+    else:
+        found = job.events(terms)
+    if span := re.search(r"\bspan=(\w+)", by):
+        seconds, by = span_seconds(span[1]), by.replace(span[0], "")
+    aggregates, names = parse_aggregation(f"{parts['what']} by {by}")
+    if "_time" in names:
+        found = [{**row, "(bin)": _binned(job, row["_time"], seconds)} for row in found]
+    filler = dict.fromkeys(names, options["fillnull_value"]) if "fillnull_value" in options else {}
+    reduced = aggregate(
+        [{**filler, **row} for row in found], aggregates, ["(bin)" if n == "_time" else n for n in names]
+    )
+    return rename(job, '"(bin)" as _time', reduced)
+
+
+def _binned(job, value, seconds):
+    return text_of(number(value) - (number(value) + job.splunkd.utc_offset) % seconds)
+
+
+def bin_(job, arguments, rows):
+    if not (match := re.fullmatch(r"(?:span=(\w+)\s+_time|_time\s+span=(\w+))", arguments)):
+        raise SplError(f"bin is implemented only for _time and a span: {arguments}")
+    return [{**row, "_time": _binned(job, row["_time"], span_seconds(match[1] or match[2]))} for row in rows]
+
+
+def _matching_names(arguments, rows):
+    present = dict.fromkeys(name for row in rows for name in row)
+    patterns = [wildcard(unquote(word)) for word in words(arguments)]
+    return list(dict.fromkeys(name for pattern in patterns for name in present if pattern.fullmatch(name)))
+
+
+def table(_job, arguments, rows):
+    names = _matching_names(arguments, rows)
+    return [{name: row[name] for name in names if name in row} for row in rows]
+
+
+def fields(job, arguments, rows):
+    if not arguments.startswith("-"):
+        return table(job, f"{arguments.removeprefix('+')} _*", rows)
+    dropped = set(_matching_names(arguments[1:], rows))
+    return [{name: value for name, value in row.items() if name not in dropped} for row in rows]
+
+
+def rename(_job, arguments, rows):
+    tokens = [unquote(word) for word in words(arguments)]
+    if len(tokens) % 3 or {word.lower() for word in tokens[1::3]} != {"as"}:
+        raise SplError(f"rename takes OLD as NEW: {arguments}")
+    for old, new in zip(tokens[::3], tokens[2::3]):
+        matches = filter(None, map(wildcard(old).fullmatch, {name for row in rows for name in row}))
+        names = {match[0]: new.replace("*", match[1]) if "*" in old else new for match in matches}
+        # The target is overwritten even in rows that lack the source.
+        lost = set(names.values()) - set(names)
+        rows = [{names.get(name, name): value for name, value in row.items() if name not in lost} for row in rows]
+    return rows
+
+
+def sort(_job, arguments, rows):
+    keys = words(re.sub(r"([-+])\s+", r"\1", arguments))
+    limit = int(keys.pop(0)) if keys[0].isdigit() else SORT_LIMIT
+    for key in reversed(keys):
+        name = unquote(key.lstrip("-+"))
+        present = [row for row in rows if name in row]
+        present.sort(key=lambda row, name=name: _order(row[name]), reverse=key.startswith("-"))
+        rows = present + [row for row in rows if name not in row]
+    return rows[: limit or None]
+
+
+def _order(value):
+    return (1, str(value)) if number(value) is None else (0, number(value))
+
+
+def dedup(_job, arguments, rows):
+    names = words(options_and_rest(arguments, ())[1])
+    if "sortby" in names:
+        raise SplError("dedup sortby is not implemented")
+    first = {}
+    for row in rows:
+        if all(name in row for name in names):
+            first.setdefault(repr([row[name] for name in names]), row)
+    return list(first.values())
+
+
+def head(_job, arguments, rows):
+    if not arguments.isdigit():
+        raise SplError(f"head takes a number: {arguments}")
+    return rows[: int(arguments)]
+
+
+def fillnull(_job, arguments, rows):
+    options, listed = options_and_rest(arguments, ("value",))
+    names = [unquote(word) for word in words(listed)] or _matching_names("*", rows)
+    filler = dict.fromkeys(names, options.get("value", "0"))
+    return [{**filler, **row} for row in rows]
+
+
+def makeresults(job, arguments, _rows):
+    options, rest = options_and_rest(arguments, ("count",))
+    if rest:
+        raise SplError(f"makeresults takes only count: {arguments}")
+    return [{"_time": text_of(float(int(job.now)))} for _ in range(int(options.get("count", 1)))]
+
+
+def return_(_job, arguments, rows):
+    return [{"search": rows[0][arguments.removeprefix("$")]}]
+
+
+def eventcount(job, arguments, _rows):
+    options, rest = options_and_rest(arguments, ("summarize", "index"))
+    if rest or options["summarize"] != "false":
+        raise SplError(f"eventcount is implemented only with summarize=false: {arguments}")
+    events = job.splunkd.indexes.events.get(options["index"])
+    return [] if events is None else [{"index": options["index"], "count": str(len(events))}]
+
+
+def collect(job, arguments, rows):
+    options, rest = options_and_rest(arguments, ("index", "source", "addtime"))
+    if rest or options.get("addtime") != "false" or not all("_raw" in row for row in rows):
+        raise SplError("collect is implemented only for _raw, with addtime=false")
+    job.splunkd.collect(options["index"], options["source"], [row["_raw"] for row in rows])
+    return rows
+
+
+COMMANDS = {
+    "bin": bin_,
+    "collect": collect,
+    "dedup": dedup,
+    "eval": eval_,
+    "eventcount": eventcount,
+    "fields": fields,
+    "fillnull": fillnull,
+    "head": head,
+    "makeresults": makeresults,
+    "rename": rename,
+    "return": return_,
+    "search": search,
+    "sort": sort,
+    "stats": stats,
+    "table": table,
+    "tstats": tstats,
+    "where": where,
+}
+GENERATING = {"eventcount", "makeresults"}
