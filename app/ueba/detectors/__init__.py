@@ -1,0 +1,1 @@
+"""Five ways to judge a row, behind one contract."""

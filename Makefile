@@ -1,0 +1,29 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: demo test test-slow lint benchmark package
+
+demo: $(VENV)/.ready
+	$(BIN)/ueba demo
+
+test: $(VENV)/.ready
+	$(BIN)/pytest -n auto --dist loadfile
+
+test-slow: $(VENV)/.ready
+	$(BIN)/pytest -m slow
+
+lint: $(VENV)/.ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+package:
+	$(PYTHON) package.py --python 3.9
+	$(PYTHON) package.py --python 3.13
+
+$(VENV)/.ready: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --upgrade pip
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@

@@ -1,0 +1,69 @@
+"""From raw values to rarity, and from rarity to the score. Rarity is minus the log of how often ordinary rows go higher."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ueba.frames import Runs
+
+MEDIUM, HIGH = 0.70, 0.85
+_FEWEST_ABOVE = 6  # rarer than this many rows, the curve is extended and not read
+_COMMONPLACE = 3.0  # one row in twenty
+_SLOPE_KNOTS = 5
+_OVERUSE = 4  # one user may hold this many times their share of the tail
+
+
+class Curve(NamedTuple):
+    """Rarity at some values, and its slope past the last."""
+
+    values: list[float]
+    rarities: list[float]
+    slope: float
+
+    def __call__(self, raw: np.ndarray) -> np.ndarray:
+        return np.interp(raw, self.values, self.rarities) + self.slope * np.maximum(raw - self.values[-1], 0)
+
+
+def fit_curve(raw: np.ndarray, users: Runs, steepest: float = np.inf) -> Curve:
+    """From values of at least 0, sorted by user. `steepest` is 1 for values that are already rarities.
+
+    A user with far more than their share of the highest values is left out of them, so that an attack inside the
+    training period does not pass for ordinary.
+    """
+    positive = np.flatnonzero(raw > 0)
+    order = positive[np.argsort(-raw[positive], kind="stable")]
+    by_user = np.argsort(users.of_row[order], kind="stable")
+    rank = np.empty(len(order))
+    rank[by_user] = Runs.of(users.of_row[order][by_user]).rank
+    # The lowest rate at which each value may still count.
+    counts_from = (rank - 1) / (_OVERUSE * users.lengths[users.of_row[order]])
+    values, rarities = [0.0], [0.0]
+    above = len(raw) // 2
+    while above >= _FEWEST_ABOVE:
+        eligible = order[counts_from <= above / len(raw)]
+        if len(eligible) >= above and (value := float(raw[eligible[above - 1]])) > values[-1]:
+            tied = np.count_nonzero(raw[eligible] >= value)
+            values.append(value)
+            rarities.append(float(np.log(len(raw) / tied)))
+        above //= 2
+    first = max(len(values) - _SLOPE_KNOTS, 0)
+    slope = (rarities[-1] - rarities[first]) / (values[-1] - values[first]) if len(values) > 1 else 1.0
+    return Curve(values, rarities, min(slope or 1.0, steepest))
+
+
+def evidence(rarity: np.ndarray) -> np.ndarray:
+    """What a rarity adds to a sum: next to nothing while it is commonplace, and then all that it exceeds that by."""
+    return np.logaddexp(0, 2 * (rarity - _COMMONPLACE)) / 2 - np.logaddexp(0, -2 * _COMMONPLACE) / 2
+
+
+def to_score(rarity: np.ndarray, budget: float) -> np.ndarray:
+    """0.70 at the budget, 0.85 at a tenth of it, and never quite 1."""
+    decades = (rarity + np.log(budget / 1000)) / np.log(10)
+    return np.where(decades >= 0, 1 - (1 - MEDIUM) / (1 + np.abs(decades)), MEDIUM * 2 ** np.minimum(decades, 0))
+
+
+def ratio_to_score(ratio: np.ndarray) -> np.ndarray:
+    """For a published rule: 0.70 at its threshold, 0.85 at twice that."""
+    return np.where(ratio >= 1, 1 - (1 - MEDIUM) / np.maximum(ratio, 1), MEDIUM * ratio)

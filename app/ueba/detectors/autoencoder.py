@@ -1,0 +1,79 @@
+"""How badly a group's autoencoder rebuilds a row and the Doc2Vec vector of its executables."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from ueba.calibration import ratio_to_score
+from ueba.detectors.base import Judgement, Lesson, tallies_of
+from ueba.detectors.grouped import Grouped
+from ueba.frames import pack, unpack
+from ueba.history.observation import Observation
+from ueba.history.observer import Step
+from ueba.learners.embedding import Embedder
+from ueba.runtime import Graph
+
+_CHECKED_ROWS = 5000
+
+
+class Autoencoder(Grouped):
+    name = "autoencoder"
+    known_settings = ("inputs", "fewest_rows", "most_graphs", "network", "small_group", "doc2vec", "embedding_weight")
+
+    def fit(self, lesson: Lesson) -> dict[str, bytes]:
+        from ueba.learners.doc2vec import fit_doc2vec
+
+        x, lists, vectors = lesson.stack(lambda step: self.inputs(step.observation)), lesson.tallies("process"), {}
+        if len(lists.row):
+            try:
+                vectors = fit_doc2vec(lists, **self.settings.get("doc2vec", {}))
+                x = np.hstack([x, Embedder(vectors)(lists, len(x))])
+            except ImportError as error:
+                lesson.notes.say(
+                    f"The autoencoder leaves out executables, as gensim cannot load ({error})", warning=True
+                )
+        return {"doc2vec": pack(vectors), **self.fit_graphs(lesson, x)}
+
+    def fit_graph(self, x: np.ndarray) -> tuple[bytes, np.ndarray]:
+        from ueba.learners.autoencoder import fit_autoencoder, validation_rows
+
+        small = dict(self.settings.get("small_group", {}))
+        network = {**self.settings.get("network", {}), **(small if len(x) < small.pop("under_rows", 0) else {})}
+        held_out = validation_rows(len(x))
+        return fit_autoencoder(x, **network), held_out[:: 1 + len(held_out) // _CHECKED_ROWS]
+
+    def strangeness(self, graph: Graph, x: np.ndarray) -> np.ndarray:
+        errors, measures = np.abs(graph(x=x)[0]), len(self.input_columns)
+        return errors[:, :measures].sum(axis=1) + self.settings.get("embedding_weight", 1) * errors[:, measures:].sum(
+            axis=1
+        )
+
+    def follow(self, step: Step) -> None:
+        if self._embedder:
+            step.observation.memory["embedding"] = self._embedder(tallies_of(step, "process"), step.batch.size)
+
+    def judge(self, observation: Observation) -> Judgement:
+        x, ratio = self._with_embedding(observation), np.zeros(len(observation))
+        for rows, graph, threshold in self.by_graph(observation):
+            ratio[rows] = self.strangeness(graph, x[rows]) / max(threshold, 1e-3)
+        return Judgement(ratio, ratio_to_score(ratio))
+
+    def residuals(self, observation: Observation) -> tuple[list[str], np.ndarray, np.ndarray]:
+        """The inputs' names, their scaled values, and the residual of each."""
+        x = self._with_embedding(observation)
+        residuals, scaled = np.empty((2, *x.shape), np.float32)
+        for rows, graph, _ in self.by_graph(observation):
+            residuals[rows], scaled[rows] = graph(x=x[rows])
+        names = [self.observer.scales.measures[column].name for column in self.input_columns]
+        return names + [f"process_{place}" for place in range(x.shape[1] - len(names))], scaled, residuals
+
+    def _with_embedding(self, observation: Observation) -> np.ndarray:
+        x = self.inputs(observation)
+        return np.hstack([x, observation.memory["embedding"]]) if self._embedder else x
+
+    @cached_property
+    def _embedder(self) -> Embedder | None:
+        vectors = unpack(self.files("doc2vec"))
+        return Embedder(vectors) if vectors else None

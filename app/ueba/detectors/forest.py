@@ -1,0 +1,41 @@
+"""How soon random cuts isolate a row."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ueba.detectors.base import Judgement, Lesson
+from ueba.detectors.grouped import Grouped
+from ueba.history.observation import Observation
+from ueba.runtime import Graph
+
+_CHECKED_ROWS = 2000
+_FAR = 2.5  # in log surprise: rarer than any forest has seen
+_FAR_WEIGHT = 0.3
+
+
+class Forest(Grouped):
+    name = "forest"
+    known_settings = ("inputs", "by", "fewest_rows", "most_graphs", "trees", "samples")
+
+    def fit(self, lesson: Lesson) -> dict[str, bytes]:
+        return self.fit_graphs(lesson, lesson.stack(lambda step: self.inputs(step.observation)))
+
+    def fit_graph(self, x: np.ndarray) -> tuple[bytes, np.ndarray]:
+        from ueba.learners.forest import fit_forest
+
+        sizes = {name: self.settings[name] for name in ("trees", "samples") if name in self.settings}
+        return fit_forest(x, **sizes), np.arange(0, len(x), 1 + len(x) // _CHECKED_ROWS)
+
+    def strangeness(self, graph: Graph, x: np.ndarray) -> np.ndarray:
+        return graph(x=x)[0]
+
+    def judge(self, observation: Observation) -> Judgement:
+        x, score = self.inputs(observation), np.zeros(len(observation))
+        for rows, graph, threshold in self.by_graph(observation):
+            score[rows] = 0.5 + self.strangeness(graph, x[rows]) - threshold  # 0.5 - decision_function
+        raw = np.maximum(score, 0)
+        if self.settings.get("inputs", "surprise") == "surprise":
+            # A forest never cuts a feature that was constant, and cannot tell far from very far.
+            raw = raw + _FAR_WEIGHT * np.maximum(x.max(axis=1) - _FAR, 0)
+        return Judgement(raw, np.clip(score, 0, 1))

@@ -1,0 +1,163 @@
+"""Is this the right person? By the likelihood of their commands where rows have them, else by nearest neighbours."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+import numpy as np
+
+from ueba.calibration import ratio_to_score
+from ueba.columns import hashed
+from ueba.detectors.base import Detector, Judgement, Lesson, tallies_of
+from ueba.features.tallies import Tallies
+from ueba.frames import Frame, lookup, pack, unpack
+from ueba.history.observation import Observation
+from ueba.history.observer import Step
+from ueba.learners.neighbours import Neighbours, fit_projection
+from ueba.measures.base import COMMANDS
+
+MOST_USERS = 1000  # in a larger company too many look alike, so groups are told apart
+_VOCABULARY = 1000
+_BLOCK_ROWS = 4096
+_REHEARSED_SHARE = 0.3
+_LEAD = 10.0  # a claim that leads by this much is beyond doubt
+
+
+class Identity(Detector):
+    """The recipe may give `by` (user or group), `method = "neighbours"`, and `fields`: patterns for each group."""
+
+    name = "identity"
+    known_settings = ("inputs", "by", "method", "fields", "published")
+
+    def fit(self, lesson: Lesson) -> dict[str, bytes]:
+        label = self._label(lesson.user, lesson.group)
+        if self._commands is not None:
+            field = self.observer.scales.measures[self._commands].field
+            return {"habits": pack(_habits(lesson.tallies(field), label, field))}
+        x = lesson.stack(lambda step: self._values(step.observation))
+        sets, set_of_group = self._field_sets(x, lesson.group)
+        indexes = self._fit_indexes(x, label, sets, set_of_group[lesson.group])
+        files = {f"index{place}": pack(arrays) for place, arrays in enumerate(indexes)}
+        return {**files, "fields.json": json.dumps([sets, set_of_group.tolist()]).encode()}
+
+    def follow(self, step: Step) -> None:
+        if self._commands is not None:
+            field = self.observer.scales.measures[self._commands].field
+            step.observation.memory["resembles"] = self._likeliest(tallies_of(step, field), field, step.batch.size)
+
+    def judge(self, observation: Observation) -> Judgement:
+        if self._commands is not None:
+            raw = np.maximum(observation.spike, observation.shift)[:, self._commands]
+            return Judgement(raw, columns={"ueba_resembles": self._names(observation.memory["resembles"])})
+        x, label = self._values(observation), self._label(observation.user, observation.group)
+        best, margin = _vote(self._indexes, self._sets[0], np.array(self._sets[1])[observation.group], x, label)
+        published = ratio_to_score(np.where(margin > 0, 1 + margin, np.maximum(1 + margin, 0) * 0.999))
+        return Judgement(np.maximum(margin + _LEAD, 0), published, {"ueba_resembles": self._names(best)})
+
+    def rehearse(self, lesson: Lesson) -> np.ndarray:
+        if self._commands is not None:
+            return super().rehearse(lesson)
+        # A stored row is its own nearest neighbour, so the newest rows are judged by the others.
+        x, label = lesson.stack(lambda step: self._values(step.observation)), self._label(lesson.user, lesson.group)
+        sets, chosen = self._sets[0], np.array(self._sets[1])[lesson.group]
+        later = lesson.users.rank >= (1 - _REHEARSED_SHARE) * lesson.users.lengths[lesson.users.of_row]
+        indexes = [Neighbours(arrays) for arrays in self._fit_indexes(x[~later], label[~later], sets, chosen[~later])]
+        raw = np.full(len(x), np.nan)
+        raw[later] = np.maximum(_vote(indexes, sets, chosen[later], x[later], label[later])[1] + _LEAD, 0)
+        return raw
+
+    def _fit_indexes(
+        self, x: np.ndarray, label: np.ndarray, sets: list[list[int]], chosen: np.ndarray
+    ) -> Iterator[Frame]:
+        for place, columns in enumerate(sets):
+            rows = (chosen == place) | ~np.isnan(x[:, columns]).all(axis=1)
+            yield fit_projection(x[rows][:, columns], label[rows], published=self.settings.get("published", False))
+
+    def _field_sets(self, x: np.ndarray, group: np.ndarray) -> tuple[list[list[int]], np.ndarray]:
+        """Distinct sets of columns, and each group's: those that the recipe names for it, else those that it has."""
+        names = [self.observer.scales.measures[column].name for column in self.input_columns]
+        sets: dict[tuple[int, ...], int] = {}
+        places = []
+        for place, group_name in enumerate([*self.observer.groups, ""]):
+            patterns, present = self.settings.get("fields", {}).get(group_name, ["*"]), ~np.isnan(x[group == place])
+            wanted = [any(fnmatchcase(name, pattern) for pattern in patterns) for name in names]
+            columns = np.flatnonzero(wanted & (2 * present.sum(axis=0) >= len(present))).tolist() or range(len(names))
+            places.append(sets.setdefault(tuple(columns), len(sets)))
+        return [list(columns) for columns in sets], np.array(places)
+
+    def _likeliest(self, things: Tallies, field: str, rows: int) -> np.ndarray:
+        """The label under whose habits each row's things are likeliest; 0 if none of them is known."""
+        habits = self._habits
+        word = lookup(habits["thing"], np.arange(len(habits["thing"])), hashed(things.names, field), -1)[things.code]
+        row, word, weight = things.row[word >= 0], word[word >= 0], np.sqrt(things.count[word >= 0])
+        best = np.zeros(rows, np.uint64)
+        for start in range(0, rows if len(row) else 0, _BLOCK_ROWS):
+            part = slice(*np.searchsorted(row, [start, start + _BLOCK_ROWS]))
+            (present, place), (words, column) = (np.unique(each[part], return_inverse=True) for each in (row, word))
+            counts = np.zeros((len(present), len(words)), np.float32)
+            counts[place, column] = np.rint(weight[part] * 4)  # Whole numbers sum alike in any batch.
+            best[present] = habits["label"][(counts @ habits["likelihood"][words]).argmax(axis=1)]
+        return best
+
+    def _values(self, observation: Observation) -> np.ndarray:
+        return observation.observed[:, self.input_columns]
+
+    def _label(self, user: np.ndarray, group: np.ndarray) -> np.ndarray:
+        return user if self._by_user else group.astype(np.uint64) + np.uint64(1)
+
+    def _names(self, labels: np.ndarray) -> np.ndarray:
+        census, groups = self.observer.measurer.census, [*self.observer.groups, None]
+        known, names = (census.arrays["user"], census.names) if self._by_user else (np.arange(len(groups)) + 1, groups)
+        distinct, place = np.unique(labels, return_inverse=True)
+        found = lookup(known.astype(np.uint64), np.arange(len(known)), distinct, -1)
+        return np.array([names[each] if each >= 0 else None for each in found], object)[place]
+
+    @cached_property
+    def _by_user(self) -> bool:
+        small = len(self.observer.measurer.census.arrays["user"]) <= MOST_USERS or len(self.observer.groups) < 2
+        return self.settings.get("by", "user" if small else "group") == "user"
+
+    @cached_property
+    def _commands(self) -> int | None:
+        """The column of the likelihood ratio, unless neighbours are used."""
+        columns = [column for column, each in enumerate(self.observer.scales.measures) if each.family == COMMANDS]
+        return columns[0] if columns and self.settings.get("method") != "neighbours" else None
+
+    @cached_property
+    def _habits(self) -> Frame:
+        return unpack(self.files("habits"))
+
+    @cached_property
+    def _sets(self) -> tuple[list[list[int]], list[int]]:
+        return json.loads(self.files("fields.json"))
+
+    @cached_property
+    def _indexes(self) -> list[Neighbours]:
+        return [Neighbours(unpack(self.files(f"index{place}"))) for place in range(len(self._sets[0]))]
+
+
+def _vote(
+    indexes: list[Neighbours], sets: list[list[int]], chosen: np.ndarray, x: np.ndarray, label: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    best, margin = np.zeros(len(x), np.uint64), np.zeros(len(x))
+    for place in np.unique(chosen):
+        rows = chosen == place
+        best[rows], margin[rows] = indexes[place](x[rows][:, sets[place]], label[rows])
+    return best, margin
+
+
+def _habits(things: Tallies, label: np.ndarray, field: str) -> Frame:
+    """Each label's log-likelihood of the commonest things, in steps of a sixteenth."""
+    weight, thing = np.sqrt(things.count), hashed(things.names, field)[things.code]
+    distinct, code = np.unique(thing, return_inverse=True)
+    common = np.sort(distinct[np.argsort(-np.bincount(code, weight), kind="stable")[:_VOCABULARY]])
+    labels, who = np.unique(label, return_inverse=True)
+    kept = np.isin(thing, common)
+    counts = np.zeros((len(common), len(labels)))
+    np.add.at(counts, (np.searchsorted(common, thing[kept]), who[things.row[kept]]), weight[kept])
+    counts += 10 * counts.sum(axis=1, keepdims=True) / max(counts.sum(), 1)
+    likelihood = np.rint(16 * np.log(counts / counts.sum(axis=0))).astype(np.float32)
+    return {"thing": common, "label": labels, "likelihood": likelihood}

@@ -1,0 +1,49 @@
+"""How far a GRU's encoding of the user moved, times how unsure its evidential head is."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ueba.calibration import ratio_to_score
+from ueba.detectors.base import Detector, Judgement, Lesson
+from ueba.history.observation import Observation
+from ueba.history.observer import Step
+from ueba.learners.gru import STATE_SIZE
+
+_GRAPH = "step.onnx"
+_PUBLISHED_UNCERTAINTY, _PUBLISHED_DRIFT = 0.4, 1.5
+
+
+class Sequences(Detector):
+    name = "sequence"
+    known_settings = ("inputs", "network")
+    carried = STATE_SIZE
+
+    def fit(self, lesson: Lesson) -> dict[str, bytes]:
+        from ueba.learners.gru import fit_sequence
+
+        x = lesson.stack(lambda step: self.inputs(step.observation))
+        return {_GRAPH: fit_sequence(x, lesson.users.lengths, **self.settings.get("network", {}))}
+
+    def follow(self, step: Step) -> None:
+        batch, graph, x = step.batch, self.graph(_GRAPH), self.inputs(step.observation)
+        outputs = np.zeros((batch.size, 2), np.float32)
+
+        def advance(state: np.ndarray, rows: np.ndarray) -> np.ndarray:
+            following, outputs[rows, 0], outputs[rows, 1], _ = graph(x=x[rows], state=state)
+            return np.where(batch.live[rows, None], following, state)
+
+        carried = batch.people["carried"]
+        trail = batch.users.scan(carried if carried.size else np.zeros((len(carried), STATE_SIZE), "f4"), advance)
+        batch.people["carried"] = trail.after(batch.users.count(batch.closing | ~batch.live))
+        step.observation.memory.update(state=trail.before_each_row(), followed=x, outputs=outputs)
+
+    def judge(self, observation: Observation) -> Judgement:
+        x, memory = self.inputs(observation), observation.memory
+        uncertainty, drift = memory["outputs"].T.astype(np.float64)
+        if len(altered := np.flatnonzero((x != memory["followed"]).any(axis=1))):
+            _, uncertainty[altered], drift[altered], _ = self.graph(_GRAPH)(
+                x=x[altered], state=memory["state"][altered]
+            )
+        ratio = np.maximum(uncertainty / _PUBLISHED_UNCERTAINTY, drift / _PUBLISHED_DRIFT)
+        return Judgement(uncertainty * drift, ratio_to_score(ratio), {"ueba_uncertainty": uncertainty.round(4)})

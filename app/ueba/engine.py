@@ -1,0 +1,126 @@
+"""The engine that Splunk, Graylog and the CLI share. Rows are Arrow tables, typed or all text."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Callable, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ueba.errors import ModelError
+from ueba.explain.rows import explain_rows
+from ueba.feedback import Feedback
+from ueba.model import Model
+from ueba.notes import Notes
+from ueba.scoring import Run
+from ueba.store.base import Bundle, Store
+
+
+@dataclass
+class Scored:
+    rows: pa.Table
+    _save: Callable[[Mapping[str, bytes | None]], None]
+
+    def commit(self, files: Mapping[str, bytes | None] | None = None) -> None:
+        """Saves the checkpoint, if one was named, with an adapter's own `adapter/…` files in the same write."""
+        self._save(files or {})
+
+
+class Residuals(NamedTuple):
+    """The autoencoder's scaled `inputs` and `residuals`, both (rows, features), and each row's score."""
+
+    features: list[str]
+    inputs: np.ndarray
+    residuals: np.ndarray
+    score: np.ndarray
+
+
+class Engine:
+    """Loads each version of a model once, and takes up a new one as soon as it is published."""
+
+    def __init__(self, store: Store, notes: Notes) -> None:
+        self.store, self.notes = store, notes
+        self._models: dict[str, Model] = {}
+
+    def train(
+        self,
+        rows: pa.Table,
+        model: str,
+        recipe: str | None = None,
+        budget: float = 1.0,
+        detectors: Sequence[str] | None = None,
+        fields: Sequence[str] | None = None,
+        groups: str = "given",
+        forest_by: str | None = None,
+    ) -> Bundle:
+        """Publishes a new version, unless it fails its checks."""
+        from ueba.recipe import load_recipe
+        from ueba.store.memory import MemoryBackend
+        from ueba.training.report import drift
+        from ueba.training.rows import level_and_span
+        from ueba.training.trainer import Trainer
+
+        level, span = level_and_span(rows, bool(fields))
+        chosen = load_recipe(recipe or level, level, detectors, forest_by)
+        trainer = Trainer(rows, level, chosen, fields or (), Feedback(self.store).guidance(), self.notes)
+        files, info = trainer.train(learn_groups=groups == "learned")
+        before = {}
+        with suppress(ModelError):
+            before = self.store.open(model).info.get("summary", {})
+        info["report"].update(span=span, budget=budget, **drift(before, info["summary"]))
+        Model(Store(MemoryBackend()).publish(model, files, info)).verify()
+        return self.store.publish(model, files, info)
+
+    def score(self, rows: pa.Table, model: str, checkpoint: str | None = None, budget: float | None = None) -> Scored:
+        """Writes nothing until the result is committed."""
+        loaded = self.model(model)
+        base = self.store.checkpoint(model, checkpoint) if checkpoint else None
+        run = self._run(loaded, base)
+        scored = run.score(rows, budget or loaded.report["budget"], keep_state=bool(checkpoint))
+
+        def save(files: Mapping[str, bytes | None]) -> None:
+            if checkpoint:
+                info = {"model": loaded.bundle.id, "level": loaded.level, "bits": loaded.info["bits"]}
+                self.store.save_checkpoint(model, checkpoint, base, {**run.state.files(), **files}, info)
+
+        return Scored(scored, save)
+
+    def explain(self, rows: pa.Table, model: str, top: int = 3, *, alerts_only: bool = False) -> pa.Table:
+        """Scored rows are worded from their own evidence, so an old alert reads as it did. Others are scored first."""
+        self.model(model)
+        return explain_rows(rows, top, alerts_only, lambda unscored: self.score(unscored, model).rows, self.notes)
+
+    def residuals(self, rows: pa.Table, model: str) -> Residuals:
+        """For the rows in order; zeros for any that cannot be scored."""
+        from ueba.detectors.autoencoder import Autoencoder
+
+        loaded = self.model(model)
+        autoencoder = loaded.fusion.detectors.get("autoencoder")
+        if not isinstance(autoencoder, Autoencoder):
+            raise ModelError(f"The model {model} has no autoencoder, and so no residuals; train it with one.")
+        run, names, parts = self._run(loaded, None), [], []
+        prepared = run.prepare(rows)
+        for stage in run.stages(prepared):
+            for step, places, _ in stage.steps:
+                observation = step.observation.take(step.fresh)
+                names, inputs, residuals = autoencoder.residuals(observation)
+                parts.append(
+                    (places, inputs, residuals, loaded.fusion.assess(observation, loaded.report["budget"]).score)
+                )
+        width, size = len(names), len(prepared.table) + 1
+        inputs, residuals, score = np.zeros((size, width), "f4"), np.zeros((size, width), "f4"), np.zeros(size)
+        for places, *values in parts:
+            inputs[places], residuals[places], score[places] = values
+        return Residuals(names, inputs[prepared.place], residuals[prepared.place], score[prepared.place])
+
+    def model(self, name: str) -> Model:
+        bundle, known = self.store.open(name), self._models.get(name)
+        if not known or (known.bundle.id, known.bundle.version) != (bundle.id, bundle.version):
+            self._models[name] = Model(bundle)
+        return self._models[name]
+
+    def _run(self, model: Model, checkpoint: Bundle | None) -> Run:
+        return Run(model, model.state(checkpoint), Feedback(self.store).guidance(), self.notes)

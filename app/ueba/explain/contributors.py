@@ -1,0 +1,88 @@
+"""Which measures make a row unusual, found by putting them back to their expected values and judging it again."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import combinations
+from math import factorial
+from typing import Callable
+
+import numpy as np
+
+from ueba.calibration import MEDIUM
+from ueba.fusion import Assessment
+from ueba.history.observation import Observation
+
+Assess = Callable[[Observation], Assessment]
+
+PLAYERS_IN_ALERTS, PLAYERS_OTHERWISE = 6, 3
+_NAMED_BY_DEFAULT = 3
+_STEPS_BACK = np.array([0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1])
+_SAFELY_UNDER = MEDIUM - 0.002
+
+
+@dataclass
+class Contributors:
+    """For each row: the `columns` of its leading measures, best explanation first, and each one's Shapley `share`.
+
+    `fewest` marks the smallest set of them whose return to normal takes the row under 0.70; none, if no set does.
+    """
+
+    columns: np.ndarray
+    share: np.ndarray
+    fewest: np.ndarray
+
+
+def find_contributors(observation: Observation, suspicion: np.ndarray, players: int, assess: Assess) -> Contributors:
+    """Exact Shapley values among the `players` measures of highest (rows, measures) `suspicion`."""
+    players = min(players, suspicion.shape[1])
+    columns = np.argsort(-suspicion, axis=1, kind="stable")[:, :players]
+    restored = (np.arange(1 << players)[:, None] >> np.arange(players) & 1).astype(bool)
+    trials, rows = _repeated(observation, len(restored)), np.arange(len(observation) * len(restored))[:, None]
+    cells = rows, np.repeat(columns, len(restored), axis=0)
+    normal = np.repeat(back_to_normal(observation), len(restored), axis=0)
+    trials.observed[cells] = np.where(np.tile(restored, (len(observation), 1)), normal[cells], trials.observed[cells])
+    outcome = assess(trials.altered(trials.observed))
+    strength, score = (values.reshape(-1, len(restored)) for values in (outcome.strength, outcome.score))
+
+    size = restored.sum(axis=1)
+    weight = np.array([factorial(k) * factorial(players - k - 1) for k in range(players)] + [0]) / factorial(players)
+    shapley = (strength[:, :, None] * np.where(restored, -weight[size - 1, None], weight[size, None])).sum(axis=1)
+    share = np.maximum(shapley, 0) / np.maximum(np.maximum(shapley, 0).sum(axis=1, keepdims=True), 1e-12)
+
+    # Near twins split their credit, so the few named first are those that together explain the most.
+    named = [
+        sum(1 << player for player in few) for few in combinations(range(players), min(_NAMED_BY_DEFAULT, players))
+    ]
+    left = strength[:, named].round(6) - 1e-3 * (share[:, None] * restored[named]).sum(axis=2)
+    order = np.argsort(-share - restored[named][left.argmin(axis=1)] * (share > 0.02), axis=1, kind="stable")
+    cost = np.where(score < _SAFELY_UNDER, size + score, np.inf)
+    fewest = restored[cost.argmin(axis=1)]
+    return Contributors(*(np.take_along_axis(each, order, axis=1) for each in (columns, share, fewest)))
+
+
+def counterfactual(observation: Observation, contributors: Contributors, assess: Assess) -> np.ndarray:
+    """(rows, measures) values, changed as little as will take each row under 0.70; unchanged where nothing will."""
+    chosen = np.zeros(observation.observed.shape, bool)
+    np.put_along_axis(chosen, contributors.columns, contributors.fewest, axis=1)
+    unusual = (np.maximum(observation.spike, observation.shift) > 2) & ~contributors.fewest.any(axis=1, keepdims=True)
+    observed, normal = observation.observed[:, None], back_to_normal(observation)[:, None]
+    partway = _tidied(observed + _STEPS_BACK[:, None] * (normal - observed), observation.scales.plain)
+    candidates = np.where((chosen | unusual)[:, None], partway, observed)
+    trials = _repeated(observation, len(_STEPS_BACK)).altered(candidates.reshape(-1, chosen.shape[1]).copy())
+    under = assess(trials).score.reshape(-1, len(_STEPS_BACK)) < _SAFELY_UNDER
+    return np.where(under.any(axis=1)[:, None], candidates[np.arange(len(under)), under.argmax(axis=1)], observed[:, 0])
+
+
+def back_to_normal(observation: Observation) -> np.ndarray:
+    """Each value as expected, unless it is already lower and only high values matter."""
+    expected = np.where(observation.scales.plain, observation.expected.round(4), observation.expected.round(1))
+    return np.where(observation.scales.two_sided, expected, np.minimum(observation.observed, expected))
+
+
+def _repeated(observation: Observation, times: int) -> Observation:
+    return observation.take(np.repeat(np.arange(len(observation)), times))
+
+
+def _tidied(values: np.ndarray, plain: np.ndarray) -> np.ndarray:
+    return np.where(plain, values.round(4), np.floor(values))

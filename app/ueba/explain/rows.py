@@ -1,0 +1,104 @@
+"""Adds the reasons to scored rows."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Callable
+
+import numpy as np
+import pyarrow as pa
+
+from ueba.calibration import MEDIUM
+from ueba.columns import numbers, texts, with_columns
+from ueba.events.times import epoch_seconds
+from ueba.explain import wording
+from ueba.explain.stored import EVIDENCE_FROM, read_evidence
+from ueba.explain.techniques import technique
+from ueba.notes import Notes
+from ueba.options import HOUR
+from ueba.spl import quote
+
+EXPLANATION = pa.schema(
+    {
+        "ueba_reason": pa.string(),
+        "ueba_feature": pa.list_(pa.string()),
+        "ueba_observed": pa.list_(pa.float64()),
+        "ueba_expected": pa.list_(pa.float64()),
+        "ueba_share": pa.list_(pa.float64()),
+        "ueba_peers": pa.list_(pa.string()),
+        "ueba_counterfactual": pa.string(),
+        "ueba_technique": pa.string(),
+        "ueba_search": pa.string(),
+    }
+)
+_ORDINARY, _NO_SCORE = "Nothing unusual.", "Not scored; see ueba_status."
+_DIFFUSE = "The row as a whole is a little unusual, and no one feature accounts for it."
+_LOST = "No reason can be given, as ueba_evidence is missing or cut short; keep that field, or score the row again."
+
+
+def explain_rows(
+    rows: pa.Table, top: int, alerts_only: bool, score: Callable[[pa.Table], pa.Table], notes: Notes
+) -> pa.Table:
+    rows = _all_scored(rows, score)
+    scores = numbers(rows, "ueba_score")
+    wanted = numbers(rows, "ueba_alert") == 1 if alerts_only else scores >= EVIDENCE_FROM
+    chosen = np.flatnonzero(wanted)
+    time = epoch_seconds(rows["_time"].take(chosen)) if "_time" in rows.column_names else np.full(len(chosen), np.nan)
+    cells = (texts(rows, name).take(chosen).to_pylist() for name in ("ueba_evidence", "user", "ueba_resembles"))
+    explained = [_explained(*row, top) for row in zip(*cells, time.tolist(), scores[chosen].tolist())]
+    notes.count("Rows with no usable ueba_evidence", sum(row["ueba_reason"] == _LOST for row in explained))
+
+    fixed = [{"ueba_reason": reason} for reason in (None if alerts_only else _ORDINARY, _NO_SCORE)]
+    place = np.where(wanted, np.cumsum(wanted) - 1, len(chosen) + np.isnan(scores))
+    table = pa.Table.from_pylist(explained + fixed, EXPLANATION).take(place)
+    return with_columns(rows, dict(zip(table.column_names, table.columns)))
+
+
+def _all_scored(rows: pa.Table, score: Callable[[pa.Table], pa.Table]) -> pa.Table:
+    unscored = np.isnan(numbers(rows, "ueba_score")) & texts(rows, "ueba_status").is_null().to_numpy(
+        zero_copy_only=False
+    )
+    if unscored.all():
+        return score(rows)
+    if not unscored.any():
+        return rows
+    fresh = score(rows.filter(unscored))
+    place = np.where(unscored, len(rows) + np.cumsum(unscored) - 1, np.arange(len(rows)))
+    outputs = [name for name in fresh.column_names if name.startswith("ueba_") and name not in EXPLANATION.names]
+    merged = {name: pa.concat_arrays([texts(rows, name), texts(fresh, name)]).take(place) for name in outputs}
+    return with_columns(rows, {name: column.cast(pa.string()) for name, column in merged.items()})
+
+
+def _explained(
+    text: str | None, user: str | None, resembles: str | None, time: float, score: float, top: int
+) -> dict[str, Any]:
+    evidence = read_evidence(text)
+    try:
+        return _worded(evidence, user, resembles, time, score, top) if evidence else {"ueba_reason": _LOST}
+    except (KeyError, TypeError, ValueError):  # The cell has been through other hands.
+        return {"ueba_reason": _LOST}
+
+
+def _worded(
+    evidence: wording.Facts, user: str | None, resembles: str | None, time: float, score: float, top: int
+) -> dict[str, Any]:
+    named = evidence["contributors"][:top]
+    sentences = [wording.sentence(each, evidence) for each in named] or [_DIFFUSE]
+    if evidence["identity"] and resembles and resembles not in ((user or "").lower(), evidence["group"]):
+        sentences.append(f"This is most like {resembles}.")
+    changes = [f"{feature}={value}" for feature, _, value in evidence["counterfactual"]]
+    return {
+        "ueba_reason": " ".join(sentences),
+        **{f"ueba_{name}": [each[name] for each in named] for name in ("feature", "observed", "expected", "share")},
+        "ueba_peers": [wording.peers(each, evidence) for each in named],
+        "ueba_counterfactual": "; ".join(changes) or None,
+        "ueba_technique": technique(evidence["contributors"]) if score >= MEDIUM else None,
+        "ueba_search": _search(user, time, evidence["span"]) if user and not math.isnan(time) else None,
+    }
+
+
+def _search(user: str, time: float, span: int | None) -> str:
+    """A window's events, or the hour that led up to one event. Logs spell an account many ways, so its bare name is sought too."""
+    earliest, latest = (time, time + span) if span else (time - HOUR, time + 1)
+    bare = user.rpartition("\\")[2].partition("@")[0] or user
+    return f"`ueba_events` earliest={earliest:.0f} latest={latest:.0f} (user={quote(user)} OR {quote(bare)})"

@@ -1,0 +1,118 @@
+"""Frames: named numpy arrays of one length. Users' state and fitted parameters are kept in this form."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Callable
+
+import numpy as np
+import pyarrow as pa
+
+Frame = dict[str, np.ndarray]
+
+_CODEC = pa.Codec("zstd", compression_level=1)
+
+
+def take(frame: Mapping[str, np.ndarray], rows: np.ndarray) -> Frame:
+    return {name: column[rows] for name, column in frame.items()}
+
+
+def concat(frames: Iterable[Frame]) -> Frame:
+    first, *rest = frames
+    return {name: np.concatenate([first[name], *(frame[name] for frame in rest)]) for name in first}
+
+
+def pack(arrays: Mapping[str, np.ndarray]) -> bytes:
+    """A line of JSON with each array's type and shape, then their compressed bytes. Lengths may differ."""
+    layout = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
+    body = b"".join(array.tobytes() + bytes(-array.nbytes % 8) for array in arrays.values())
+    return json.dumps([len(body), layout]).encode() + b"\n" + _CODEC.compress(body, asbytes=True)
+
+
+def unpack(packed: bytes) -> Frame:
+    header, _, compressed = packed.partition(b"\n")
+    size, layout = json.loads(header)
+    body, offset, arrays = _CODEC.decompress(compressed, size), 0, {}
+    for name, (kind, shape) in layout.items():
+        arrays[name] = np.ndarray(shape, kind, body, offset)
+        offset += arrays[name].nbytes + -arrays[name].nbytes % 8
+    return arrays
+
+
+def find(keys: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which of `wanted` are among the sorted `keys`, and where those are."""
+    place = np.searchsorted(keys, wanted)
+    found = place < len(keys)
+    found[found] = keys[place[found]] == wanted[found]
+    return found, place[found]
+
+
+def lookup(keys: np.ndarray, values: np.ndarray, wanted: np.ndarray, default: float = 0) -> np.ndarray:
+    """The value of each wanted key, given sorted `keys`."""
+    found, place = find(keys, wanted)
+    result = np.full((len(wanted), *values.shape[1:]), default, values.dtype)
+    result[found] = values[place]
+    return result
+
+
+class Runs:
+    """Stretches of neighbouring rows, such as each user's in a sorted table. A run may be empty."""
+
+    def __init__(self, lengths: np.ndarray) -> None:
+        self.lengths = lengths
+        self.starts = np.cumsum(lengths) - lengths
+        self.of_row = np.repeat(np.arange(len(lengths)), lengths)
+
+    @classmethod
+    def of(cls, *keys: np.ndarray) -> Runs:
+        """The runs in which every key stays the same."""
+        edges = np.ones(len(keys[0]) + 1, bool)
+        edges[1:-1] = np.logical_or.reduce([key[1:] != key[:-1] for key in keys])
+        return cls(np.diff(np.flatnonzero(edges)))
+
+    @property
+    def rank(self) -> np.ndarray:
+        """Each row's place in its run."""
+        return np.arange(len(self.of_row)) - self.starts[self.of_row]
+
+    def count(self, chosen: np.ndarray) -> np.ndarray:
+        return np.bincount(self.of_row[chosen], minlength=len(self.lengths))
+
+    def reduce(self, operation: np.ufunc, values: np.ndarray, empty: float = 0) -> np.ndarray:
+        result = np.full((len(self.lengths), *values.shape[1:]), empty, values.dtype)
+        filled = self.lengths > 0
+        result[filled] = operation.reduceat(values, self.starts[filled])
+        return result
+
+    def sum_before(self, values: np.ndarray) -> np.ndarray:
+        """For each row, the sum over the earlier rows of its run. Whole numbers keep it free of other runs' error."""
+        before = np.cumsum(values, axis=0, dtype=values.dtype) - values
+        return before - before[self.starts[self.of_row]]
+
+    def scan(self, initial: np.ndarray, step: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Trail:
+        """Carries a state along every run at once. `step(states, rows)` returns the states after those rows."""
+        firsts = self.starts + np.arange(len(self.lengths))
+        states = np.empty((len(self.of_row) + len(self.lengths), *initial.shape[1:]), initial.dtype)
+        states[firsts] = initial
+        longest_first = np.argsort(-self.lengths, kind="stable")
+        going = np.searchsorted(-self.lengths[longest_first], -np.arange(self.lengths.max(initial=0)))
+        state = initial[longest_first]
+        for rank, count in enumerate(going.tolist()):
+            runs = longest_first[:count]
+            state = states[firsts[runs] + rank + 1] = step(state[:count], self.starts[runs] + rank)
+        return Trail(self, states, firsts)
+
+
+class Trail:
+    """Every state that a scan passed through."""
+
+    def __init__(self, runs: Runs, states: np.ndarray, firsts: np.ndarray) -> None:
+        self._runs, self.states, self.firsts = runs, states, firsts
+
+    def before_each_row(self) -> np.ndarray:
+        return self.states[np.arange(len(self._runs.of_row)) + self._runs.of_row]
+
+    def after(self, rows: np.ndarray) -> np.ndarray:
+        """Each run's state after that many of its rows."""
+        return self.states[self.firsts + rows]

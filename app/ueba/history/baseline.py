@@ -1,0 +1,130 @@
+"""Each user's predictive distribution per measure: the chance that it is present, and its centre and spread if so.
+
+History is summed into one cell per user and day. A cell counts only after a delay, so that an attack does not become
+the baseline while it lasts. Older cells are folded into the user's `learned` sums.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ueba.frames import Frame, Runs, concat, take
+from ueba.history.batch import Batch
+from ueba.history.scales import Scales
+from ueba.options import DAY
+
+DELAY_DAYS = 21
+HALF_LIFE_DAYS = 90  # of activity, so that a rare visitor is not forgotten
+FIRST_DAYS = 10  # learned without delay, since a newcomer has nothing else
+OWN_FROM_DAYS = 5
+_HEAVIEST_DAY = 50  # rows; a burst counts as no more
+_SPREAD_WEIGHT = 4  # rows that the company's spread counts as
+
+
+@dataclass
+class Baseline:
+    """(rows, measures) arrays on the measures' scales, and each row's number of earlier days and of learned ones."""
+
+    chance: np.ndarray
+    centre: np.ndarray
+    spread: np.ndarray
+    days: np.ndarray
+    learned_days: np.ndarray
+
+
+def fit_priors(scales: Scales, observed: np.ndarray, users: Runs, group: np.ndarray, groups: int) -> Frame:
+    """What to expect of a user with no history, and how many rows of history outweigh it. `group` is per user."""
+    present, scaled = scales.scaled(observed)
+    times = users.reduce(np.add, present.astype(np.float64))
+    means = users.reduce(np.add, scaled.astype(np.float64)) / np.maximum(times, 1)
+    squares = users.reduce(np.add, present * (scaled - means[users.of_row]) ** 2)
+    active, chances = times > 0, times / users.lengths[:, None]
+
+    def by_group(values: np.ndarray, counted: np.ndarray, company: np.ndarray) -> np.ndarray:
+        member = np.arange(groups)[:, None] == group
+        result = (member @ (values * counted) + 2 * company) / (member @ counted + 2)
+        result[-1] = company
+        return result
+
+    chance = np.clip(chances.mean(axis=0), 0.5 / len(observed), 1)
+    centre = np.where(
+        active.any(axis=0), (means * active).sum(axis=0) / np.maximum(active.sum(axis=0), 1), scales.count
+    )
+    # What little data cannot show is taken from Poisson counts, whose roots have a variance of a quarter.
+    usual = np.where(scales.plain, 0, 0.25)
+    within = (squares.sum(axis=0) + usual) / (np.maximum(times - 1, 0).sum(axis=0) + 1)
+    between = ((active * (means - centre) ** 2).sum(axis=0) + usual + within) / (active.sum(axis=0) + 1)
+    floor = np.where(scales.plain, 1e-4 * (within + between) + (1e-6 * centre) ** 2 + 1e-12, 0.05)
+    within = np.maximum(within, floor)
+    priors = {
+        "chance": by_group(chances, np.ones(chances.shape), chance),
+        "chance_weight": np.clip(chance * (1 - chance) / np.maximum(chances.var(axis=0), 1e-12) - 1, 0.1, 2),
+        "centre": by_group(means, active * 1.0, centre),
+        "centre_weight": np.clip(within / np.maximum(between, floor), 0.02, 10),
+        "within": within,
+        "floor": floor,
+    }
+    return {name: array.astype(np.float32) for name, array in priors.items()}
+
+
+def no_cells(measures: int) -> Frame:
+    return {"user": np.zeros(0, "u8"), "day": np.zeros(0, "i8"), "sums": np.zeros((0, 1 + 3 * measures), "f4")}
+
+
+def learn(
+    batch: Batch, cells: Frame, present: np.ndarray, scaled: np.ndarray, priors: Frame, confirmed: np.ndarray
+) -> tuple[Baseline, Frame]:
+    """Each row's baseline, and the cells to keep. Updates `batch.people`.
+
+    `confirmed` holds user + 1j * day for the days of confirmed attacks, with the user's place in the batch.
+    """
+    people = batch.people
+    # Sums are taken about the company's centre, where single precision is enough.
+    offsets = (scaled - priors["centre"][-1]) * present
+    sums = np.hstack([np.ones((batch.size, 1), np.float32), present, offsets, offsets * offsets])
+    stored = {**cells, "user": np.searchsorted(people["user"], cells["user"])}
+
+    def with_rows(chosen: np.ndarray) -> Frame:
+        return _summed(concat([stored, {"user": batch.member[chosen], "day": batch.day[chosen], "sums": sums[chosen]}]))
+
+    known = with_rows(batch.teaches)
+    known = take(known, ~np.isin(known["user"] + 1j * known["day"], confirmed)) if len(confirmed) else known
+    runs, order = Runs(np.bincount(known["user"], minlength=len(people["user"]))), known["user"] + 1j * known["day"]
+    weighed = known["sums"] * np.minimum(1, _HEAVIEST_DAY / known["sums"][:, :1])
+    keep = np.float32(0.5 ** (1 / HALF_LIFE_DAYS))
+    trail = runs.scan(people["learned"], lambda learned, rows: learned * keep + weighed[rows])
+
+    def cells_until(user: np.ndarray, day: np.ndarray) -> np.ndarray:
+        return np.searchsorted(order, user + 1j * day, "right") - runs.starts[user]
+
+    folded, earlier = people["days"][batch.member], cells_until(batch.member, batch.day - 1)
+    undelayed = np.minimum(earlier, np.maximum(FIRST_DAYS, (folded + earlier) // 2) - folded)
+    used = np.maximum(cells_until(batch.member, batch.day - DELAY_DAYS), undelayed)
+    estimates = _estimate(trail.states[trail.firsts[batch.member] + used], batch.group, priors)
+
+    horizon = np.maximum(people["closed"], -1e18) // DAY - DELAY_DAYS
+    folding = cells_until(np.arange(len(horizon)), horizon)
+    people.update(learned=trail.after(folding), days=people["days"] + folding)
+    kept = with_rows(batch.closing & batch.teaches & (batch.day > horizon[batch.member]))
+    kept = take(kept, kept["day"] > horizon[kept["user"]])
+    return Baseline(*estimates, folded + earlier, folded + used), {**kept, "user": people["user"][kept["user"]]}
+
+
+def _summed(cells: Frame) -> Frame:
+    cells = take(cells, np.lexsort((cells["day"], cells["user"])))
+    days = Runs.of(cells["user"], cells["day"])
+    if len(days.starts) == len(cells["day"]):
+        return cells
+    return {**take(cells, days.starts), "sums": days.reduce(np.add, cells["sums"])}
+
+
+def _estimate(learned: np.ndarray, group: np.ndarray, priors: Frame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    rows, (times, total, squares) = learned[:, :1], np.split(learned[:, 1:], 3, axis=1)
+    origin, weight, within = priors["centre"][-1], priors["centre_weight"], priors["within"]
+    chance = (times + (priors["chance_weight"] * priors["chance"])[group]) / (rows + priors["chance_weight"])
+    centre = (total + (weight * (priors["centre"] - origin))[group]) / (times + weight) + origin
+    scatter = np.maximum(squares - total * total / np.maximum(times, 1e-9), 0)
+    variance = (scatter + _SPREAD_WEIGHT * within) / (np.maximum(times - 1, 0) + _SPREAD_WEIGHT)
+    return chance, centre, np.sqrt(np.maximum(variance, priors["floor"]) + within / (times + weight))

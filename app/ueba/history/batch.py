@@ -1,0 +1,83 @@
+"""Some users' rows in order of time, each beside what is remembered of its user."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from ueba.columns import coded, numbers, texts
+from ueba.features.clock import utc_offsets
+from ueba.frames import Frame, Runs
+from ueba.options import DAY
+
+USER, TIME, KEY = "_user", "_time", "_key"
+
+
+class Batch:
+    """`table` holds prepared rows, sorted by USER, TIME and KEY.
+
+    `people` has a row for each user, in the same order. Rows are `live` unless they are kept only as context for later
+    ones. Those that `teach` enter history, and those that are `closing` can no longer be replaced after this batch.
+    """
+
+    def __init__(self, table: pa.Table) -> None:
+        self.table, self.size = table, len(table)
+        self.user, self.time, self.key = (table[name].to_numpy() for name in (USER, TIME, KEY))
+        self.day = (self.time // DAY).astype(np.int64)
+        self.users = Runs.of(self.user)
+        self.member = self.users.of_row
+        self.people: Frame = {}
+        self.group = np.zeros(self.size, np.int64)
+        self.live = self.teaches = np.ones(self.size, bool)
+        self.closing = self.responding = np.zeros(self.size, bool)
+        self._coded: dict[str, tuple[np.ndarray, list[str]]] = {}
+        self._names = set(table.column_names)
+
+    def has(self, name: str) -> bool:
+        return name in self._names
+
+    def numbers(self, name: str, default: float = 0) -> np.ndarray:
+        values = numbers(self.table, name)
+        return np.where(np.isnan(values), default, values)
+
+    def coded(self, name: str) -> tuple[np.ndarray, list[str]]:
+        if name not in self._coded:
+            self._coded[name] = coded(texts(self.table, name)) if self.has(name) else (np.full(self.size, -1), [])
+        return self._coded[name]
+
+    def text(self, name: str, row: int) -> str:
+        codes, names = self.coded(name)
+        return names[codes[row]] if codes[row] >= 0 else ""
+
+    def among(self, name: str, *wanted: str) -> np.ndarray:
+        codes, names = self.coded(name)
+        return np.array([*(each in wanted for each in names), False])[codes]
+
+    @cached_property
+    def offset(self) -> np.ndarray:
+        """The seconds from UTC to each row's local time."""
+        return utc_offsets(self.time, self.table["tz"]) if self.has("tz") else np.zeros(self.size)
+
+    def before(self, name: str, values: np.ndarray) -> np.ndarray:
+        """Each row's running total of whole `values` over its user's history, which `people[name]` carries on."""
+        values = values * self.live[:, None]
+        total = self.people[name][self.member] + self.users.sum_before(values)
+        self.people[name] = self.people[name] + self.users.reduce(np.add, values * self.closing[:, None])
+        return total
+
+    def recent(self, values: np.ndarray, seconds: float) -> np.ndarray:
+        """The sum of whole `values` over the user's rows in the `seconds` up to each row, its ties included."""
+        totals = np.concatenate([[0], np.cumsum(values)])
+        return totals[self._position(self.time)] - totals[self._position(self.time - seconds)]
+
+    def previous(self, chosen: np.ndarray) -> np.ndarray:
+        """The latest earlier chosen row of the same user, or -1."""
+        latest = np.maximum.accumulate(np.where(chosen, np.arange(self.size), -1))
+        earlier = np.concatenate([[-1], latest[:-1]])
+        return np.where(earlier >= self.users.starts[self.member], earlier, -1)
+
+    def _position(self, time: np.ndarray) -> np.ndarray:
+        # Complex numbers sort by their real part and then the imaginary: here by user and then time.
+        return np.searchsorted(self.member + 1j * self.time, self.member + 1j * time, "right")

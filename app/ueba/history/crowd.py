@@ -1,0 +1,59 @@
+"""Windows in which much of the company rose together. There, only rising above the crowd is unusual."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ueba.frames import Frame, Runs, concat, find, take
+from ueba.history.observation import Observation
+
+FEWEST_ROWS = 15
+KEPT_WINDOWS = 1000
+_SURPRISING, _ORDINARY_SHARE = 3.5, 0.03  # a spike of so many nats, and the share of rows that have one anyway
+_QUANTILE, _QUANTILE_Z = 0.9, 1.28
+
+
+def no_crowds(measures: int) -> Frame:
+    return {"time": np.zeros(0), "factor": np.zeros((0, measures), "f4"), "chance": np.zeros((0, measures), "f4")}
+
+
+def find_crowds(known: Frame, panel: Observation, time: np.ndarray, windows: np.ndarray) -> Frame:
+    """`known` with the given `windows` judged anew, from a panel of users whose rows start at `time`."""
+    rows = np.flatnonzero(np.isin(time, windows))
+    rows = rows[np.argsort(time[rows], kind="stable")]
+    runs = Runs.of(time[rows])
+    surprised = runs.reduce(np.add, (panel.spike[rows] > _SURPRISING).astype(np.int32))
+    ordinary = runs.lengths[:, None] * _ORDINARY_SHARE
+    crowded = (surprised >= ordinary + 4 * np.sqrt(ordinary) + 2) & (runs.lengths[:, None] >= FEWEST_ROWS)
+    crowded &= ~panel.scales.plain
+    parts = [take(known, ~np.isin(known["time"], windows))]
+    for window in np.flatnonzero(crowded.any(axis=1)):
+        members = rows[runs.of_row == window]
+        factor, chance = _rise(panel.take(members))
+        factor, chance = np.where(crowded[window], factor, 1), np.where(crowded[window], chance, 0)
+        parts.append(
+            {"time": time[members[:1]], "factor": factor[None].astype("f4"), "chance": chance[None].astype("f4")}
+        )
+    crowds = concat(parts)
+    return take(crowds, np.argsort(crowds["time"]))
+
+
+def allow_for_crowds(crowds: Frame, observation: Observation, time: np.ndarray) -> None:
+    """Raises the baselines of rows in crowded windows."""
+    rows, place = find(crowds["time"], time)
+    factor, scales = crowds["factor"][place], observation.scales
+    stretch = np.where(scales.count, np.sqrt(factor), 1)
+    observation.centre[rows] = observation.centre[rows] * stretch + np.log(factor) * scales.amount
+    observation.spread[rows] *= stretch
+    observation.chance[rows] = np.maximum(observation.chance[rows], crowds["chance"][place])
+
+
+def _rise(window: Observation) -> tuple[np.ndarray, np.ndarray]:
+    """Per measure: the factor that makes nine rows in ten ordinary, and how often those who seldom do it did."""
+    present = window.present_and_scaled[0]
+    ceiling = np.maximum(window.scales.real(window.centre + _QUANTILE_Z * window.spread), 1)
+    ratios = np.sort(np.where(present, window.observed / ceiling, np.inf), axis=0)
+    place = (_QUANTILE * np.maximum(present.sum(axis=0) - 1, 0)).astype(int)
+    factor = np.where(present.any(axis=0), ratios[place, np.arange(len(place))], 1)
+    seldom = window.chance < 0.2
+    return np.maximum(factor, 1), (present & seldom).sum(axis=0) / np.maximum(seldom.sum(axis=0), 1)

@@ -1,0 +1,95 @@
+"""Rows beside their baselines: everything that a detector sees."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from ueba.frames import Frame, take
+from ueba.history.scales import Scales
+
+_TAIL = np.float32(6)  # past this many nats, surprise grows only with the log of the distance
+_MEDIAN_SURPRISE = 0.62
+
+
+@dataclass
+class Observation:
+    """Arrays are (rows, measures), but for `user` and `group`. A row stands alone, so it can be altered and judged anew.
+
+    `observed` is in real units. `drift` is the running mean of earlier rows' excess, which takes in `pace` of each.
+    `memory` holds what detectors carry from earlier rows.
+    """
+
+    scales: Scales
+    pace: float
+    user: np.ndarray
+    group: np.ndarray
+    observed: np.ndarray
+    chance: np.ndarray
+    centre: np.ndarray
+    spread: np.ndarray
+    drift: np.ndarray
+    memory: Frame = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.user)
+
+    def arrays(self) -> Frame:
+        names = ("user", "group", "observed", "chance", "centre", "spread", "drift")
+        return {name: getattr(self, name) for name in names}
+
+    def take(self, rows: np.ndarray) -> Observation:
+        return Observation(self.scales, self.pace, **take(self.arrays(), rows), memory=take(self.memory, rows))
+
+    def altered(self, observed: np.ndarray) -> Observation:
+        return replace(self, observed=self.scales.consistent(observed))
+
+    @cached_property
+    def present_and_scaled(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.scales.scaled(self.observed)
+
+    @cached_property
+    def z(self) -> np.ndarray:
+        """Spreads from the centre; 0 where the measure is absent."""
+        present, scaled = self.present_and_scaled
+        return np.clip((scaled - self.centre) / self.spread, -1e9, 1e9) * present
+
+    @cached_property
+    def spike(self) -> np.ndarray:
+        """Minus the log of the chance of at least this much. It keeps growing, far past anything seen."""
+        z, either_way = self.z.copy(), self.scales.two_sided
+        z[:, either_way] = np.abs(z[:, either_way])
+        # (z + 1.4)² / 3 follows the normal tail's log closely.
+        tail = _TAIL * np.log1p(np.maximum(z + np.float32(1.4), 0) ** 2 / (3 * _TAIL))
+        tail[:, either_way] -= _MEDIAN_SURPRISE
+        rarity = np.log(np.maximum(self.chance, 1e-12)) * ~self.scales.plain
+        return np.maximum(tail - rarity, 0) * self.present_and_scaled[0]
+
+    @cached_property
+    def excess(self) -> np.ndarray:
+        """A standard score that counts absence too, clipped so that no one row makes a trend."""
+        mean = self.chance * self.centre
+        variance = self.chance * (self.spread**2 + (1 - self.chance) * self.centre**2)
+        counted = (self.present_and_scaled[1] - mean) / np.sqrt(np.maximum(variance, 0) + np.float32(0.02))
+        return np.clip(np.where(self.scales.count, counted, self.z), -2, 3)
+
+    @cached_property
+    def shift(self) -> np.ndarray:
+        """The surprise of the running mean, on rows that add to it."""
+        if not self.pace:
+            return np.zeros_like(self.excess)
+        sign = np.where(self.scales.two_sided, np.sign(self.excess), np.float32(1))
+        drift = np.maximum((self.drift + self.pace * (self.excess - self.drift)) * sign, 0)
+        return drift**2 * ((2 - self.pace) / (2 * self.pace)) * np.clip(2 * self.excess * sign, 0, 1)
+
+    @cached_property
+    def typical(self) -> np.ndarray:
+        """In real units, when the measure is present."""
+        return self.scales.real(self.centre)
+
+    @cached_property
+    def expected(self) -> np.ndarray:
+        """In real units: nothing, if the measure is absent more often than not."""
+        return np.where(self.scales.plain | (self.chance >= 0.5), self.typical, 0)

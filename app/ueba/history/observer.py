@@ -1,0 +1,184 @@
+"""One step of history: (state, rows) -> (what the rows look like against it, the next state)."""
+
+from __future__ import annotations
+
+import time as clock
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from ueba.frames import Frame, Runs, find
+from ueba.guidance import Guidance
+from ueba.history import baseline, crowd
+from ueba.history.batch import KEY, TIME, USER, Batch
+from ueba.history.observation import Observation
+from ueba.history.scales import Scales
+from ueba.history.state import OPEN_DAYS, History
+from ueba.history.things import Recall, no_things, recall
+from ueba.measures.base import Measured, Measurer
+from ueba.measures.novelty import measure_unlikeness
+from ueba.measures.published import RUNNING_TOTALS
+from ueba.options import DAY, HOUR
+from ueba.triage import no_alerts
+
+MAX_OPEN_ROWS = 2000  # for one user, besides the last hour's
+_NOVELTY = ("new", "unheard_of", "sensitive", "after_reset", "unlikeness")
+
+
+@dataclass
+class Step:
+    """`fresh` gives the place in the batch of each row that was sent; the batch's other rows come from state.
+
+    `times` counts each row's earlier rows with each measure present, then all of them. `lately` is a running mean.
+    """
+
+    batch: Batch
+    fresh: np.ndarray
+    measured: Measured
+    recalled: dict[str, Recall]
+    observation: Observation
+    baseline: baseline.Baseline
+    times: np.ndarray
+    lately: np.ndarray
+    history: History
+
+
+@dataclass
+class Observer:
+    """`groups` are sorted, and the whole company follows them. `carried` is the width of the detectors' own state."""
+
+    measurer: Measurer
+    groups: Sequence[str]
+    priors: Frame
+    pace: float
+    carried: int = 0
+
+    def __post_init__(self) -> None:
+        self.scales = Scales(self.measurer.measures)
+        self._group_place = {name: place for place, name in enumerate(self.groups)}
+
+    def blank(self) -> History:
+        rows = pa.table({USER: np.zeros(0, "u8"), TIME: np.zeros(0), KEY: np.zeros(0, "u8")})
+        cells = baseline.no_cells(len(self.scales.measures))
+        return History(self._newcomers(np.zeros(0, "u8")), cells, no_things(), no_alerts(), rows)
+
+    def open(self, history: History, rows: pa.Table, guidance: Guidance, *, learning: bool) -> tuple[Batch, np.ndarray]:
+        """The rows among their users' open rows, which they replace. Unless `learning`, they are only looked at."""
+        table = pa.concat_tables([rows, history.rows] if learning else [rows], promote_options="default")
+        user, time, key = (table[name].to_numpy() for name in (USER, TIME, KEY))
+        order = np.lexsort((key, time, user))
+        copies = Runs.of(user[order], time[order], key[order])
+        place = np.empty(len(order), np.int64)
+        place[order] = copies.of_row
+        batch = Batch(table.take(order[copies.starts]) if len(table) > len(rows) else table)
+
+        people = batch.people = self._newcomers(batch.user[batch.users.starts])
+        known, where = find(people["user"], history.people["user"])
+        for name, column in history.people.items():
+            people[name][where] = column[known]
+        people["first"] = np.minimum(people["first"], batch.time[batch.users.starts])
+        batch.group = self._group_of(batch)
+        batch.responding = guidance.responding(batch)
+        if learning:
+            batch.live = batch.time >= people["closed"][batch.member]
+            people["closed"] = np.maximum(people["closed"], self._closing_time(batch))
+            batch.closing = batch.live & (batch.time < people["closed"][batch.member])
+        batch.teaches = batch.live & learning & ~guidance.confirmed(batch.user, batch.day)
+        return batch, place[: len(rows)]
+
+    def measure(self, batch: Batch, things: Frame) -> tuple[np.ndarray, Measured, dict[str, Recall], Frame]:
+        """The (rows, measures) values, what lies behind them, and the users' things afterwards."""
+        recalled, things = recall(things, batch, self.measurer.sightings(batch))
+        measured = self.measurer.measure(batch, recalled)
+        settling = batch.time < batch.people["first"][batch.member] + self.measurer.settling
+        observed = np.empty((len(self.scales.measures), batch.size))
+        for column, measure, plain in zip(observed, self.scales.measures, self.scales.plain):
+            if measure.form == "unlikeness" and measure.field in recalled:
+                measure_unlikeness(measured, batch, recalled[measure.field], self.measurer.census)
+            absent = np.nan if plain else 0
+            column[:] = measured.values.get(measure.name, absent)
+            if measure.form in _NOVELTY:
+                column[settling] = absent
+            if batch.has(measure.name):
+                given = batch.numbers(measure.name, np.nan)
+                np.copyto(column, given, where=~np.isnan(given))
+        return self.scales.consistent(observed.T).copy(), measured, recalled, things
+
+    def observe(
+        self,
+        batch: Batch,
+        fresh: np.ndarray,
+        history: History,
+        guidance: Guidance,
+        shared: dict[str, Frame],
+        panel: int,
+        windows: np.ndarray,
+    ) -> Step:
+        """The first `panel` rows of the batch speak for the company in `windows`. Crowds are recorded in `shared`."""
+        observed, measured, recalled, things = self.measure(batch, guidance.forget(history.things))
+        present, scaled = self.scales.scaled(observed)
+        confirmed = guidance.confirmed_days(batch.people["user"])
+        usual, cells = baseline.learn(batch, history.cells, present, scaled, self.priors, confirmed)
+        estimates = (usual.chance, usual.centre, usual.spread, np.zeros_like(scaled))
+        observation = Observation(self.scales, self.pace, batch.user, batch.group, observed, *estimates)
+        if self.measurer.level == "window":
+            crowds = shared.get("crowds") or crowd.no_crowds(len(self.scales.measures))
+            if panel:
+                sample = observation.take(np.arange(panel))
+                crowds = shared["crowds"] = crowd.find_crowds(crowds, sample, batch.time[:panel], windows)
+            crowd.allow_for_crowds(crowds, observation, batch.time)
+        accepted = guidance.adjust(observation, batch)
+        lately = self._follow_drift(batch, observation)
+        observation.drift[accepted] = 0
+        times = batch.before("times", np.column_stack([present, np.ones(batch.size, np.int32)]))
+        history = replace(history, people=batch.people, cells=cells, things=things, rows=self._open_rows(batch))
+        return Step(batch, fresh, measured, recalled, observation, usual, times, lately, history)
+
+    def _follow_drift(self, batch: Batch, observation: Observation) -> np.ndarray:
+        """Fills in `observation.drift`, and returns the running mean of the real values."""
+        if not self.pace:
+            return observation.observed
+        inputs = np.hstack([observation.excess, np.nan_to_num(observation.observed.astype(np.float32))])
+        pace = (batch.live * np.float32(self.pace))[:, None]
+        trail = batch.users.scan(batch.people["drift"], lambda mean, rows: mean + pace[rows] * (inputs[rows] - mean))
+        batch.people["drift"] = trail.after(batch.users.count(batch.closing | ~batch.live))
+        observation.drift, lately = np.split(trail.before_each_row(), 2, axis=1)
+        return lately
+
+    def _newcomers(self, users: np.ndarray) -> Frame:
+        count, measures = len(users), len(self.scales.measures)
+        return {
+            "user": users,
+            "first": np.full(count, np.inf),
+            "closed": np.full(count, -np.inf),
+            "days": np.zeros(count, np.int64),
+            "learned": np.zeros((count, 1 + 3 * measures), np.float32),
+            "times": np.zeros((count, measures + 1), np.int32),
+            "drift": np.zeros((count, 2 * measures), np.float32),
+            "totals": np.zeros((count, RUNNING_TOTALS), np.int64),
+            "carried": np.zeros((count, self.carried), np.float32),
+        }
+
+    def _group_of(self, batch: Batch) -> np.ndarray:
+        company = len(self.groups)
+        if (learned := self.measurer.census.learned_group(batch.people["user"], company)) is not None:
+            return learned[batch.member]
+        codes, names = batch.coded("group")
+        return np.array([*(self._group_place.get(name, company) for name in names), company])[codes]
+
+    def _closing_time(self, batch: Batch) -> np.ndarray:
+        # A row from the future must not close the present.
+        sane = batch.users.count(batch.time <= clock.time() + DAY)
+        last = batch.users.starts + np.maximum(sane - 1, 0)
+        by_days = (batch.day[last] - OPEN_DAYS[self.measurer.level]) * float(DAY)
+        by_rows = np.minimum(batch.time[np.maximum(last - MAX_OPEN_ROWS, 0)], batch.time[last] - HOUR)
+        return np.where(sane > 0, np.where(sane > MAX_OPEN_ROWS, np.maximum(by_days, by_rows), by_days), -np.inf)
+
+    def _open_rows(self, batch: Batch) -> pa.Table:
+        age = batch.people["closed"][batch.member] - batch.time
+        among_last = batch.users.lengths[batch.member] - batch.users.rank <= 2 * MAX_OPEN_ROWS
+        return batch.table.filter(
+            age <= np.where(among_last, self.measurer.lookback, min(self.measurer.lookback, HOUR))
+        )

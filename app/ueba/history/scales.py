@@ -1,0 +1,48 @@
+"""The scale on which each measure is roughly bell-shaped: roots of counts, logs of amounts, other values as they are."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ueba.measures.base import Measure
+
+PRESENT_FROM = 0.5
+
+
+class Scales:
+    """Arrays have one column per measure."""
+
+    def __init__(self, measures: Sequence[Measure]) -> None:
+        self.measures = measures
+        self.column = {measure.name: column for column, measure in enumerate(measures)}
+        scale = np.array([measure.scale for measure in measures])
+        self.count, self.amount, self.two_sided = scale == "count", scale == "amount", scale == "value"
+        self.plain = ~(self.count | self.amount)
+        self._parents = [(self.column[each.name], self.column[each.parent]) for each in measures if each.parent]
+
+    def consistent(self, observed: np.ndarray) -> np.ndarray:
+        """Changes `observed` in place, so that no part outlasts or outnumbers its parent."""
+        for part, parent in self._parents:
+            ceiling = observed[:, parent]
+            if self.measures[part].form == "amount":
+                ceiling = np.where(ceiling < PRESENT_FROM, 0, np.inf)
+            np.minimum(observed[:, part], ceiling, out=observed[:, part])
+        return observed
+
+    def scaled(self, observed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which values are present, and those values on their scales; 0 where absent."""
+        values = observed.astype(np.float32)
+        present = values >= PRESENT_FROM
+        scaled = np.sqrt(values, out=np.zeros_like(values), where=present)
+        scaled[:, self.amount] = np.log1p(scaled[:, self.amount] ** 2)
+        plain = values[:, self.plain]
+        present[:, self.plain], scaled[:, self.plain] = ~np.isnan(plain), np.nan_to_num(plain)
+        return present, scaled
+
+    def real(self, scaled: np.ndarray) -> np.ndarray:
+        values = scaled.astype(np.float64)
+        values[..., self.count] **= 2
+        values[..., self.amount] = np.expm1(np.minimum(values[..., self.amount], 45))
+        return values

@@ -1,0 +1,160 @@
+"""Measures of single logon and access events."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ueba.columns import coded, combined, hashed, hashed_cells, numbers, texts, with_columns
+from ueba.frames import Frame
+from ueba.history.batch import TIME, USER, Batch
+from ueba.history.things import Recall, Sightings
+from ueba.measures.base import Measure, Measured, Measurer
+from ueba.measures.novelty import measure_things, thing_measures
+from ueba.measures.published import PUBLISHED_EVENT_FEATURES, published_features
+from ueba.measures.spray import accounts_tried
+from ueba.measures.travel import measure_travel
+from ueba.notes import Notes
+from ueba.options import DAY, HOUR
+
+NEW_FOR = 12 * HOUR  # so that a session's new address and its new hosts add up
+_TEXT = ("activity", "action", "src", "dest", "country", "city", "command", "process", "event_id")
+_NUMBERS = ("count", "lat", "lon", "bytes_transferred", "hour", "day_of_week", "is_weekend")
+_FLAGS = ("vpn", "threat")
+_FIELDS = ("src", "dest", "country", "command")
+_TRIED = "_accounts_tried"
+# Commands that take, grant or keep higher rights.
+_ESCALATION = re.compile(
+    r"(^|[\s;|&/\\])(sudo|su|doas|pkexec|runas|visudo|setcap|usermod|gpasswd)(\.exe)?(\s|$)|/etc/(sudoers|shadow)"
+    r"|chmod\s+(-\w+\s+)*([ug]*\+\w*s|[2467][0-7]{3}\b)|net1?(\.exe)?\s+(local)?group\s.*/add|add-(local|ad)groupmember",
+    re.IGNORECASE,
+)
+_WRAPPER = re.compile(r"^\s*((sudo|doas|env|nohup|time)\s+(-\S+\s+)*|\w+=\S*\s+)*")
+
+
+class EventMeasurer(Measurer):
+    level = "event"
+    lookback = DAY
+    settling = 3 * DAY
+    published = PUBLISHED_EVENT_FEATURES
+
+    @classmethod
+    def choose(cls, rows: pa.Table, fields: Sequence[str], published: bool) -> list[Measure]:
+        names = {*rows.column_names, *(["command"] if "process" in rows.column_names else [])}
+        return [
+            *thing_measures([field for field in _FIELDS if field in names]),
+            *([Measure("new_network", "new", "src", field="network", parent="new_src")] if "src" in names else []),
+            Measure("events_last_hour", "burst", "volume"),
+            Measure("failures_last_hour", "burst", "failures", kind="logon_failed"),
+            Measure("new_dests_last_hour", "burst", "dest", field="dest"),
+            Measure("bytes_last_hour", "burst", "bytes", "amount", field="bytes"),
+            Measure("off_hours", "at_off_hours", "hours"),
+            Measure("accounts_tried", "accounts_tried", "spray"),
+            Measure("travel_speed", "travel", "travel", "amount"),
+            Measure("threat_address", "threat_address", "threat"),
+            Measure("escalation", "escalation", "privilege"),
+            Measure("new_sensitive_dest", "sensitive", "sensitivity"),
+            Measure("new_src_after_reset", "after_reset", "reset"),
+            Measure("after_leaving", "after_leaving", "leaving"),
+            *(Measure(name, "value", None, "value") for name in cls.published if published),
+        ]
+
+    def select(self, rows: pa.Table, notes: Notes) -> dict[str, pa.Array | np.ndarray]:
+        names = set(rows.column_names)
+        true = pa.array(["true", "1", "1.0"], pa.large_string())
+        flags = {name: pc.is_in(pc.utf8_lower(texts(rows, name)), true) for name in _FLAGS if name in names}
+        return {
+            **{name: texts(rows, name) for name in _TEXT if name in names},
+            **{name: numbers(rows, name, notes) for name in _NUMBERS if name in names},
+            **{name: flag.cast(pa.float64()) for name, flag in flags.items()},
+        }
+
+    def identify(self, selected: pa.Table) -> np.ndarray:
+        present, nothing = set(selected.column_names), np.zeros(len(selected), np.uint64)
+        words = [hashed_cells(texts(selected, name)) if name in present else nothing for name in _TEXT]
+        return combined(*words, np.nan_to_num(numbers(selected, "bytes_transferred")))
+
+    def share(self, rows: pa.Table, shared: Frame) -> tuple[pa.Table, Frame]:
+        codes, names = coded(texts(rows, "src"))
+        address = np.append(hashed(names, "src"), np.uint64(0))[np.where(numbers(rows, "vpn") > 0, -1, codes)]
+        tried, shared = accounts_tried(address, rows[USER].to_numpy(), rows[TIME].to_numpy(), self.census, shared)
+        return with_columns(rows, {_TRIED: tried}), shared
+
+    def sightings(self, batch: Batch) -> Iterator[Sightings]:
+        used, direct = ~batch.among("action", "failure", "blocked"), batch.numbers("vpn") == 0
+        found = {
+            **{field: batch.coded(field) for field in ("src", "dest", "country")},
+            "network": (batch.coded("src")[0], [_network(address) for address in batch.coded("src")[1]]),
+            "command": _programs(batch),
+        }
+        for field, (codes, names) in found.items():
+            # A VPN exit says nothing of where its user is.
+            row = np.flatnonzero((codes >= 0) & (direct | (field in ("dest", "command"))))
+            if len(row):
+                yield Sightings(field, row, codes[row], np.ones(len(row)), used[row] * 1.0, names)
+
+    def hours(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+        return np.arange(batch.size), batch.numbers("hour").astype(int) % 24
+
+    def measure(self, batch: Batch, recalled: dict[str, Recall]) -> Measured:
+        measured, none = Measured(), np.zeros(batch.size)
+        values, failed, count = measured.values, batch.among("action", "failure"), batch.numbers("count", 1)
+        for recall in recalled.values():
+            measure_things(measured, batch, recall, self.census, NEW_FOR)
+        # A familiar address in a new country has only been placed differently.
+        familiar = (batch.coded("src")[0] >= 0) & (values.get("new_src", none) == 0)
+        values["new_country"] = values.get("new_country", none) * ~familiar
+        measure_travel(measured, batch, ~failed)
+
+        first_visit = none
+        if visits := recalled.get("dest"):
+            first_visit = visits.sightings.per_row(visits.first == batch.time[visits.sightings.row], batch.size)
+        reset = batch.previous(batch.among("activity", "password_reset"))
+        after_reset = (reset >= 0) & (batch.time - batch.time[reset] <= DAY)
+        codes, commands = batch.coded("command")
+        escalating = np.array([*(bool(_ESCALATION.search(command)) for command in commands), False])[codes]
+        volume = np.maximum(batch.numbers("bytes_transferred"), 0)
+        values.update(
+            events_last_hour=batch.recent(count, HOUR),
+            failures_last_hour=batch.recent(count * failed, HOUR),
+            new_dests_last_hour=batch.recent(first_visit, HOUR),
+            bytes_last_hour=batch.recent(np.rint(volume), HOUR) * (volume > 0),
+            off_hours=self.census.working_hours(batch) >> self.hours(batch)[1] & 1 == 0,
+            accounts_tried=batch.numbers(_TRIED),
+            threat_address=batch.numbers("threat"),
+            escalation=escalating | batch.among("activity", "privilege"),
+            new_sensitive_dest=values.get("new_dest", none) * (batch.numbers("sensitivity") >= 4),
+            new_src_after_reset=values.get("new_src", none) * after_reset,
+            after_leaving=batch.time >= batch.numbers("end_date", np.inf) + DAY - batch.offset,
+        )
+        hour = batch.numbers("hour")
+        measured.names.update(
+            off_hours=lambda row: [f"{int(hour[row]):02}:{int(hour[row] % 1 * 60 + 0.01):02}"],
+            accounts_tried=lambda row: [batch.text("src", row)],
+            threat_address=lambda row: [batch.text("src", row)],
+            escalation=lambda row: [batch.text("command", row)],
+            new_sensitive_dest=lambda row: [batch.text("dest", row)],
+            new_src_after_reset=lambda row: [batch.text("src", row)],
+        )
+        measured.columns = published_features(batch, recalled, values, after_reset)
+        values.update(measured.columns, target_system_sensitivity_score=batch.numbers("sensitivity", 1))
+        return measured
+
+
+def _network(address: str) -> str:
+    """The /24 of an IPv4 address, or the /48 of an IPv6 one. A host's name stands for itself."""
+    if match := re.fullmatch(r"(\d+\.\d+\.\d+)\.\d+", address):
+        return f"{match[1]}.0/24"
+    return ":".join(address.split(":")[:3]) + "::/48" if ":" in address else address
+
+
+def _programs(batch: Batch) -> tuple[np.ndarray, list[str]]:
+    """Each row's program: its command's first word without folder or wrappers such as sudo, or else its process."""
+    (command, commands), (process, processes) = batch.coded("command"), batch.coded("process")
+    words = [(_WRAPPER.sub("", line).split() or line.split() or [""])[0] for line in commands]
+    programs = [re.split(r"[/\\]", word.strip("\"'"))[-1].lower() for word in words]
+    return np.where(command >= 0, command, np.where(process >= 0, process + len(programs), -1)), programs + processes

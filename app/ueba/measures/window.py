@@ -1,0 +1,137 @@
+"""Measures of window rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from ueba.columns import hashed_cells, numbers, texts
+from ueba.features import columns, tallies
+from ueba.features.columns import amount_column, count_column, hours_column, kinds_in, things_column
+from ueba.history.batch import Batch
+from ueba.history.things import Recall, Sightings
+from ueba.measures.base import Measure, Measured, Measurer
+from ueba.measures.novelty import measure_things, thing_measures
+from ueba.notes import Notes
+from ueba.options import DAY, HOUR
+
+UNFAMILIAR = "unfamiliar_count"
+# Rows always have columns for these, so they are measured even if training met none.
+_PUBLISHED_KINDS = (
+    *("process", "powershell_error", "powershell_script", "logon", "logon_failed"),
+    *("malware", "firewall", "email_sent", "email_received"),
+)
+_FAMILIES = {"logoff": "logon", "powershell_error": "powershell", "powershell_script": "powershell"}
+_UNUSED = ("_failed", "_blocked")
+
+
+class WindowMeasurer(Measurer):
+    level = "window"
+    settling = 7 * DAY
+    published = (columns.WORKSTATION, *columns.PUBLISHED_NUMERIC)
+
+    @classmethod
+    def choose(cls, rows: pa.Table, fields: Sequence[str], published: bool) -> list[Measure]:
+        names, met = set(rows.column_names), kinds_in(rows.column_names)
+        measures = []
+        for kind in sorted({*met, *_PUBLISHED_KINDS}):
+            family, count = _FAMILIES.get(kind, kind), count_column(kind)
+            measures.append(Measure(count, "count", family, kind=kind))
+            for field in columns.AMOUNT_FIELDS:
+                if (name := amount_column(kind, field)) in names:
+                    scale = "amount" if field == "bytes" else "count"
+                    measures.append(Measure(name, "amount", family, scale, kind, field, count))
+            if kind in met:
+                measures.append(Measure(f"{kind}_off_hours", "off_hours", "hours", kind=kind, parent=count))
+        fields = [field for field in columns.THING_FIELDS if any(things_column(kind, field) in names for kind in met)]
+        measures += thing_measures(fields)
+        if "recipient_domain" in fields:
+            measures.append(Measure("external_emails", "external", "email_sent", kind="email_sent"))
+        measures += [
+            Measure(columns.HOSTS, "distinct", "dest", field="dest"),
+            Measure(columns.THREATS, "threat", "threat"),
+            Measure(UNFAMILIAR, "unfamiliar", "unfamiliar"),
+            Measure("after_leaving", "after_leaving", "leaving"),
+        ]
+        missing = [name for name in cls.published if name not in {measure.name for measure in measures}]
+        return measures + [Measure(name, "value", None, "value") for name in missing if published]
+
+    def select(self, rows: pa.Table, notes: Notes) -> dict[str, pa.Array | np.ndarray]:
+        names, kinds = set(rows.column_names), kinds_in(rows.column_names)
+        text = {hours_column(kind) for kind in kinds} | {columns.WORKSTATION}
+        text |= {things_column(kind, field) for kind in kinds for field in columns.THING_FIELDS}
+        counted = {"span", *(count_column(kind) for kind in kinds)}
+        counted |= {amount_column(kind, field) for kind in kinds for field in columns.AMOUNT_FIELDS}
+        return {
+            **{name: texts(rows, name) for name in sorted(text & names)},
+            **{name: numbers(rows, name, notes) for name in sorted(counted & names)},
+        }
+
+    def sightings(self, batch: Batch) -> Iterator[Sightings]:
+        for field in columns.THING_FIELDS:
+            kinds = [kind for kind in kinds_in(batch.table.column_names) if batch.has(things_column(kind, field))]
+            if kinds:
+                kind, found = _parse(batch, [things_column(kind, field) for kind in kinds])
+                succeeded = np.array([not name.endswith(_UNUSED) for name in kinds])[kind]
+                named = np.array([name != columns.OTHERS for name in found.names], bool)[found.code]
+                keys, place = np.unique((found.row * len(found.names) + found.code)[named], return_inverse=True)
+                count, used = (np.bincount(place, (found.count * each)[named]) for each in (1, succeeded))
+                yield Sightings(field, *np.divmod(keys, max(len(found.names), 1)), count, used, found.names)
+
+    def hours(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+        _, row, hour, _ = _local_hours(batch, kinds_in(batch.table.column_names))
+        return row, hour
+
+    def measure(self, batch: Batch, recalled: dict[str, Recall]) -> Measured:
+        measured, kinds = Measured(), kinds_in(batch.table.column_names)
+        for recall in recalled.values():
+            measure_things(measured, batch, recall, self.census, new_for=0)
+        if "recipient_domain" in recalled:
+            domains = recalled["recipient_domain"].sightings
+            outside = ~self.census.of(domains.thing, "own")
+            sent = batch.numbers(count_column("email_sent"))
+            external = domains.per_row(domains.count * outside, batch.size)
+            measured.values["external_emails"] = np.where(sent > 0, external, 0)
+            measured.names["external_emails"] = domains.namer(outside)
+        self._measure_hours(measured, batch, kinds)
+        self._measure_unfamiliar(measured, batch, kinds)
+        measured.values["after_leaving"] = batch.time >= batch.numbers("end_date", np.inf) + DAY - batch.offset
+        if any(measure.name == columns.WORKSTATION for measure in self.measures):
+            # As published, the name becomes an arbitrary number.
+            measured.values[columns.WORKSTATION] = hashed_cells(texts(batch.table, columns.WORKSTATION)) % 1024
+        return measured
+
+    def _measure_hours(self, measured: Measured, batch: Batch, kinds: list[str]) -> None:
+        kind, row, hour, count = _local_hours(batch, kinds)
+        off = self.census.working_hours(batch)[row] >> hour & 1 == 0
+        clock = [f"{hour:02}:00" for hour in range(24)]
+        for place, name in enumerate(kinds):
+            chosen = off & (kind == place)
+            late = Sightings("hour", row[chosen], hour[chosen], count[chosen], count[chosen], clock)
+            measured.values[f"{name}_off_hours"] = late.per_row(late.count, batch.size)
+            measured.names[f"{name}_off_hours"] = late.namer(late.count > 0)
+
+    def _measure_unfamiliar(self, measured: Measured, batch: Batch, kinds: list[str]) -> None:
+        """Activities that training never met share one measure."""
+        familiar = {measure.kind for measure in self.measures}
+        counts = {kind: batch.numbers(count_column(kind)) for kind in kinds if kind not in familiar}
+        measured.values[UNFAMILIAR] = sum(counts.values(), np.zeros(batch.size))
+        measured.names[UNFAMILIAR] = lambda row: sorted(
+            (kind for kind in counts if counts[kind][row] > 0), key=lambda kind: -counts[kind][row]
+        )
+
+
+def _parse(batch: Batch, names: Sequence[str]) -> tuple[np.ndarray, tallies.Tallies]:
+    """Several tally columns as one, and the column that each entry came from."""
+    found = tallies.parse(pa.chunked_array([texts(batch.table, name) for name in names], pa.large_string()))
+    column, row = np.divmod(found.row, batch.size)
+    return column, found._replace(row=row)
+
+
+def _local_hours(batch: Batch, kinds: Sequence[str]) -> tuple[np.ndarray, ...]:
+    """The kind, row, local hour and count of each entry in the tallies of hours."""
+    kind, found = _parse(batch, [hours_column(kind) for kind in kinds])
+    hour = np.array([int(name) if name.isdecimal() else 0 for name in found.names], int)[found.code]
+    return kind, found.row, (hour + batch.offset[found.row] // HOUR).astype(int) % 24, found.count

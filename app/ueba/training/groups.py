@@ -1,0 +1,44 @@
+"""Peer groups: those that the rows give, or clusters of people who behave alike."""
+
+from __future__ import annotations
+
+import numpy as np
+import pyarrow as pa
+
+from ueba.columns import coded, numbers, texts
+from ueba.errors import ModelError
+from ueba.frames import Runs
+from ueba.history.batch import USER
+from ueba.measures.base import Measurer
+
+_MOST_LEARNED = 24
+
+
+def given_groups(table: pa.Table) -> tuple[list[str], np.ndarray]:
+    """The groups' names, sorted, and the place among them of each user's latest. No group comes after the last."""
+    users = Runs.of(table[USER].to_numpy())
+    codes, names = coded(texts(table, "group").take(users.starts + users.lengths - 1))
+    places = {name: place for place, name in enumerate(sorted(names))}
+    return list(places), np.array([*map(places.__getitem__, names), len(names)])[codes]
+
+
+def learned_groups(table: pa.Table, measurer: Measurer) -> tuple[list[str], np.ndarray]:
+    """As `given_groups`, by k-means on each user's mean measures and working hours."""
+    try:
+        from sklearn.cluster import KMeans
+    except ImportError as error:
+        raise ModelError(f"Learning groups needs scikit-learn ({error}); install it, or use groups=given.") from None
+
+    users, hours = Runs.of(table[USER].to_numpy()), measurer.census.arrays["activity"]
+    columns = (
+        np.nan_to_num(numbers(table, each.name)) for each in measurer.measures if each.name in table.column_names
+    )
+    means = np.array(
+        [np.zeros(len(hours)), *(users.reduce(np.add, np.arcsinh(each)) / users.lengths for each in columns)]
+    ).T
+    shares = hours / np.maximum(hours.sum(axis=1, keepdims=True), 1)
+    traits = np.hstack([(means - means.mean(axis=0)) / np.maximum(means.std(axis=0), 0.1), 4 * np.sqrt(shares)])
+    count = int(np.clip(np.sqrt(len(traits) / 2), 1, min(_MOST_LEARNED, len(np.unique(traits, axis=0)))))
+    return [f"peer group {place + 1:02}" for place in range(count)], KMeans(
+        count, n_init=4, random_state=0
+    ).fit_predict(traits)

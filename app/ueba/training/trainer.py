@@ -1,0 +1,212 @@
+"""The steps of training, in order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ueba.calibration import Curve, fit_curve
+from ueba.detectors.base import Detector, Lesson
+from ueba.errors import ModelError, OptionError
+from ueba.frames import Runs, pack
+from ueba.fusion import fuse
+from ueba.guidance import Guidance
+from ueba.history.baseline import fit_priors
+from ueba.history.batch import TIME, USER, Batch
+from ueba.history.observer import Observer, Step
+from ueba.history.state import State, shard_bits
+from ueba.history.walk import slices, walk
+from ueba.measures.census import Census, take_census
+from ueba.measures.levels import MEASURERS, prepare
+from ueba.model import FORMAT, make_detectors
+from ueba.notes import Notes
+from ueba.options import DAY
+from ueba.recipe import Recipe
+from ueba.training.groups import given_groups, learned_groups
+from ueba.training.rows import SAMPLE_CELLS, sample, settled_from, training_rows
+from ueba.training.weights import plant, weigh
+
+_PROBE_ROWS = 25_000
+
+
+class Trainer:
+    """Fits on a sample of the users, then takes every row through history."""
+
+    def __init__(
+        self, rows: pa.Table, level: str, recipe: Recipe, fields: Sequence[str], guidance: Guidance, notes: Notes
+    ) -> None:
+        self._recipe, self._guidance, self._notes = recipe, guidance, notes
+        measures = MEASURERS[level].choose(rows, fields, recipe.reads_published_features)
+        self._measurer = MEASURERS[level](measures, Census({}))
+        prepared = prepare(rows, self._measurer, notes)
+        self._table, self._timed = training_rows(prepared, level, notes), prepared.timed
+        self._sample, self._settled = sample(self._table, SAMPLE_CELLS // len(measures)), settled_from(self._table)
+        self._files: dict[str, bytes] = {}
+
+    def train(self, *, learn_groups: bool) -> tuple[dict[str, bytes], dict[str, Any]]:
+        """The model's files, and its manifest."""
+        self._notes.progress("Learning the company's habits")
+        group = self._take_census(learn_groups)
+        self._fit_priors()
+        steps = list(self._steps(self._sample, []))
+        lesson = Lesson(steps, [np.flatnonzero(self._is_ordinary(step.batch)) for step in steps], self._notes)
+        if len(lesson.user) < 5:
+            raise ModelError("Too few rows follow the first days of history; give a longer one.")
+        detectors = self._fit_detectors(lesson)
+        self._notes.progress("Calibrating")
+        curves, weights = self._calibrate(lesson, detectors)
+        summary = self._summary(lesson)
+        report = self._report(lesson, weights)
+        del steps, lesson
+        self._notes.progress("Learning every user's history")
+        self._remember(list(detectors.values()), group)
+        return self._files, {
+            "model_format": FORMAT,
+            "level": self._measurer.level,
+            "measures": self._measurer.measures,
+            "groups": self._observer.groups,
+            "pace": self._recipe.pace,
+            "decision": self._recipe.decision,
+            "detectors": {name: self._recipe.detectors[name] for name in detectors},
+            "curves": curves,
+            "weights": weights,
+            "bits": self._bits,
+            "summary": summary,
+            "report": report,
+        }
+
+    def _take_census(self, learn_groups: bool) -> np.ndarray:
+        """Returns each user's group."""
+        measurer, table = self._measurer, self._table
+
+        def ordinary(rows: pa.Table) -> Batch:
+            attack = self._guidance.confirmed(rows[USER].to_numpy(), (rows[TIME].to_numpy() // DAY).astype(np.int64))
+            batch = Batch(rows)
+            batch.teaches = ~attack
+            return batch
+
+        measurer.census = take_census(
+            measurer, (ordinary(table[rows]) for rows in slices(table, len(measurer.measures)))
+        )
+        names, group = learned_groups(table, measurer) if learn_groups else given_groups(table)
+        measurer.census = measurer.census.with_groups(group, len(names) + 1, learned=learn_groups)
+        self._observer, self._bits = Observer(measurer, names, {}, self._recipe.pace), shard_bits(len(group))
+        self._files["census"] = pack(measurer.census.arrays)
+        return group
+
+    def _fit_priors(self) -> None:
+        observer, blank, parts = self._observer, self._observer.blank(), []
+        table, _ = self._measurer.share(self._sample, {})
+        for rows in slices(table, len(self._measurer.measures)):
+            batch, _ = observer.open(blank, table[rows], self._guidance, learning=True)
+            observed, ordinary = observer.measure(batch, blank.things)[0], self._is_ordinary(batch)
+            parts.append((observed[ordinary], batch.user[ordinary], batch.group[ordinary]))
+        observed, user, group = map(np.concatenate, zip(*parts))
+        users = Runs.of(user)
+        observer.priors = fit_priors(observer.scales, observed, users, group[users.starts], len(observer.groups) + 1)
+        self._files["priors"] = pack(observer.priors)
+
+    def _fit_detectors(self, lesson: Lesson) -> dict[str, Detector]:
+        detectors = make_detectors(self._observer, self._recipe.detectors, self._files.__getitem__)
+        for name, detector in list(detectors.items()):
+            self._notes.progress(f"Training the {name} detector")
+            try:
+                self._files.update({f"{name}/{file}": data for file, data in detector.fit(lesson).items()})
+            except ImportError as error:
+                remedy = "install it, or in Splunk the Python for Scientific Computing add-on"
+                missing = f"The {name} detector is left out, as a library cannot load ({error}); {remedy}"
+                del detectors[name]
+                if not detectors:
+                    raise ModelError(f"{missing}.") from None
+                self._notes.say(missing, warning=True)
+                continue
+            except (TypeError, ValueError) as error:
+                raise OptionError(f"The {name} detector cannot be trained ({error}); check the recipe.") from error
+            for step in lesson.steps:
+                detector.follow(step)
+        self._observer.carried = sum(detector.carried for detector in detectors.values())
+        return detectors
+
+    def _calibrate(self, lesson: Lesson, detectors: dict[str, Detector]) -> tuple[dict[str, Curve], dict[str, float]]:
+        """The budget counts users' days, so curves are fitted to each day's highest value."""
+        raws = {name: detector.rehearse(lesson) for name, detector in detectors.items()}
+        judged = ~np.isnan(sum(raws.values()))
+        user = lesson.user[judged]
+        days = Runs.of(user, lesson.stack(lambda step: step.batch.day)[judged] if self._timed else np.arange(len(user)))
+
+        def curve(raw: np.ndarray, in_nats: bool) -> Curve:
+            return fit_curve(days.reduce(np.maximum, raw), Runs.of(user[days.starts]), 1 if in_nats else np.inf)
+
+        curves = {name: curve(raw[judged], detectors[name].in_nats) for name, raw in raws.items()}
+        weights = self._weigh(detectors, curves) if len(detectors) > 1 else dict.fromkeys(detectors, 1.0)
+        strength = fuse({name: curves[name](raw[judged]) for name, raw in raws.items()}, weights)
+        return {**curves, "fused": curve(strength, in_nats=True)}, weights
+
+    def _weigh(self, detectors: dict[str, Detector], curves: dict[str, Curve]) -> dict[str, float]:
+        table = sample(self._sample, _PROBE_ROWS)
+        settled = table[TIME].to_numpy() >= self._settled
+        table, planted = plant(table, self._observer.scales, settled)
+        raws = [
+            [each.judge(step.observation).raw for each in detectors.values()]
+            for step in self._steps(table, detectors.values())
+        ]
+        rarities = {name: curves[name](raw[settled]) for name, raw in zip(detectors, np.hstack(raws))}
+        return weigh(rarities, planted[settled])
+
+    def _remember(self, detectors: Sequence[Detector], group: np.ndarray) -> None:
+        """Writes every user's state, and what their peers do."""
+        observer, state = self._observer, State(self._observer.blank(), self._bits)
+        members, having, times, totals = np.zeros((4, len(observer.groups) + 1, len(observer.scales.measures)))
+        for stage in walk(observer, detectors, state, self._table, self._guidance):
+            state.update(stage.users, stage.history)
+            [(step, _, _)] = stage.steps
+            present, users = step.observation.present_and_scaled[0], step.batch.users
+            own_times = users.reduce(np.add, present.astype(np.int32))
+            own_totals = users.reduce(np.add, np.where(present, step.observation.observed, 0))
+            own_group = group[np.searchsorted(self._measurer.census.arrays["user"], stage.users)]
+            for sums, own in ((members, 1), (having, own_times > 0), (times, own_times), (totals, own_totals)):
+                np.add.at(sums, own_group, own)
+        for sums in (members, having, times, totals):
+            sums[-1] = sums.sum(axis=0)
+        peers = {
+            "members": members[:, 0],
+            "share": having / np.maximum(members, 1),
+            "typical": totals / np.maximum(times, 1),
+        }
+        self._files.update({"peers": pack(peers), **{name: data for name, data in state.files().items() if data}})
+
+    def _steps(self, table: pa.Table, detectors: Any) -> Iterator[Step]:
+        state = State(self._observer.blank(), self._bits)
+        return (stage.steps[0][0] for stage in walk(self._observer, list(detectors), state, table, self._guidance))
+
+    def _is_ordinary(self, batch: Batch) -> np.ndarray:
+        return batch.teaches & (batch.time >= self._settled)
+
+    def _summary(self, lesson: Lesson) -> dict[str, list[float]]:
+        scaled = lesson.stack(lambda step: step.observation.present_and_scaled[1])
+        moments = zip(scaled.mean(axis=0, dtype=float).tolist(), scaled.std(axis=0, dtype=float).tolist())
+        return {measure.name: list(each) for measure, each in zip(self._measurer.measures, moments)}
+
+    def _report(self, lesson: Lesson, weights: dict[str, float]) -> dict[str, Any]:
+        time, users = self._table[TIME].to_numpy(), Runs.of(self._table[USER].to_numpy())
+        newcomers = np.count_nonzero(users.count(Runs.of(users.of_row, time // DAY).starts) < 5)
+        if self._measurer.level != "table":
+            self._notes.count(
+                "Users judged by their group until they have five days of history", newcomers, warning=False
+            )
+        return {
+            "rows": len(time),
+            "users": len(users.starts),
+            "groups": max(len(self._observer.groups), 1),
+            "first_time": float(time.min()),
+            "last_time": float(time.max()),
+            "timed": self._timed,
+            "level": self._measurer.level,
+            "recipe": self._recipe.name,
+            "fitted_rows": len(lesson.user),
+            "fitted_users": len(lesson.users.starts),
+            "weights": weights,
+        }

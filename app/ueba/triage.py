@@ -1,0 +1,112 @@
+"""From scores to a queue: which rows alert, which belong to one episode, and each user's risk."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ueba.calibration import HIGH, MEDIUM
+from ueba.frames import Frame, Runs, take
+from ueba.options import DAY, HOUR
+
+EPISODE_GAP = 7 * DAY  # a quiet time this long ends an episode
+REPEAT_GAP = {"window": 3 * DAY, "event": DAY, "table": DAY}
+RISK_HALF_LIFE = 7 * DAY
+REMEMBERED = 8 * RISK_HALF_LIFE
+BURST_GAP = HOUR
+_BURST_ENTRY_GAP = 600  # a long burst needs only an entry this often
+_REPEAT_POINTS = 0.5
+
+
+class Entry(NamedTuple):
+    """A row that passed 0.70. `families` has a bit for each family of measures that mattered to it."""
+
+    user: int
+    time: float
+    id: int
+    score: float
+    families: int
+    episode: int
+    alert: bool
+    points: float
+
+
+def no_alerts() -> Frame:
+    return _frame([])
+
+
+def triage(rows: Frame, ledger: Frame, level: str) -> tuple[Frame, Frame]:
+    """Each row's `alert`, `episode`, `points` and `risk`, and the next ledger.
+
+    `rows` has `user`, `time`, `id`, `score`, `families` and `weight`, and is sorted by user and time.
+    """
+    size = len(rows["user"])
+    result = {"alert": np.zeros(size, bool), "episode": np.zeros(size, np.uint64), "points": np.zeros(size)}
+    entries: dict[int, list[Entry]] = {}
+    kept = take(ledger, ~np.isin(ledger["id"], rows["id"]))
+    for entry in map(Entry, *(kept[name].tolist() for name in Entry._fields)):
+        entries.setdefault(entry.user, []).append(entry)
+
+    passed = np.flatnonzero(rows["score"] >= MEDIUM)
+    columns = (rows[name][passed].tolist() for name in ("user", "time", "id", "score", "families", "weight"))
+    for row, (user, time, row_id, score, families, weight) in zip(passed, zip(*columns)):
+        own = entries.setdefault(user, [])
+        entry = _place(Entry(user, time, row_id, score, families, row_id, True, 100 * score * weight), own, level)
+        if entry.points or not any(0 <= time - other.time < _BURST_ENTRY_GAP for other in own):
+            own.append(entry)
+        result["alert"][row], result["episode"][row], result["points"][row] = entry.alert, entry.episode, entry.points
+
+    ledger = _frame(sorted(entry for own in entries.values() for entry in own))
+    return {**result, "risk": _risk(rows, ledger)}, ledger
+
+
+def pruned(ledger: Frame, people: Frame) -> Frame:
+    """Without the entries that no row can still need."""
+    closed = dict(zip(people["user"].tolist(), people["closed"].tolist())) if len(ledger["user"]) else {}
+    limits = np.array([closed.get(user, -np.inf) for user in ledger["user"].tolist()])
+    return take(ledger, ledger["time"] >= limits - REMEMBERED)
+
+
+def _place(entry: Entry, others: list[Entry], level: str) -> Entry:
+    """The entry as an alert, a repeat, or one more row of a burst."""
+    # A row that comes late must not raise again what a later one already has.
+    near = [
+        other
+        for other in others
+        if 0 <= entry.time - other.time <= EPISODE_GAP or (other.alert and 0 < other.time - entry.time <= EPISODE_GAP)
+    ]
+    if not near:
+        return entry
+    entry = entry._replace(episode=min(near, key=lambda other: abs(entry.time - other.time)).episode)
+    burst = [other for other in near if abs(entry.time - other.time) <= BURST_GAP]
+    recent = [other for other in near if abs(entry.time - other.time) <= REPEAT_GAP[level]]
+    worse = entry.score >= HIGH and not any(other.score >= HIGH for other in recent)
+    if burst:
+        # A burst that merely grows is still one alert.
+        new_cause = entry.families & ~np.bitwise_or.reduce([other.families for other in burst])
+        return entry if worse and new_cause else entry._replace(alert=False, points=0)
+    if worse or not any(other.families & entry.families for other in recent):
+        return entry
+    return entry._replace(alert=False, points=entry.points * _REPEAT_POINTS)
+
+
+def _risk(rows: Frame, ledger: Frame) -> np.ndarray:
+    """The points of each row's user up to its time, decayed."""
+    ledger = take(ledger, ledger["points"] > 0)
+    risk, users = np.zeros(len(rows["user"])), Runs.of(ledger["user"])
+    for first, length in zip(users.starts, users.lengths):
+        own = slice(*(np.searchsorted(rows["user"], ledger["user"][first], side) for side in ("left", "right")))
+        for time, points in zip(*(ledger[name][first : first + length] for name in ("time", "points"))):
+            start = own.start + np.searchsorted(rows["time"][own], time)
+            later = slice(start, own.start + np.searchsorted(rows["time"][own], time + REMEMBERED))
+            risk[later] += points * 0.5 ** ((rows["time"][later] - time) / RISK_HALF_LIFE)
+    return risk
+
+
+def _frame(entries: list[Entry]) -> Frame:
+    kinds = ("u8", "f8", "u8", "f8", "i8", "u8", "?", "f8")
+    return {
+        name: np.array([entry[i] for entry in entries], kind)
+        for i, (name, kind) in enumerate(zip(Entry._fields, kinds))
+    }
