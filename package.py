@@ -34,6 +34,7 @@ LIBRARIES = {
     "deprecation": ("2.1.0", None),
     "gensim": ("4.4.0", "4.4.0"),
     "joblib": ("1.5.3", "1.6.0"),
+    "maxminddb": ("2.8.2", "3.3.0"),
     "ml_dtypes": ("0.5.4", "0.7.0"),
     "narwhals": (None, "2.31.0"),
     "numpy": ("2.0.2", "2.6.0"),

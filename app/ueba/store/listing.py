@@ -8,7 +8,7 @@ from typing import Any
 from ueba.errors import ModelError
 from ueba.store.base import Store
 
-REPORTED = ("recipe", "level", "rows", "users", "first_time", "last_time", "budget")
+REPORTED = ("recipe", "level", "rows", "users", "first_time", "last_time", "budget", "drift")
 
 
 def version_rows(store: Store, model: str | None = None) -> list[dict[str, Any]]:
@@ -22,7 +22,7 @@ def version_rows(store: Store, model: str | None = None) -> list[dict[str, Any]]
             report = bundle.info.get("report", {})
             rows.append(
                 {"model": name, "version": bundle.version, "current": int(bundle.id == in_use)}
-                | {"created": bundle.created, "bytes": bundle.size}
+                | {"id": bundle.id, "created": bundle.created, "bytes": bundle.size}
                 | {field: report.get(field) for field in REPORTED}
             )
     return rows
