@@ -3,13 +3,25 @@
 from __future__ import annotations
 
 import argparse
+import re
 from collections.abc import Iterable, Sequence
+from datetime import datetime, timezone
 from typing import Any, NoReturn
 
 from ueba.errors import OptionError
-from ueba.options import Option, parse_options
+from ueba.options import Kind, Option, parse_options
 
 Subparsers = Any  # argparse keeps this class private
+
+
+def _time(text: str) -> float:
+    if re.fullmatch(r"\d{9,10}(\.\d+)?", text):
+        return float(text)
+    written = datetime.fromisoformat(re.sub("[Zz]$", "+00:00", text))
+    return written.replace(tzinfo=written.tzinfo or timezone.utc).timestamp()
+
+
+TIME = Kind("<date>", "a date such as 2026-03-31, an ISO time (UTC unless it has an offset) or epoch seconds", _time)
 
 
 class Parser(argparse.ArgumentParser):
@@ -30,12 +42,19 @@ def add_options(parser: argparse.ArgumentParser, options: Iterable[Option]) -> N
     """An option such as forest_by is both --forest-by and --forest_by."""
     for option in options:
         flags = dict.fromkeys([f"--{option.name.replace('_', '-')}", f"--{option.name}"])
-        choices = option.kind.syntax.strip("()") if option.kind.syntax.startswith("(") else None
         default = f" Default: {option.default}." if option.default else ""
         text = (option.help + default).replace("%", "%%")
-        parser.add_argument(*flags, dest=option.name, metavar=choices, required=option.required, help=text)
+        parser.add_argument(
+            *flags, dest=option.name, metavar=_placeholder(option.kind), required=option.required, help=text
+        )
 
 
 def option_values(arguments: argparse.Namespace, options: Sequence[Option]) -> dict[str, Any]:
     given = {option.name: getattr(arguments, option.name) for option in options}
     return parse_options(options, {name: text for name, text in given.items() if text is not None})
+
+
+def _placeholder(kind: Kind) -> str | None:
+    if kind.syntax.startswith("("):
+        return kind.syntax.strip("()")
+    return {"<int>": "N", "<num>": "N", "<date>": "DATE"}.get(kind.syntax)

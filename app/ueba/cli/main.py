@@ -17,7 +17,15 @@ from ueba.cli.progress import reported_notes
 from ueba.errors import OptionError, UebaError
 
 # In the order of `ueba --help`.
-COMMANDS: dict[str, str] = {}
+COMMANDS = {
+    "demo": "ueba.cli.demo",
+    "run": "ueba.cli.run",
+    **dict.fromkeys(("features", "train", "score", "explain"), "ueba.cli.steps"),
+    "feedback": "ueba.cli.feedback",
+    "risk": "ueba.cli.risk",
+    "evaluate": "ueba.cli.evaluate",
+    "models": "ueba.cli.models",
+}
 
 FAILED, MISUSED, INTERNAL_FAULT, INTERRUPTED, PIPE_CLOSED = 1, 2, 70, 130, 141
 

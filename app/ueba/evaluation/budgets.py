@@ -11,7 +11,7 @@ from ueba.columns import numbers
 from ueba.evaluation.days import UserDays, require_scores
 from ueba.options import DAY
 
-BUDGETS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20)
+BUDGETS = (0.2, 0.5, 1, 2, 5, 10)
 
 
 def passing_per_budget(scored: pa.Table, budgets: Sequence[float] = BUDGETS) -> pa.Table:

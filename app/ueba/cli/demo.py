@@ -1,0 +1,88 @@
+"""`demo`: `run` on a simulated company, with the truth beside the alerts."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ueba import options
+from ueba.cli import inputs
+from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
+from ueba.cli.replay import KEPT_MODEL, TRAINING, Replay
+from ueba.cli.wording import counted
+from ueba.errors import OptionError, StoreError
+from ueba.notes import Notes
+from ueba.options import COUNT, Kind, Option
+
+if TYPE_CHECKING:
+    from ueba.cli.queue import Queue
+    from ueba.simulate.company import Company
+
+MOST_USER_DAYS = 5_000_000
+SEED = Kind("<int>", "a whole number from 0", lambda text: COUNT.parse(str(int(text) + 1)) - 1)
+COMPANY = (
+    Option("size", COUNT, "How many people the company has.", "200"),
+    Option("days", COUNT, "How many days to simulate. The first two thirds train.", "90"),
+    Option("seed", SEED, "Another number gives another company.", "0"),
+)
+OPTIONS = (*COMPANY, *options.FEATURES, KEPT_MODEL, *TRAINING, options.EXPLAIN[-1])
+
+
+def register(subparsers: Subparsers) -> None:
+    parser = add_command(subparsers, "demo", "Run on a simulated company with planted attacks.", run)
+    add_options(parser, OPTIONS)
+    parser.add_argument(
+        "--save", metavar="FOLDER", help="Write the events, people and labels, to try other commands on."
+    )
+    inputs.add_output(parser, "every scored row, with reasons for the alerts")
+    inputs.add_queue(parser, report="ueba-demo.html")
+
+
+def run(arguments: Namespace, notes: Notes) -> None:
+    from ueba.cli.queue import present
+    from ueba.simulate.company import Company
+    from ueba.simulate.rows import feature_rows
+
+    settings = option_values(arguments, OPTIONS)
+    if settings["size"] * settings["days"] > MOST_USER_DAYS or settings["days"] > 3650:
+        raise OptionError(f"The demo holds ten years and {MOST_USER_DAYS:,} user-days; lower --size or --days.")
+    inputs.check_arguments(arguments)
+    company = Company(settings["size"], settings["days"], settings["seed"])
+    if arguments.save:
+        _save(company, Path(arguments.save), notes)
+    rows = feature_rows(company, notes, settings["level"], settings["span"])
+    replay = Replay(rows, {**settings, "train_until": company.train_until}, notes, heed_feedback=False)
+    explained = replay.explain(replay.score().rows, settings["top"])
+    planted = {
+        (row["user"], row["day"]): ("attack: " if row["attack"] else "harmless: ") + row["kind"].replace("_", " ")
+        for row in company.truth.sort_by("attack").to_pylist()
+    }
+    queue = present(explained, rows, arguments, notes, planted)
+    if arguments.out != "-":
+        print("\n" + _outcome(company, queue))
+
+
+def _outcome(company: Company, queue: Queue) -> str:
+    from ueba.cli.wording import date
+
+    alerted = {(alert.user, date(alert.time)) for alert in queue.worst(len(queue))}
+    attacks = company.labels.to_pylist()
+    kinds = {row["incident"]: row["kind"].replace("_", " ") for row in attacks}
+    caught = {row["incident"] for row in attacks if (row["user"], row["day"]) in alerted}
+    missed = ", ".join(sorted({kind for incident, kind in kinds.items() if incident not in caught}))
+    return f"Alerts caught {len(caught)} of {counted(len(kinds), 'planted attack')}" + (
+        f"; missed: {missed}." if missed else "."
+    )
+
+
+def _save(company: Company, folder: Path, notes: Notes) -> None:
+    names = ("events.csv.gz", "people.csv", "labels.csv")
+    if taken := [name for name in names if (folder / name).exists()]:
+        raise OptionError(f"{folder} already has {taken[0]}; give --save another folder.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise StoreError(f"Cannot make the folder {folder} ({error.strerror}); give --save another.") from None
+    for name, table in zip(names, (company.events(), company.people, company.labels)):
+        inputs.write_rows(table, str(folder / name), notes)

@@ -1,0 +1,135 @@
+"""`evaluate`: replays history, to show what a model would have raised and found."""
+
+from __future__ import annotations
+
+import json
+from argparse import Namespace
+from dataclasses import replace
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any
+
+from ueba import options
+from ueba.cli import inputs
+from ueba.cli.arguments import TIME, Subparsers, add_command, add_options, option_values
+from ueba.cli.replay import TRAIN_UNTIL, TRAINING, Replay
+from ueba.cli.tables import print_table
+from ueba.cli.wording import counted, date, moment
+from ueba.errors import InputError, OptionError
+from ueba.notes import Notes
+from ueba.options import Option
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from ueba.engine import Engine
+
+OPTIONS = (
+    replace(
+        options.MODEL, required=False, help="Judge this stored model, on the rows after its training, and train none."
+    ),
+    TRAIN_UNTIL,
+    Option("until", TIME, "Leave out the rows from this date on."),
+    *TRAINING,
+)
+BUDGET_HEADERS = {
+    "budget": "Budget",
+    "user_days": "User-days over 0.70",
+    "per_1000": "Per 1,000",
+    "alerts": "Alerts",
+    "alerts_per_day": "Per day",
+    "caught_by_alerts": "Incidents caught",
+    "false_alerts_per_1000": "False per 1,000",
+}
+
+
+def register(subparsers: Subparsers) -> None:
+    parser = add_command(subparsers, "evaluate", "Replay history: alerts per budget, and detection given labels.", run)
+    inputs.add_events(parser, "events or feature rows (with --fields, of any table)")
+    add_options(parser, OPTIONS)
+    parser.add_argument(
+        "--labels", metavar="FILE", help="Known incidents: user, day, and optionally incident and label."
+    )
+    parser.add_argument("--report", metavar="FILE.html", help="Also run the experiments, and draw them on one page.")
+    parser.add_argument("--json", action="store_true", help="Print the figures as JSON.")
+
+
+def run(arguments: Namespace, notes: Notes) -> None:
+    from ueba.columns import numbers
+    from ueba.evaluation.experiments import Experiments
+    from ueba.evaluation.figures import MEANINGS, Judge
+    from ueba.evaluation.labels import Labels
+
+    settings = option_values(arguments, OPTIONS)
+    inputs.check_arguments(arguments)
+    labels = inputs.read_rows([arguments.labels], notes) if arguments.labels else None
+    if labels is not None:
+        Labels(labels)  # refuses bad ones before the long work
+    engine, model, rows = (_stored if settings["model"] else _trained)(arguments, settings, notes)
+    experiments = Experiments(engine, model, rows)
+    times = numbers(experiments.scored, "_time")
+    start, end = min(times[times >= 0]), max(times[times >= 0])
+    judge = None if labels is None else Judge(rows, labels, start // options.DAY * options.DAY, end + 1)
+    figures = judge.figures(experiments.scored) if judge else {}
+    budgets = experiments.budgets(judge)
+
+    summary = (
+        f"Replayed {counted(len(rows), 'row')}, {date(start)} to {date(end)}, with the recipe "
+        f"{experiments.model.report['recipe']}: {experiments.flag_rate:.2%} of them score 0.70 or more."
+    )
+    headers = [BUDGET_HEADERS[name] for name in budgets.column_names]
+    tables = [("Alerts per budget", headers, [_budget_cells(**line) for line in budgets.to_pylist()])]
+    if figures:
+        tables.append(("Detection", ["Figure", "Value"], [[MEANINGS[name], figures[name]] for name in figures]))
+    if arguments.report:
+        from ueba.cli.pages.evaluation import write_evaluation
+
+        write_evaluation(arguments.report, summary, tables, experiments, notes)
+    notes.progress("")
+    if arguments.json:
+        print(json.dumps({"flag_rate": experiments.flag_rate, **figures, "budgets": budgets.to_pylist()}, indent=2))
+        return
+    print(summary)
+    for title, headers, lines in tables:
+        print()
+        print_table(headers, lines, title)
+
+
+def _budget_cells(budget: float, **figures: float) -> list[Any]:
+    return [f"{budget:g}", *(f"{value:.2f}" if isinstance(value, float) else value for value in figures.values())]
+
+
+def _trained(arguments: Namespace, settings: dict[str, Any], notes: Notes) -> tuple[Engine, str, pa.Table]:
+    replay = Replay(_rows(arguments, bool(settings["fields"]), settings["until"], notes), settings, notes)
+    return replay.engine, replay.model, replay.later
+
+
+def _stored(arguments: Namespace, settings: dict[str, Any], notes: Notes) -> tuple[Engine, str, pa.Table]:
+    from ueba.columns import numbers
+
+    model = settings["model"]
+    if given := [option.name for option in (TRAIN_UNTIL, *TRAINING) if getattr(arguments, option.name) is not None]:
+        raise OptionError(f"The option {given[0]} is for training, and {model} is trained; leave out one of the two.")
+    engine = inputs.engine(notes, model)
+    report = engine.model(model).report
+    arguments.level = arguments.level or ("event" if report["level"] == "event" else None)
+    arguments.span = arguments.span or (f"{report['span'] // 60:.0f}m" if report["level"] == "window" else None)
+    rows = _rows(arguments, report["level"] == "table", settings["until"], notes)
+    rows = rows.filter(numbers(rows, "_time") > report["last_time"])
+    if not len(rows):
+        raise InputError(
+            f"No row is later than the training of {model}, {moment(report['last_time'])}; give later ones."
+        )
+    return engine, model, rows
+
+
+def _rows(arguments: Namespace, any_table: bool, until: float | None, notes: Notes) -> pa.Table:
+    from ueba.evaluation.days import between
+    from ueba.files.columns import stack
+    from ueba.files.reading import read_batches
+
+    rest = read_batches(arguments.inputs, notes)
+    first = list(islice(rest, 1))
+    names, batches = {name for batch in first for name in batch.column_names}, chain(first, rest)
+    are_rows = any_table or {"span", "num_logins"} <= names or {"hour", "is_weekend"} <= names
+    rows = stack(list(batches)) if are_rows else inputs.feature_rows(arguments, notes, batches)
+    return rows if until is None else between(rows, end=until)

@@ -1,0 +1,85 @@
+"""Training on the earlier rows and scoring the later ones, as `run`, `demo` and `evaluate` do."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from ueba import options
+from ueba.cli.arguments import TIME
+from ueba.cli.wording import moment
+from ueba.errors import InputError
+from ueba.notes import Notes
+from ueba.options import DAY, NAME, Option
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from ueba.engine import Scored
+    from ueba.store.base import Store
+
+TRAIN_UNTIL = Option(
+    "train_until",
+    TIME,
+    "Train on the rows before this date, and score the rest. By default two thirds of the days train.",
+)
+KEPT_MODEL = Option("model", NAME, "Keep the model as a new version of this name. By default nothing is kept.")
+TRAINING = tuple(option for option in options.TRAIN if option is not options.MODEL)
+SCRATCH_MODEL = "scratch"
+
+
+class Replay:
+    """Trains at once. Unless `settings` name a model, it lives in memory and the user's store is not written."""
+
+    def __init__(self, rows: pa.Table, settings: Mapping[str, Any], notes: Notes, heed_feedback: bool = True) -> None:
+        from ueba.engine import Engine
+        from ueba.store.locations import default_store
+
+        self.earlier, self.later = _split(rows, settings["train_until"], notes)
+        self.model = settings.get("model") or SCRATCH_MODEL
+        self.engine = Engine(default_store() if settings.get("model") else _scratch_store(heed_feedback), notes)
+        training = {option.name: settings[option.name] for option in TRAINING}
+        self.bundle = self.engine.train(self.earlier, model=self.model, **training)
+        if settings.get("model"):
+            notes.say(f"The model was kept as {self.model}, version {self.bundle.version}")
+
+    def score(self, checkpoint: str | None = None) -> Scored:
+        return self.engine.score(self.later, self.model, checkpoint)
+
+    def explain(self, scored: pa.Table, top: int) -> pa.Table:
+        return self.engine.explain(scored, self.model, top, alerts_only=True)
+
+
+def _scratch_store(with_feedback: bool) -> Store:
+    from ueba.store.base import Store
+    from ueba.store.locations import default_store
+    from ueba.store.memory import MemoryBackend
+
+    store = Store(MemoryBackend())
+    if with_feedback:
+        for key, record in default_store().records("feedback").all().items():
+            store.records("feedback").put(key, record)
+    return store
+
+
+def _split(rows: pa.Table, until: float | None, notes: Notes) -> tuple[pa.Table, pa.Table]:
+    import numpy as np
+
+    from ueba.columns import numbers
+
+    times = numbers(rows, "_time")
+    days = np.unique(times[np.isfinite(times)] // DAY)
+    if not len(days):
+        raise InputError("There are no rows with a _time; check the input, and --level if it is events.")
+    period = f"The rows run from {moment(np.nanmin(times))} to {moment(np.nanmax(times))}"
+    if until is None:
+        if len(days) == 1:
+            raise InputError(f"{period}, which is too little history; give several weeks.")
+        # Days with rows are counted, so that one stray timestamp does not move the border.
+        until = float(days[len(days) * 2 // 3] * DAY)
+        notes.say(f"Training ended at {moment(until)}, two thirds through the rows; --train-until moves that")
+    earlier = times < until
+    if earlier.all() or not earlier.any():
+        idle = "score" if earlier.any() else "train on"
+        raise InputError(f"{period}, which leaves none to {idle}; choose a --train-until between those.")
+    return rows.filter(earlier), rows.filter(~earlier)

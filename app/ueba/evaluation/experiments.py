@@ -1,0 +1,98 @@
+"""Everything that `ueba evaluate` measures of one model, on rows that it was not trained on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ueba.calibration import MEDIUM
+from ueba.columns import numbers
+from ueba.engine import Engine
+from ueba.evaluation.budgets import BUDGETS, calendar_days, passing_per_budget
+from ueba.evaluation.figures import Judge
+from ueba.evaluation.intensity import STEPS, detection_by_intensity, plant
+from ueba.evaluation.mixtures import Mixture, attacks_for
+from ueba.evaluation.residuals import heat_map, tsne
+from ueba.notes import Notes
+
+ORDINARY = "ordinary"
+_ATTACKS_ON_MAPS = 60
+
+
+class ResidualViews(NamedTuple):
+    """Two t-SNE maps (`x`, `y`, `kind`) and a heat map by attack."""
+
+    inputs: pa.Table
+    residuals: pa.Table
+    heat: pa.Table
+
+
+class Experiments:
+    """Reads the model, and writes nothing."""
+
+    def __init__(self, engine: Engine, model: str, held_out: pa.Table) -> None:
+        self.scored = engine.score(held_out, model).rows
+        self.model, self._name, self._rows, self._progress = engine.model(model), model, held_out, engine.notes.progress
+        # What is worth saying of these rows has now been said once.
+        self._engine = Engine(engine.store, Notes())
+
+    @property
+    def flag_rate(self) -> float:
+        """The share of held-out rows that score 0.70 or more."""
+        return float(np.mean(numbers(self.scored, "ueba_score") >= MEDIUM))
+
+    def budgets(self, judge: Judge | None = None, budgets: Sequence[float] = BUDGETS) -> pa.Table:
+        """Per `budget`: `user_days` that pass 0.70, their rate `per_1000`, `alerts` and `alerts_per_day`.
+
+        Each is a replay, so repeats and exceptions are removed as they would have been. A judge adds its alert figures.
+        """
+        own = self.model.report["budget"]
+        lines = []
+        for passing in passing_per_budget(self.scored, sorted({own, *budgets})).drop_columns("per_day").to_pylist():
+            budget = passing["budget"]
+            self._progress(f"Replaying with a budget of {budget:g}")
+            scored = self.scored if budget == own else self._engine.score(self._rows, self._name, budget=budget).rows
+            alerts = numbers(scored, "ueba_alert") == 1
+            counts = {"alerts": int(alerts.sum()), "alerts_per_day": alerts.sum() / calendar_days(scored)}
+            lines.append({**passing, **counts, **(judge.alert_figures(scored, alerts) if judge else {})})
+        return pa.Table.from_pylist(lines)
+
+    @cached_property
+    def mixture(self) -> Mixture | None:
+        """None if no synthetic attack suits the rows."""
+        attacks = attacks_for(self._rows, self.model.report.get("fields") or ["bytes"])
+        return plant(self._rows, attacks) if attacks else None
+
+    def detection(self, flag_rate: float | None = None, steps: int = STEPS) -> pa.Table | None:
+        """Detection against intensity: at 0.70, or at the threshold that flags this share of the held-out rows."""
+        if not self.mixture:
+            return None
+        scores = numbers(self.scored, "ueba_score")
+        threshold = MEDIUM if flag_rate is None else np.nextafter(np.nanquantile(scores, 1 - flag_rate), 1)
+        self._progress("Mixing attacks into ordinary rows")
+
+        def score(rows: pa.Table) -> np.ndarray:
+            return numbers(self._engine.score(rows, self._name).rows, "ueba_score")
+
+        return detection_by_intensity(self.mixture, score, float(threshold), steps)
+
+    def residual_views(self) -> ResidualViews | None:
+        """The mixture's rows without and with their whole attacks. None if the model has no autoencoder."""
+        if not self.mixture or "autoencoder" not in self.model.fusion.detectors:
+            return None
+        self._progress("Mapping inputs and residuals")
+        attacks = self.mixture.attacks
+        before, after = (self._engine.residuals(self.mixture.at(intensity), self._name) for intensity in (0, 1))
+        names = [ORDINARY] * len(attacks) + [attack.name for attack in attacks]
+        heat = heat_map(before.features, np.vstack([before.residuals, after.residuals]), names)
+        kinds = pa.array([ORDINARY] * len(attacks) + [attack.kind for attack in attacks[:_ATTACKS_ON_MAPS]])
+
+        def layout(ordinary: np.ndarray, attacked: np.ndarray) -> pa.Table:
+            points = tsne(np.vstack([ordinary, attacked[:_ATTACKS_ON_MAPS]]), np.zeros(len(kinds)))
+            return points.append_column("kind", kinds.take(points["row"]))
+
+        return ResidualViews(layout(before.inputs, after.inputs), layout(before.residuals, after.residuals), heat)
