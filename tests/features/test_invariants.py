@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.features.events import MONDAY, build, canonical, event
 from ueba.events.site import Site
-from ueba.features import columns, windows
+from ueba.features import columns, summary, windows
 from ueba.features.tallies import parse
 from ueba.notes import Notes
 from ueba.options import DAY, HOUR
@@ -46,9 +46,11 @@ SPANS = st.sampled_from([900, HOUR, DAY])
 @given(events=EVENTS, span=SPANS, merge_after=st.sampled_from([1, 2000, 10**9]), data=st.data())
 def test_order_and_batch_borders_leave_no_trace(level, events, span, merge_after, data):
     shuffled = data.draw(st.permutations(events))
-    cuts = sorted(data.draw(st.lists(st.integers(0, len(events)), max_size=5)))
+    cuts = sorted(data.draw(st.lists(st.integers(0, len(events)), max_size=8)))
+    if data.draw(st.booleans(), label="in order of time"):
+        shuffled.sort(key=lambda one: one["_time"], reverse=data.draw(st.booleans()))
     batches = [shuffled[start:stop] for start, stop in zip([0, *cuts], [*cuts, len(events)])]
-    with mock.patch.object(windows, "_UNMERGED_SIZE", merge_after):
+    with mock.patch.object(windows, "_UNMERGED_SIZE", merge_after), mock.patch.object(summary, "_PERIOD_SIZE", 1):
         in_pieces = build(*batches, level=level, span=span)
     assert in_pieces == build(events, level=level, span=span)
 

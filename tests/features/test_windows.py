@@ -5,8 +5,7 @@ from ueba.errors import InputError
 from ueba.events.site import Site
 from ueba.features import columns
 from ueba.features.builder import FeatureBuilder
-from ueba.features.summary import MAX_KINDS
-from ueba.features.windows import WindowRows
+from ueba.features.windows import MAX_KINDS, WindowRows
 from ueba.notes import Notes
 from ueba.options import DAY, HOUR
 

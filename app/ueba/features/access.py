@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ueba.events.site import Site
 from ueba.features.arrays import renamed
 from ueba.features.clock import utc_offsets
+from ueba.features.people import people_columns
 from ueba.notes import Notes
 from ueba.options import DAY, HOUR
-
-if TYPE_CHECKING:
-    from ueba.events.site import Site
 
 ACCESS_ACTIVITIES = ("logon", "access", "privilege", "password_reset")
 _THURSDAY = 3  # 1 January 1970, where Monday is 0
@@ -46,15 +44,14 @@ class EventRows:
         # Every column breaks ties, so that the order of arrival leaves no trace.
         events = pa.table(row).combine_chunks().sort_by([(name, "ascending") for name in names])
 
-        users = events["user"].dictionary_encode().combine_chunks()
-        people = self._site.describe(users.dictionary).take(users.indices)
+        people = people_columns(self._site, events["user"])
         times = events["_time"].to_numpy()
-        days, seconds = np.divmod(times + utc_offsets(times, _column(people, "tz", pa.string())), DAY)
+        days, seconds = np.divmod(times + utc_offsets(times, people.get("tz", pa.nulls(len(events)))), DAY)
         weekday = (days.astype(np.int64) + _THURSDAY) % 7
         return pa.table(
             {
                 **dict(zip(events.column_names, events.columns)),
-                **dict(zip(people.column_names, people.columns)),
+                **people,
                 "hour": np.floor(seconds / HOUR * 1e4) / 1e4,
                 "day_of_week": weekday,
                 "is_weekend": (weekday >= 5).astype(np.int64),

@@ -10,9 +10,23 @@ import pyarrow.compute as pc
 
 
 def distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct keys, in no promised order, and each key's place among them."""
-    encoded = pa.array(keys).dictionary_encode()
-    return encoded.dictionary.to_numpy(), encoded.indices.to_numpy()
+    """`np.unique(keys, return_inverse=True)`, several times faster. Keys may not be negative."""
+    limit = int(keys.max(initial=0)) + 1
+    if limit <= 16 * len(keys):
+        seen, place = np.zeros(limit, bool), np.empty(limit, np.intp)
+        seen[keys] = True
+        found = np.flatnonzero(seen)
+        place[found] = np.arange(len(found))
+        return found, place.take(keys)
+    keys, order = _sorted_together(keys, np.arange(len(keys)))
+    begins, place = _run_begins(keys), np.empty(len(keys), np.intp)
+    place[order] = np.cumsum(begins) - 1
+    return keys[begins], place
+
+
+def narrow(values: np.ndarray) -> np.ndarray:
+    """Whole numbers that are not negative, in the smallest signed type that holds them."""
+    return values.astype(np.min_scalar_type(-int(values.max(initial=0)) - 1), copy=False)
 
 
 def ranked(names: pa.Array) -> tuple[pa.Array, np.ndarray]:
@@ -38,20 +52,13 @@ def spans(cuts: np.ndarray) -> Iterator[tuple[int, int]]:
     return zip(cuts[:-1].tolist(), cuts[1:].tolist())
 
 
-def in_order(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """As `distinct`, but ascending. Keys may not be negative."""
-    keys, order = _sorted_together(keys, np.arange(len(keys)))
-    begins = _run_begins(keys)
-    place = np.empty(len(keys), np.int64)
-    place[order] = np.cumsum(begins) - 1
-    return keys[begins], place
-
-
 def totals(keys: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct keys in order, and the sum of the counts of each. Neither may be negative."""
     keys, counts = _sorted_together(keys, counts)
     ends = np.flatnonzero(np.roll(_run_begins(keys), -1))
-    return keys.take(ends), np.diff(np.cumsum(counts, out=counts).take(ends), prepend=0)
+    sums = np.cumsum(counts, out=counts).take(ends)
+    sums[1:] -= sums[:-1].copy()
+    return keys.take(ends), sums
 
 
 def _sorted_together(keys: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

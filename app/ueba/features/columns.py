@@ -13,6 +13,7 @@ AMOUNT_FIELDS = ("bytes", "attachments", "links", "recipient_count")
 THING_FIELDS = ("src", "dest", "process", "url_domain", "recipient_domain", "file_type", "country")
 
 OTHERS = "(others)"  # in a tally, the names past its limit
+HOURS = "hours"
 PROCESS_LIST = "process_list"
 WORKSTATION = "WorkstationName"
 HOSTS = "num_hosts"
@@ -86,7 +87,7 @@ def amount_column(kind: str, field: str) -> str:
 
 def hours_column(kind: str) -> str:
     """A tally whose names are the UTC hours `00` to `23`."""
-    return _column(kind, "hours")
+    return _column(kind, HOURS)
 
 
 def things_column(kind: str, field: str) -> str:

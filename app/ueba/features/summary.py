@@ -5,25 +5,20 @@ Summaries merge, and the merged one is the same however the events were ordered 
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from ueba.errors import InputError
-from ueba.features.arrays import distinct, in_order, ranked, renamed, totals
-from ueba.features.columns import AMOUNT_FIELDS, SENSITIVITY, THING_FIELDS, THREATS, kind_of
-from ueba.options import HOUR
+from ueba.features.arrays import distinct, narrow, ranked, renamed, totals
+from ueba.features.columns import SENSITIVITY
 
-MAX_KINDS = 200
-HOURS = "hours"
-_HOUR_NAMES = pa.array([f"{hour:02}" for hour in range(24)], pa.large_string())
-_MULTIVALUE_FIELDS = ("url_domain", "recipient_domain")
 # How each measure combines, and its value over no events.
 _SUM = (np.add, 0.0)
 _EXTREMES = {"first": (np.minimum, np.inf), "last": (np.maximum, -np.inf), SENSITIVITY: (np.maximum, 0.0)}
+_PERIOD_SIZE = 1_000_000  # small enough for a merge to stay in cache
 
 
 @dataclass
@@ -33,8 +28,10 @@ class Coded:
     code: np.ndarray
     names: pa.Array
 
-    def __getitem__(self, rows: np.ndarray | slice) -> Coded:
-        return Coded(self.code[rows], self.names)
+    def __getitem__(self, rows: np.ndarray) -> Coded:
+        """Keeps only the names that these rows use."""
+        used, code = distinct(self.code[rows])
+        return Coded(narrow(code), self.names.take(used))
 
 
 @dataclass
@@ -48,81 +45,81 @@ class Met:
 
 @dataclass
 class Summary:
-    """`kind`, `window` (its start over the span), `user` and each of `measures` have one value per cell."""
+    """`kind`, `window` (its start over the span), `user` and each of `measures` have one value per cell.
+
+    Once `merged`, names are sorted, cells are in order of kind, window and user, and things of cell and name.
+    """
 
     kind: Coded
     window: np.ndarray
     user: Coded
     measures: dict[str, np.ndarray]
     met: dict[str, Met]
+    merged: bool = False
 
-    @property
+    @cached_property
     def size(self) -> int:
-        """Roughly the memory held, in units of a dozen bytes."""
-        tallied = sum(len(met.cell) + 3 * len(met.things.names) for met in self.met.values())
-        return 500 + len(self.window) * (2 + len(self.measures)) + 3 * len(self.user.names) + tallied
+        """Roughly the memory held, in units of 8 bytes."""
+        tallied = sum(len(met.cell) + met.things.names.nbytes // 8 for met in self.met.values())
+        return 500 + len(self.window) * (2 + len(self.measures)) + self.user.names.nbytes // 8 + tallied
+
+    @cached_property
+    def period(self) -> tuple[int, int]:
+        """The first and last window."""
+        return self.window.min(), self.window.max()
+
+    def where(self, kept: np.ndarray) -> Summary:
+        moved, met = narrow(np.cumsum(kept)), {}
+        for field, old in self.met.items():
+            stays = kept.take(old.cell)
+            met[field] = Met(moved.take(old.cell[stays]) - 1, old.things[stays], old.count[stays])
+        measures = {name: values[kept] for name, values in self.measures.items()}
+        return Summary(self.kind[kept], self.window[kept], self.user[kept], measures, met, self.merged)
 
     def renamed(self, renames: Mapping[str, str | None]) -> Summary:
         """Without the users renamed to None. Those who now share a name become one at the next merge."""
-        names = renamed(self.user.names, renames)
-        kept = names.is_valid().to_numpy(zero_copy_only=False)[self.user.code]
-        moved, met = np.cumsum(kept) - 1, {}
-        for field, old in self.met.items():
-            stays = kept[old.cell]
-            met[field] = Met(moved[old.cell[stays]], old.things[stays], old.count[stays])
-        measures = {name: values[kept] for name, values in self.measures.items()}
-        return Summary(
-            self.kind[kept], self.window[kept], Coded(self.user.code[kept], names.fill_null("")), measures, met
-        )
+        user = Coded(self.user.code, renamed(self.user.names, renames))
+        kept = user.names.is_valid().to_numpy(zero_copy_only=False).take(user.code)
+        return replace(self, user=user, merged=False).where(kept)
 
 
-def summarise(events: pa.Table, span: int) -> Summary:
-    """Summarises one or more canonical events."""
-    times = events["_time"].to_numpy()
-    hours = np.floor(times / HOUR).astype(np.int64)
-    kind, user = _kinds(events), _coded(events["user"])
-    grid = _Grid(kind, np.floor(times / span).astype(np.int64), user)
-    cells, cell = distinct(grid.keys)
+def merge_by_period(parts: list[Summary]) -> Iterator[Summary]:
+    """Empties `parts` into merged summaries that share no window, the earliest first.
 
-    count = _numbers(events, "count", 1.0)
-    values = {
-        "count": count,
-        "first": _numbers(events, "first_time", times),
-        "last": _numbers(events, "last_time", times),
-    }
-    for field in (*AMOUNT_FIELDS, SENSITIVITY):
-        if _has(events, field):
-            values[field] = _numbers(events, field, 0.0)
-    if _has(events, "threat"):
-        values[THREATS] = _numbers(events, "threat", 0.0) * count
-    measures = {name: _combine(name, len(cells), [(cell, value)]) for name, value in values.items()}
-
-    count = count.astype(np.min_scalar_type(-int(count.max()) - 1))
-    met = {HOURS: Met(cell, Coded((hours - hours // 24 * 24).astype(np.int8), _HOUR_NAMES), count)}
-    for field in THING_FIELDS:
-        if _has(events, field):
-            things = _coded(events[field])
-            given = np.flatnonzero(things.code >= 0) if events[field].null_count else slice(None)
-            met[field] = Met(cell[given], things[given], count[given])
-            if field in _MULTIVALUE_FIELDS:
-                met[field] = _split(met[field])
-    return Summary(*grid.unpack(cells), measures, met)
+    Events that came roughly in order of time, either way, are merged a few at once. Shuffled ones are merged whole.
+    """
+    parts.sort(key=lambda part: part.period, reverse=True)
+    group, size, due = [], 0, _PERIOD_SIZE
+    while parts:
+        group.append(parts.pop())
+        size += group[-1].size
+        if not parts:
+            yield merge(group)
+        elif size >= due or group[-1].merged:
+            border = parts[-1].period[0]
+            crossing = [part for part in group if part.period[1] >= border]
+            if 2 * sum(part.size for part in crossing) < size:
+                before = [part.where(part.window < border) for part in crossing]
+                yield merge([part for part in group if part.period[1] < border] + before)
+                group = [part.where(part.window >= border) for part in crossing]
+                size = sum(part.size for part in group)
+            due = max(_PERIOD_SIZE, size + size // 4)
 
 
 def merge(parts: Sequence[Summary]) -> Summary:
-    """One summary with sorted names, its cells in order of kind, window and user, and its things in order of cell."""
-    grid = _Grid(
+    if len(parts) == 1 and parts[0].merged:
+        return parts[0]
+    kind, window, user, cell = cells_of(
         _united([part.kind for part in parts]),
         np.concatenate([part.window for part in parts]),
         _united([part.user for part in parts]),
     )
-    cells, cell = in_order(grid.keys)
     moves = np.split(cell, np.cumsum([len(part.window) for part in parts[:-1]], dtype=np.int64))
 
     measures = {}
     for name in {name for part in parts for name in part.measures}:
         values = [(move, part.measures[name]) for part, move in zip(parts, moves) if name in part.measures]
-        measures[name] = _combine(name, len(cells), values)
+        measures[name] = combine(name, len(window), values)
 
     met = {}
     for field in {field for part in parts for field in part.met}:
@@ -132,32 +129,29 @@ def merge(parts: Sequence[Summary]) -> Summary:
         keys = np.concatenate([(move << name_bits).take(old.cell) for old, move in having])
         keys |= things.code
         keys, count = totals(keys, np.concatenate([old.count for old, _ in having]))
-        things.code = (keys & ((1 << name_bits) - 1)).astype(np.int32)
-        met[field] = Met((keys >> name_bits).astype(np.int32), things, count)
-    return Summary(*grid.unpack(cells), measures, met)
+        things.code = narrow(keys & ((1 << name_bits) - 1))
+        met[field] = Met((keys >> name_bits).astype(np.int32), things, narrow(count))
+    return Summary(kind, window, user, measures, met, merged=True)
 
 
-class _Grid:
-    """Packs kind, window and user into one integer that sorts in that order."""
-
-    def __init__(self, kind: Coded, window: np.ndarray, user: Coded) -> None:
-        if len(kind.names) > MAX_KINDS:
-            raise InputError(
-                f"The events have more than {MAX_KINDS} kinds of activity; map the activity field to fewer names."
-            )
-        self._kinds, self._users, self._origin = kind.names, user.names, window.min()
-        self._user_bits = len(user.names).bit_length()
-        self._kind_shift = self._user_bits + int(window.max() - self._origin).bit_length()
-        self.keys = kind.code.astype(np.int64) << self._kind_shift | (window - self._origin) << self._user_bits
-        self.keys |= user.code
-
-    def unpack(self, keys: np.ndarray) -> tuple[Coded, np.ndarray, Coded]:
-        kind = Coded((keys >> self._kind_shift).astype(np.int16), self._kinds)
-        user = Coded((keys & ((1 << self._user_bits) - 1)).astype(np.int32), self._users)
-        return kind, ((keys & ((1 << self._kind_shift) - 1)) >> self._user_bits) + self._origin, user
+def cells_of(kind: Coded, window: np.ndarray, user: Coded) -> tuple[Coded, np.ndarray, Coded, np.ndarray]:
+    """The kinds, windows and users of the distinct cells, in that order, and the cell of each given row."""
+    first, user_bits = window.min(), len(user.names).bit_length()
+    kind_shift = user_bits + int(window.max() - first).bit_length()
+    keys = (window - first) << user_bits
+    keys |= user.code
+    keys |= np.left_shift(kind.code, kind_shift, dtype=np.int64)
+    keys, cell = distinct(keys)
+    return (
+        Coded(narrow(keys >> kind_shift), kind.names),
+        ((keys & ((1 << kind_shift) - 1)) >> user_bits) + first,
+        Coded(narrow(keys & ((1 << user_bits) - 1)), user.names),
+        cell,
+    )
 
 
-def _combine(measure: str, cells: int, pieces: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+def combine(measure: str, cells: int, pieces: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """A measure per cell, from pieces of (cell, value)."""
     operation, neutral = _EXTREMES.get(measure, _SUM)
     combined = np.full(cells, neutral)
     for cell, values in pieces:
@@ -165,56 +159,10 @@ def _combine(measure: str, cells: int, pieces: Sequence[tuple[np.ndarray, np.nda
     return combined
 
 
-def _has(events: pa.Table, field: str) -> bool:
-    return field in events.column_names and events[field].null_count < len(events)
-
-
-def _numbers(events: pa.Table, field: str, default: float | np.ndarray) -> np.ndarray:
-    if not _has(events, field):
-        return np.broadcast_to(default, len(events))
-    values = events[field].cast(pa.float64())
-    return (pc.coalesce(values, default) if values.null_count else values).to_numpy()
-
-
-def _coded(column: pa.ChunkedArray) -> Coded:
-    """Null has the code -1."""
-    encoded = column.dictionary_encode().combine_chunks()
-    code = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
-    return Coded(code.to_numpy(), encoded.dictionary.cast(pa.large_string()))
-
-
-def _kinds(events: pa.Table) -> Coded:
-    activity, action = (
-        _coded(events[field]) if _has(events, field) else Coded(np.full(len(events), -1), pa.array([]))
-        for field in ("activity", "action")
-    )
-    activities, actions = [None, *activity.names.to_pylist()], [None, *action.names.to_pylist()]
-    pair = (activity.code + 1) * len(actions) + (action.code + 1)
-    kinds: dict[str, int] = {}
-    code = np.zeros(len(activities) * len(actions), np.int64)
-    for present in np.flatnonzero(np.bincount(pair)).tolist():
-        kind = kind_of(activities[present // len(actions)], actions[present % len(actions)])
-        code[present] = kinds.setdefault(kind, len(kinds))
-    return Coded(code.take(pair), pa.array(list(kinds), pa.large_string()))
-
-
-def _split(met: Met) -> Met:
-    """Counts each of the names in `a;b` on its own."""
-    lists = pc.split_pattern(met.things.names, ";")
-    if len(lists.values) == len(lists):
-        return met
-    bounds = lists.offsets.to_numpy()
-    lengths = np.diff(bounds).take(met.things.code)
-    source = np.repeat(np.arange(len(lengths)), lengths)
-    place = np.arange(len(source)) + (bounds.take(met.things.code) - np.cumsum(lengths) + lengths).take(source)
-    names = lists.values.dictionary_encode()
-    return Met(met.cell.take(source), Coded(names.indices.to_numpy().take(place), names.dictionary), met.count[source])
-
-
 def _united(columns: Sequence[Coded]) -> Coded:
     """The columns end to end, over one sorted array of names."""
     encoded = pa.concat_arrays([column.names for column in columns]).dictionary_encode()
     names, rank = ranked(encoded.dictionary)
     ends = np.cumsum([len(column.names) for column in columns])
-    recodings = np.split(rank.astype(np.int32).take(encoded.indices.to_numpy()), ends[:-1])
+    recodings = np.split(narrow(rank).take(encoded.indices.to_numpy()), ends[:-1])
     return Coded(np.concatenate([new.take(column.code) for new, column in zip(recodings, columns)]), names)

@@ -71,7 +71,7 @@ class TallyWriter:
             lengths, code, count = self._capped(lengths, code, count)
         bounds = np.concatenate([[0], np.cumsum(lengths)])
         counts, count_code = distinct(count)
-        pairs, pair = distinct(code * np.int64(len(counts)) + count_code)
+        pairs, pair = distinct(code.astype(np.int64) * len(counts) + count_code)
         names = self._names.take(pairs // max(len(counts), 1)).cast(pa.string())
         texts = pc.binary_join_element_wise(names, pa.array(counts[pairs % max(len(counts), 1)]).cast(pa.string()), "=")
         cells = pa.ListArray.from_arrays(pa.array(bounds, pa.int32()), texts.take(pair), mask=pa.array(lengths == 0))
@@ -81,11 +81,15 @@ class TallyWriter:
         """Folds all but each row's most frequent names, ties going to the earlier name, into OTHERS."""
         row = np.repeat(np.arange(len(lengths)), lengths)
         place = np.arange(len(row)) - (np.cumsum(lengths) - lengths)[row]
-        code = code.copy()
+        code = code.astype(np.int64)
         code[np.lexsort((-count, row))[place >= MAX_NAMES]] = self._others
         order = np.lexsort((code, row))
         starts = run_starts(row * (self._others + 1) + code[order])
-        return np.minimum(lengths, MAX_NAMES + 1), code[order][starts], np.add.reduceat(count[order], starts)
+        return (
+            np.minimum(lengths, MAX_NAMES + 1),
+            code[order][starts],
+            np.add.reduceat(count[order], starts, dtype=np.int64),
+        )
 
 
 def _escape(names: pa.Array) -> pa.Array:

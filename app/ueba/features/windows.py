@@ -3,62 +3,80 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ueba.errors import InputError
+from ueba.events.site import Site
 from ueba.features import columns
-from ueba.features.arrays import in_order, run_starts, spans
-from ueba.features.summary import HOURS, Met, Summary, merge, summarise
+from ueba.features.arrays import distinct, run_starts, spans
+from ueba.features.people import people_columns
+from ueba.features.summarise import summarise
+from ueba.features.summary import Met, Summary, merge, merge_by_period
 from ueba.features.tallies import MAX_NAMES, TallyWriter
 from ueba.notes import Notes
 
-if TYPE_CHECKING:
-    from ueba.events.site import Site
-
-# Below this, about 150 MB, merging would cost more time than the memory is worth.
-_UNMERGED_SIZE = 16_000_000
+MAX_KINDS = 200
+_UNMERGED_SIZE = 8_000_000  # about 64 MB
+_FIRST_COLUMNS = (columns.WORKSTATION, *columns.PUBLISHED_NUMERIC)
 
 
 class WindowRows:
-    """Holds a summary of the events so far, never the events."""
+    """Holds summaries of the events so far, never the events."""
 
     def __init__(self, site: Site, notes: Notes, span: int) -> None:
         self._site, self._notes, self._span = site, notes, span
         self._parts: list[Summary] = []
+        self._kinds: set[str] = set()
         self._room = _UNMERGED_SIZE
 
     def add(self, events: pa.Table) -> None:
-        self._parts.append(summarise(events, self._span))
-        self._room -= self._parts[-1].size
+        summary = summarise(events, self._span)
+        self._kinds.update(summary.kind.names.to_pylist())
+        if len(self._kinds) > MAX_KINDS:
+            raise InputError(
+                f"The events have more than {MAX_KINDS} kinds of activity; map the activity field to fewer names."
+            )
+        self._parts.append(summary)
+        self._room -= summary.size
         if self._room < 0:
-            # Waiting until the summary could have doubled keeps the total work linear.
-            self._parts = [merge(self._parts)]
-            self._room = max(_UNMERGED_SIZE, self._parts[0].size)
+            self._parts = list(merge_by_period(self._parts))
+            # Waiting until the summaries could have doubled keeps the total work linear.
+            self._room = max(_UNMERGED_SIZE, sum(part.size for part in self._parts))
 
     def finish(self, renames: Mapping[str, str | None]) -> pa.Table:
+        periods = merge_by_period(self._parts)
         if renames:
-            self._parts = [merge(self._parts).renamed(renames)]
-        if not any(len(part.window) for part in self._parts):
+            periods = (merge([own]) for period in periods if len((own := period.renamed(renames)).window))
+        tables = [self._rows(period) for period in periods]
+        if not tables:
             raise InputError("None of the events belongs to a user; widen the search or check the list of people.")
-        summary, self._parts = merge(self._parts), []
-        layout = _Layout(summary)
-        users = summary.user.names.cast(pa.string())
-        people = self._site.describe(users).take(layout.user)
+        rows = pa.concat_tables(tables, promote_options="default")
+        # What was not seen in one period is null there, where a number should be 0.
         row = {
-            "_time": layout.window * self._span,
-            "user": users.take(layout.user),
-            "span": np.full(layout.rows, self._span),
-            **dict(zip(people.column_names, people.columns)),
-            columns.WORKSTATION: layout.workstations(),
-            **_numbers(layout, self._span),
-            columns.PROCESS_LIST: pa.nulls(layout.rows, pa.string()),
-            **_tallies(layout, self._notes),
+            name: column.fill_null(0) if column.null_count and column.type == pa.int64() else column
+            for name, column in zip(rows.column_names, rows.columns)
         }
-        return pa.table(row)
+        first = {name: row.pop(name) for name in ("_time", "user", "span")}
+        first |= people_columns(self._site, first["user"])
+        first |= {name: row.pop(name) for name in _FIRST_COLUMNS}
+        return pa.table(first | {name: row[name] for name in sorted(row, key=lambda name: (str(row[name].type), name))})
+
+    def _rows(self, period: Summary) -> pa.Table:
+        layout = _Layout(period)
+        return pa.table(
+            {
+                "_time": layout.window * self._span,
+                "user": period.user.names.cast(pa.string()).take(layout.user),
+                "span": np.full(layout.rows, self._span),
+                columns.WORKSTATION: layout.workstations(),
+                columns.PROCESS_LIST: pa.nulls(layout.rows, pa.string()),
+                **_numbers(layout, self._span),
+                **_tallies(layout, self._notes),
+            }
+        )
 
 
 class _Layout:
@@ -67,7 +85,7 @@ class _Layout:
     def __init__(self, summary: Summary) -> None:
         self.summary = summary
         users, first = len(summary.user.names), summary.window.min()
-        keys, self.row = in_order((summary.window - first) * users + summary.user.code)
+        keys, self.row = distinct((summary.window - first) * users + summary.user.code)
         self.rows = len(keys)
         self.window, self.user = np.divmod(keys + first * users, users)
         bounds = np.searchsorted(summary.kind.code, np.arange(len(summary.kind.names) + 1))
@@ -86,7 +104,7 @@ class _Layout:
         part = slice(*np.searchsorted(met.cell, np.array([cells.start, cells.stop], met.cell.dtype)))
         return self.row.take(met.cell[part]), met.things.code[part], met.count[part]
 
-    def distinct(self, met: Met) -> np.ndarray:
+    def variety(self, met: Met) -> np.ndarray:
         """How many different things each row met, whatever the kind."""
         bits = len(met.things.names).bit_length()
         keys = (self.row << bits).take(met.cell) | met.things.code
@@ -129,7 +147,7 @@ def _numbers(layout: _Layout, span: int) -> dict[str, np.ndarray]:
     flagged = (numbers.get(columns.count_column(kind), zeros) for kind in columns.INCIDENT_KINDS)
     numbers[columns.INCIDENT_EMAILS] = sum(flagged, zeros)
     hosts = layout.summary.met.get("dest")
-    numbers[columns.HOSTS] = layout.distinct(hosts) if hosts else zeros
+    numbers[columns.HOSTS] = layout.variety(hosts) if hosts else zeros
     for name, combine in ((columns.THREATS, np.add), (columns.SENSITIVITY, np.maximum)):
         numbers[name] = zeros.copy()
         if name in measures:
@@ -138,18 +156,16 @@ def _numbers(layout: _Layout, span: int) -> dict[str, np.ndarray]:
 
 
 def _tallies(layout: _Layout, notes: Notes) -> dict[str, pa.ChunkedArray]:
-    """Empties the summary's things as it goes, so that they and their text are not both held."""
     tallies, met = {}, layout.summary.met
-    for field in (field for field in (HOURS, *columns.THING_FIELDS) if field in met):
+    for field in (field for field in (columns.HOURS, *columns.THING_FIELDS) if field in met):
         writer = TallyWriter(met[field].things.names)
         for kind in layout.cells:
             row, code, count = layout.met(kind, field)
             if len(row):
-                name = columns.hours_column(kind) if field == HOURS else columns.things_column(kind, field)
+                name = columns.things_column(kind, field)
                 tallies[name] = writer.column(layout.rows, row, code, count)
                 capped = np.unique(row[MAX_NAMES:][row[MAX_NAMES:] == row[:-MAX_NAMES]])
                 notes.count(f"Rows whose {name} lists only its {MAX_NAMES:,} most frequent names", len(capped))
-        del met[field]
     return tallies
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class Embedder:
         dimensions, unknown = self._vectors.shape[1], self.unknown(names)
         vectors = np.empty((len(names), dimensions), np.float32)
         vectors[~unknown] = self._vectors[[self._place[name] for name in names if name in self._place]]
-        hashes = b"".join(hashlib.shake_128(names[i].encode()).digest(dimensions) for i in np.flatnonzero(unknown))
+        hashes = b"".join(hashlib.shake_128(name.encode()).digest(dimensions) for name in compress(names, unknown))
         step = self._unknown_length / dimensions**0.5
         vectors[unknown] = np.where(np.frombuffer(hashes, np.uint8).reshape(-1, dimensions) & 1, step, -step)
         return vectors
