@@ -30,7 +30,9 @@ _SHIPPED = (
     "cim",
 )
 _RULE_KEYS = ("when", "ignore", "mail")
-_LOOKUP = re.compile(r"(?P<field>.*?)(?: ~(?P<xml>xml)? (?P<pattern>.*?))?(?:(?:^| )=> (?P<result>.*))?", re.DOTALL)
+_LOOKUP = re.compile(
+    r"(?P<field>.*?)(?: ~(?P<mode>xml|count)? (?P<pattern>.*?))?(?:(?:^| )=> (?P<result>.*))?", re.DOTALL
+)
 
 TIMES = ("_time", "first_time", "last_time")
 AMOUNTS = ("bytes", "attachments", "links", "recipient_count")
@@ -50,7 +52,7 @@ class Lookup:
     field: str
     pattern: str | None = None
     result: str | None = None
-    xml: bool = False
+    mode: str | None = None
 
 
 Fields = dict[str, tuple[Lookup, ...]]
@@ -73,7 +75,6 @@ class Mapping:
         self.when: Conditions = spec["when"]
         self.prefixes: tuple[str, ...] = ("", *spec.get("prefixes", ()))
         self.blank: tuple[str, ...] = ("-", *spec.get("blank", ()))
-        self.dates: str | None = spec.get("dates")
 
     @cached_property
     def fields(self) -> Fields:
@@ -92,9 +93,13 @@ class Mapping:
         ]
 
     def raw_fields(self, variables: Sequence[str] | None = None) -> list[str]:
-        """Returns the raw fields, without prefixes, that feed the given variables or any at all."""
+        """Returns the raw fields, without prefixes, that it reads: all, or those whose values the variables take."""
         groups = [self.fields, *(rule.fields for rule in self.rules)]
-        return list(dict.fromkeys(field for group in groups for field in _feeding(group, variables or list(group))))
+        return list(
+            dict.fromkeys(
+                field for group in groups for field in _feeding(group, variables or list(group), not variables)
+            )
+        )
 
     def _parse(self, fields: Spec) -> Fields:
         return {name: tuple(self._lookups(_as_list(value))) for name, value in fields.items()}
@@ -106,7 +111,7 @@ class Mapping:
             for text in _expand(macros[call[1]], call[2].split(", ")) if call and call[1] in macros else [entry]:
                 parts = _LOOKUP.fullmatch(text)
                 assert parts
-                yield Lookup(parts["field"], parts["pattern"], parts["result"], bool(parts["xml"]))
+                yield Lookup(parts["field"], parts["pattern"], parts["result"], parts["mode"])
 
 
 def _expand(templates: list[str], arguments: list[str]) -> list[str]:
@@ -115,12 +120,12 @@ def _expand(templates: list[str], arguments: list[str]) -> list[str]:
     return templates
 
 
-def _feeding(fields: Fields, variables: Sequence[str]) -> Iterator[str]:
+def _feeding(fields: Fields, variables: Sequence[str], counted: bool) -> Iterator[str]:
     for variable in variables:
         for lookup in fields.get(variable, ()):
             if lookup.field.startswith("$"):
-                yield from _feeding(fields, [lookup.field[1:]])
-            elif lookup.field:
+                yield from _feeding(fields, [lookup.field[1:]], counted)
+            elif lookup.field and (counted or lookup.mode != "count"):
                 yield lookup.field
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Callable
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,7 @@ from ueba.events.identities import Identities
 from ueba.events.ledger import BAD_COUNT, BAD_TIME, NO_USER, UNKNOWN_SOURCE, Ledger, Reason
 from ueba.events.mappings import AMOUNTS, NUMBERS, TEXTS, TIMES
 from ueba.events.numbers import read_numbers
+from ueba.events.scopes import field_key
 from ueba.events.site import Site
 from ueba.events.tidy import OUTCOMES, TIDIERS
 from ueba.events.times import epoch_seconds
@@ -39,8 +41,8 @@ class Normaliser:
     context adds `sensitivity`, `threat` and `vpn`.
     """
 
-    def __init__(self, site: Site, notes: Notes) -> None:
-        self.ledger = Ledger(notes)
+    def __init__(self, site: Site, notes: Notes, *, note_lost_rows: bool = True) -> None:
+        self.ledger = Ledger(notes if note_lost_rows else Notes())
         self._site, self._notes = site, notes
         self._identities = Identities(site.directory, site.hosts, notes)
         self._context = Context(site)
@@ -98,11 +100,9 @@ class Normaliser:
         columns["user"] = pa.nulls(len(piece.rows), pa.string()) if user is None else user
         columns.setdefault("activity", pa.nulls(len(piece.rows), pa.string()))
         columns.setdefault("_time", pa.nulls(len(piece.rows), pa.float64()))
-        if "recipient_count" not in columns and piece.rule.fields.get("recipients") and "recipient_domain" in columns:
-            columns["recipient_count"] = pc.count_substring(as_text(columns["recipient_domain"]), "@")
         for name, column in columns.items():
             if name in TIMES:
-                seconds = epoch_seconds(column, piece.mapping.dates or self._site.dates, self._notes)
+                seconds = epoch_seconds(column, self._site.dates, self._notes)
                 columns[name] = _without(seconds, np.isnan(seconds))
             elif name in NUMBERS:
                 columns[name] = read_numbers(column, whole=name not in ("lat", "lon"))
@@ -222,3 +222,9 @@ def amount_fields(site: Site) -> list[str]:
     return list(
         dict.fromkeys(prefix + field for mapping, fields in pairs for prefix in mapping.prefixes for field in fields)
     )
+
+
+def reads_field(site: Site) -> Callable[[str], bool]:
+    """Returns a test of whether any mapping reads a field, however its name was flattened or prefixed."""
+    keys = set(map(field_key, source_fields(site)))
+    return lambda name: field_key(name) in keys

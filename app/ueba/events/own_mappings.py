@@ -21,7 +21,7 @@ _TEXT_LIST = [str]
 _CONDITIONS = {str: (str, bool)}
 _VALUE = (str, _TEXT_LIST)
 _SETTINGS: dict[str, Any] = {
-    **dict.fromkeys(["title", "extends", "dates"], str),
+    **dict.fromkeys(["title", "extends"], str),
     **dict.fromkeys(["prefixes", "blank"], _TEXT_LIST),
     **{"last": bool, "macros": {str: _TEXT_LIST}, "when": _CONDITIONS, "fields": {str: _VALUE}, "rules": [dict]},
 }
@@ -76,7 +76,7 @@ def _check_shape(name: str, spec: Any) -> None:
     if not isinstance(spec, dict) or not ("when" in spec or name in shipped_specs()):
         raise _fault(name, "is not a table with a `when`")
     for key, value in spec.items():
-        if not _fits(value, _SETTINGS.get(key, ())) or (key == "dates" and value not in ("dmy", "mdy")):
+        if not _fits(value, _SETTINGS.get(key, ())):
             raise _fault(name, f"has an unknown or ill-formed setting {key!r}")
     for rule in spec.get("rules", ()):
         for key, value in rule.items():

@@ -12,11 +12,16 @@ import pyarrow.compute as pc
 
 from ueba.events.distinct import encode, spread
 from ueba.events.mappings import Conditions, Fields, Lookup, Mapping
+from ueba.events.numbers import read_numbers
 from ueba.files.columns import as_array, as_text, has_text, is_valid, mask, name_key, only_where
 
 # Graylog puts the shipper's name before every field that a Beat sends.
 _SHIPPER = re.compile(r"^(?:winlog|file|audit|packet|journal)beat_")
 _XML_ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&apos;": "'", "&amp;": "&"}
+
+
+def field_key(name: str) -> str:
+    return _SHIPPER.sub("", name_key(name))
 
 
 class Header:
@@ -26,7 +31,7 @@ class Header:
         self._names = names
         self._by_key: dict[str, list[int]] = {}
         for index, name in enumerate(names):
-            self._by_key.setdefault(_SHIPPER.sub("", name_key(name)), []).append(index)
+            self._by_key.setdefault(field_key(name), []).append(index)
         self.find = cache(self._find)
 
     def _find(self, field: str, prefixes: tuple[str, ...]) -> list[int]:
@@ -126,10 +131,18 @@ class Scope:
             text = only_where(text, is_valid(text) & ~is_valid(found))
         if text.null_count == len(text):
             return text
+        if lookup.mode == "count":  # In a reduced row, amounts are totals.
+            rows, each = self.value("count"), pc.count_substring_regex(text, lookup.pattern)
+            return each if rows is None else pc.multiply(each, read_numbers(rows, whole=True).fill_null(1))
         if lookup.result is not None:
-            return pc.if_else(pc.match_substring_regex(text, lookup.pattern), lookup.result, None)
+            matching = only_where(text, mask(pc.match_substring_regex(text, lookup.pattern)))
+            if lookup.result == "*":
+                return matching
+            if "\\" in lookup.result:
+                return pc.replace_substring_regex(matching, lookup.pattern, lookup.result)
+            return pc.if_else(matching.is_valid(), lookup.result, None)
         text = pc.utf8_trim_whitespace(pc.extract_regex(text, with_named_group(lookup.pattern)).flatten()[0])
-        if lookup.xml and pc.any(pc.match_substring(text, "&")).as_py():
+        if lookup.mode == "xml" and pc.any(pc.match_substring(text, "&")).as_py():
             for entity, character in _XML_ENTITIES.items():
                 text = pc.replace_substring(text, entity, character)
         return self._without_blanks(as_text(text))

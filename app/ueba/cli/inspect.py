@@ -1,0 +1,51 @@
+"""`ueba inspect`: what was understood of some events, and what was not."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
+from ueba.cli.inputs import add_output, check_arguments, write_rows
+from ueba.cli.tables import print_table
+from ueba.cli.wording import counted
+from ueba.events.options import SITE_OPTIONS
+from ueba.notes import Notes
+
+
+def register(subparsers: Subparsers) -> None:
+    parser = add_command(subparsers, "inspect", "Say which events are understood, which are not, and why.", run)
+    parser.add_argument("inputs", nargs="+", metavar="EVENTS", help="Files or folders of events; - is standard input.")
+    add_options(parser, SITE_OPTIONS)
+    add_output(parser, "the table in place of printing it")
+
+
+def run(arguments: Namespace, notes: Notes) -> None:
+    from ueba.events.inspection import Inspection
+    from ueba.events.site import Site
+    from ueba.files.reading import read_batches
+
+    check_arguments(arguments)
+    inspection = Inspection(Site.from_files(**option_values(arguments, SITE_OPTIONS)), notes)
+    read = 0
+    for batch in read_batches(arguments.inputs, notes):
+        inspection.add(batch)
+        read += len(batch)
+        notes.progress(f"Read {counted(read, 'event')}")
+    table = inspection.finish()
+    notes.progress("")
+    if arguments.out:
+        write_rows(table, arguments.out, notes)
+        return
+    rows = [list(row.values()) for row in table.to_pylist()]
+    sections = [
+        (
+            ("Source", "Outcome", "Rows", "Because", "Example"),
+            [row for row in rows if row[1] not in ("found", "no data")],
+        ),
+        (("Activity", "Events", "A user"), [(row[3], row[2], row[4]) for row in rows if row[1] == "found"]),
+        (("Features with no data", "Because"), [(row[4], row[3]) for row in rows if row[1] == "no data"]),
+    ]
+    for headers, section in sections:
+        if section:
+            print_table(headers, section)
+            print()

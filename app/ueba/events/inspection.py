@@ -1,0 +1,90 @@
+"""Says what was understood of some events, and what was not. The CLI and Splunk show the same table."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Optional
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ueba.errors import InputError
+from ueba.events.mappings import AMOUNTS
+from ueba.events.normalise import Normaliser
+from ueba.events.site import Site
+from ueba.features import columns
+from ueba.files.columns import as_text
+from ueba.notes import Notes
+
+Row = tuple[str, str, Optional[int], str, Optional[str]]
+
+_SCHEMA = pa.schema(
+    {"source": pa.string(), "outcome": pa.string(), "rows": pa.int64(), "reason": pa.string(), "example": pa.string()}
+)
+# What the features of access events need: a canonical column or an activity.
+_NEEDS = {
+    "src": ("known_ip", "no event has a source address"),
+    "country": ("ip_country_score", "no event has a country (see the option geoip)"),
+    "lat": ("impossible_travel", "no event has a location (see the options geoip and networks)"),
+    "dest": ("WorkstationName, new_target_system", "no event names a system"),
+    "sensitivity": ("target_system_sensitivity_score", "no system has a sensitivity (see the option sensitivity)"),
+    "bytes": ("bytes_transferred, deviation_from_mean_volume", "no event has bytes"),
+    "command": ("command_novelty", "no event has a command"),
+    "password_reset": ("recent_password_reset", "there is no password_reset event"),
+    "privilege": ("privilege_escalation_attempt", "there is no privilege event"),
+}
+
+
+class Inspection:
+    def __init__(self, site: Site, notes: Notes) -> None:
+        # Lost rows are the table's subject, so they are not repeated in the notes.
+        self._normaliser = Normaliser(site, notes, note_lost_rows=False)
+        self._kinds: Counter[str] = Counter()
+        self._users: dict[str, str] = {}
+        self._filled: set[str] = set()
+
+    def add(self, raw: pa.Table) -> None:
+        events = self._normaliser(raw)
+        self._filled.update(name for name in events.column_names if events[name].null_count < len(events))
+        activity = as_text(events["activity"])
+        action = as_text(events["action"]) if "action" in events.column_names else pa.repeat("success", len(events))
+        pairs = pc.binary_join_element_wise(activity, action, " ")
+        for pair, count in zip(*(part.to_pylist() for part in pc.value_counts(pairs).flatten())):
+            kind, rows = columns.kind_of(*pair.split(" ")), events.filter(pc.equal(pairs, pair))
+            self._kinds[kind] += count
+            self._users.setdefault(kind, rows["user"][0].as_py())
+            amounts = (name for name in AMOUNTS if name in rows.column_names and rows[name].null_count < count)
+            self._filled.update([pair.split(" ")[0], kind, columns.count_column(kind)])
+            self._filled.update(columns.amount_column(kind, name) for name in amounts)
+
+    def finish(self) -> pa.Table:
+        """Returns rows of source, outcome, rows, reason and example. Raises InputError if nothing was recognised.
+
+        Each source's outcomes are recognised, unattributed and dropped. Then come the activities found, and the
+        features that have no data.
+        """
+        renames = self._normaliser.finish()
+        ledger = self._normaliser.ledger
+        if not ledger.recognised and not ledger.lost:
+            raise InputError("There are no events; widen the search or check the files.")
+        rows: list[Row] = []
+        for source in sorted({*ledger.recognised, *(source for source, _ in ledger.lost)}):
+            rows.append((source, "recognised", ledger.recognised[source], "", None))
+            rows += [
+                (source, reason.outcome, count, reason.text, ledger.examples[source, reason])
+                for (name, reason), count in ledger.lost.most_common()
+                if name == source
+            ]
+        for kind, count in self._kinds.most_common():
+            rows.append(("Activities", "found", count, kind, renames.get(self._users[kind], self._users[kind])))
+        rows += [("Features", "no data", None, why, names) for names, why in self._without_data()]
+        return pa.Table.from_pylist([dict(zip(_SCHEMA.names, row)) for row in rows], _SCHEMA)
+
+    def _without_data(self) -> Iterator[tuple[str, str]]:
+        filled = self._filled | {gap for kind, gap in columns.GAP_COLUMNS.items() if kind in self._kinds}
+        if self._kinds.keys() & columns.INCIDENT_KINDS:
+            filled.add(columns.INCIDENT_EMAILS)
+        if empty := [name for name in columns.PUBLISHED_NUMERIC if name not in filled]:
+            yield ", ".join(empty), "no event feeds them"
+        yield from (need for name, need in _NEEDS.items() if name not in filled)
