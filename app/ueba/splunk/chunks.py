@@ -21,8 +21,10 @@ VALUES = pa.list_(pa.string())
 
 def decode(body: bytes) -> pa.Table:
     """Empty cells are null. A field is a list column only if some row of this chunk has several values."""
-    if not body.strip():
+    if not body or body.isspace():
         return pa.table({})
+    if not body.isascii():
+        body = body.decode(errors="replace").encode()
     names = next(csv.reader(io.TextIOWrapper(io.BytesIO(body), "utf-8", newline="")))
     # Half of all columns are twins, and most chunks fill none. One byte is much the faster to look for.
     has_multivalues = b"$" in body and b"$;$" in body
@@ -33,7 +35,7 @@ def decode(body: bytes) -> pa.Table:
             pyarrow.csv.ReadOptions(use_threads=False, block_size=len(body) + 1),
             pyarrow.csv.ParseOptions(newlines_in_values=True),
             pyarrow.csv.ConvertOptions(
-                check_utf8=False,  # The SDK has decoded the body once.
+                check_utf8=False,
                 column_types=dict.fromkeys(wanted, pa.string()),
                 include_columns=wanted,
                 null_values=[""],
@@ -49,9 +51,9 @@ def decode(body: bytes) -> pa.Table:
     return pa.table(columns)
 
 
-def encode(table: pa.Table) -> bytes:
+def encode(table: pa.Table) -> pa.Buffer:
     if not len(table):
-        return b""
+        return pa.py_buffer(b"")
     plain, twins = {}, {}
     for name, column in zip(table.column_names, table.columns):
         if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
@@ -60,8 +62,8 @@ def encode(table: pa.Table) -> bytes:
         else:
             plain[name] = _scalars(column)
     body = pa.BufferOutputStream()
-    pyarrow.csv.write_csv(pa.table({**plain, **twins}), body)
-    return body.getvalue().to_pybytes()
+    pyarrow.csv.write_csv(pa.table({**plain, **twins}), body, pyarrow.csv.WriteOptions(batch_size=8192))
+    return body.getvalue()
 
 
 def concat(tables: Sequence[pa.Table]) -> pa.Table:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from ueba.errors import OptionError
@@ -11,6 +12,7 @@ from ueba.options import Option
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from ueba.engine import Engine
     from ueba.splunk.search import Search
 
 
@@ -32,6 +34,13 @@ class Command:
     def generates(self) -> bool:
         """Whether the command starts its search, so that `generate` runs in place of `add` and `finish`."""
         return False
+
+    @cached_property
+    def engine(self) -> Engine:
+        """For a command that has the option model."""
+        from ueba.engine import Engine
+
+        return Engine(self.search.store_for(self.given("model")), self.notes)
 
     def configuration(self) -> dict[str, Any]:
         if self.generates:
@@ -104,6 +113,6 @@ def table_of(records: Iterable[Mapping[str, Any]]) -> pa.Table:
 
 
 def _cell(value: Any) -> str | None:
-    if isinstance(value, (list, tuple)):
+    if isinstance(value, (list, tuple, dict)):
         return ", ".join(map(str, value))
     return None if value is None else str(int(value) if isinstance(value, bool) else value)

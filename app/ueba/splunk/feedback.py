@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Callable
 
 from ueba.errors import InputError, OptionError
 from ueba.options import COUNT, NAMES, TEXT, Option, one_of
 from ueba.splunk.command import Buffered, table_of
-from ueba.splunk.search import JUDGE, is_demo_model
+from ueba.splunk.search import JUDGE
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-    from ueba.feedback import Feedback
 
 
 class Verdicts(Buffered):
@@ -42,10 +40,6 @@ class Verdicts(Buffered):
     def generates(self) -> bool:
         return self.options["action"] != "give"
 
-    @property
-    def _feedback(self) -> Feedback:
-        return self.search.feedback(self.options["data"])
-
     def start(self) -> None:
         if self.options["action"] not in ("list", "incidents"):
             self.search.require(JUDGE, "give feedback")
@@ -59,12 +53,12 @@ class Verdicts(Buffered):
         if not len(named):
             raise InputError(f"No row has the ueba_id {wanted!r}; start the search with `ueba_alerts(live)`.")
         (row,) = named[:1].to_pylist()
-        feedback = self.search.feedback("demo" if is_demo_model(row.get("ueba_model") or "") else "live")
+        feedback = self.search.feedback(row.get("ueba_model") or "")
         arguments = (row, verdict, self.search.caller, self.options["notes"], self.options["days"])
         return self._write("The verdict is recorded.", feedback.give, *arguments)
 
     def generate(self) -> pa.Table:
-        action, feedback = self.options["action"], self._feedback
+        action, feedback = self.options["action"], self.search.feedback(self.options["data"])
         if action == "undo":
             return self._write("Undone.", feedback.undo, self.given("id"), self.search.caller)
         if action == "declare":
@@ -73,7 +67,7 @@ class Verdicts(Buffered):
             return self._write("The incident is declared.", feedback.declare_incident, *arguments)
         return table_of(feedback.verdicts() if action == "list" else feedback.incidents())
 
-    def _write(self, message: str, write: Any, *arguments: Any) -> pa.Table:
+    def _write(self, message: str, write: Callable[..., dict[str, Any]], *arguments: Any) -> pa.Table:
         """A dashboard runs its searches again at every reload."""
         requests, key = self.search.store.records("requests"), self.options["once"]
         if key and requests.get(key):
@@ -81,7 +75,7 @@ class Verdicts(Buffered):
         record = write(*arguments)
         if key:
             requests.put(key, {"who": self.search.caller, "when": self.search.now})
-        return table_of([{"message": message, **(record or {})}])
+        return table_of([{"message": message, **record}])
 
     def _time(self, option: str) -> float:
         import pyarrow as pa

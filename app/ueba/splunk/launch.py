@@ -25,6 +25,7 @@ def run_command(name: str) -> None:
     entry = COMMANDS[name]
     if entry.fits_models and not has_ctypes() and (python := training_python()):
         _hand_over(python)
+    _reuse_memory()
 
     from ueba.splunk.protocol import Exchange
 
@@ -38,6 +39,13 @@ def run_alert_action(name: str) -> None:
     from ueba.splunk.alerts import execute
 
     sys.exit(execute(name, json.load(sys.stdin.buffer)))
+
+
+def write_frame(metadata: dict[str, Any], body: Any = b"") -> None:
+    head = json.dumps(metadata).encode()
+    sys.stdout.buffer.write(b"chunked 1.0,%d,%d\n%b" % (len(head), len(body), head))
+    sys.stdout.buffer.write(body)
+    sys.stdout.buffer.flush()
 
 
 def failure(sentence: str, messages: Sequence[tuple[str, str]] = ()) -> dict[str, Any]:
@@ -84,6 +92,11 @@ def training_python() -> Path | None:
     return next((path.with_name("python.exe") for path in [*add_on.glob(library), *add_on.glob(f"*/{library}")]), None)
 
 
+def _reuse_memory() -> None:
+    """Each chunk needs the same buffers as the last, and fresh pages from the kernel cost a tenth of a long search."""
+    bytes(30 * 2**20)  # Once it has freed a block this large, glibc keeps smaller ones instead of returning them.
+
+
 def _hand_over(python: Path) -> None:
     """Runs this script again before any input is read. -I and -S keep the add-on's own numpy and pandas out."""
     environment = {**os.environ, "UEBA_HANDED_OVER": "1"}
@@ -104,7 +117,5 @@ def _refuse(sentence: str) -> None:
     """Answers `getinfo` with an error, without the SDK, which may be for another Python too."""
     _, metadata_size, body_size = sys.stdin.buffer.readline().split(b",")
     sys.stdin.buffer.read(int(metadata_size) + int(body_size))
-    reply = json.dumps(failure(sentence)).encode()
-    sys.stdout.buffer.write(b"chunked 1.0,%d,0\n%b" % (len(reply), reply))
-    sys.stdout.buffer.flush()
+    write_frame(failure(sentence))
     sys.exit(1)

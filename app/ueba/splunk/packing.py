@@ -38,7 +38,7 @@ def pack(rows: pa.Table) -> pa.Table:
 
 
 def unpack(rows: pa.Table) -> pa.Table:
-    """Restores packed rows. Fields that the search added, changed or kept beside `_raw` stay, unless `_raw` has them."""
+    """Restores packed rows. Fields beside `_raw` stay, unless it has them too."""
     if "_raw" not in rows.column_names or rows["_raw"].type != pa.string():
         return rows
     if not pc.all(pc.starts_with(rows["_raw"], OPENING), skip_nulls=False).as_py():

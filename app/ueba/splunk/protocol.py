@@ -5,11 +5,12 @@ This is the one module that touches the SDK's private methods. They are the same
 
 from __future__ import annotations
 
+import json
 import sys
 import traceback
 from collections import deque
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 from splunklib.searchcommands import Configuration
 from splunklib.searchcommands.search_command import SearchCommand
@@ -19,7 +20,7 @@ from ueba.notes import Notes
 from ueba.options import parse_options
 from ueba.splunk.catalogue import Entry
 from ueba.splunk.command import Command
-from ueba.splunk.launch import failure
+from ueba.splunk.launch import failure, write_frame
 from ueba.splunk.search import Search
 
 if TYPE_CHECKING:
@@ -53,16 +54,22 @@ class Exchange(SearchCommand):
         except Exception as error:
             self._configuration = self._failure(error)
 
-    def _execute(self, ifile: Any, _process: None) -> None:
+    def _execute(self, ifile: TextIO, _process: None) -> None:
+        """The SDK's own loop decodes each body and gathers each reply as text, which costs as much as parsing."""
         if "error" in self._configuration:
             sys.exit(1)
         try:
-            self._execute_v2(ifile, None)
+            while header := self._header.match(ifile.buffer.readline().decode()):
+                metadata, body = (ifile.buffer.read(int(size)) for size in header.groups())
+                self._finished = json.loads(metadata).get("finished", False)
+                reply = self._reply_to(body)
+                messages = {"inspector": {"messages": self._messages()}} if self._finished else {}
+                write_frame({**messages, "finished": self._finished}, reply)
         except Exception as error:
-            self._record_writer.write_metadata(self._failure(error))
+            write_frame(self._failure(error))
             sys.exit(1)
 
-    def _execute_chunk_v2(self, _process: None, chunk: tuple[Any, str]) -> None:
+    def _reply_to(self, body: bytes) -> bytes | pa.Buffer:
         from ueba.splunk import chunks
 
         if not self._started:
@@ -71,12 +78,8 @@ class Exchange(SearchCommand):
         if self._command.generates:
             replies = [self._next_page()]
         else:
-            replies = list(self._answer(chunks.decode(chunk[1].encode())))
-        if replies:
-            self._record_writer._buffer.write(chunks.encode(chunks.concat(replies)).decode())
-        if self._finished:
-            for level, text in self._messages():
-                self._record_writer.write_message(level, "{}", text)  # The SDK treats a message as a format.
+            replies = list(self._answer(chunks.decode(body)))
+        return chunks.encode(chunks.concat(replies)) if replies else b""
 
     def _answer(self, rows: pa.Table) -> Iterable[pa.Table]:
         if len(rows) and (reply := self._command.add(rows)) is not None:

@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Any
 from ueba.errors import OptionError, UebaError
 from ueba.notes import Notes
 from ueba.splunk.rest import Rest
+from ueba.store.base import Records, Store
+from ueba.store.kv import KVBackend
+from ueba.store.locations import default_store
 
 if TYPE_CHECKING:
-    from ueba.engine import Engine
     from ueba.feedback import Feedback
-    from ueba.store.base import Store
 
 DEMO_MODEL = "demo"
 
@@ -33,6 +34,11 @@ class Capability:
 
 MANAGE = Capability("edit_ueba_models", "ueba_admin")
 JUDGE = Capability("edit_ueba_feedback", "ueba_analyst")
+
+
+class DemoStore(Store):
+    def records(self, collection: str) -> Records:
+        return super().records("demo").part(collection)
 
 
 @dataclass
@@ -80,25 +86,16 @@ class Search:
 
     @cached_property
     def store(self) -> Store:
-        if os.environ.get("UEBA_HOME"):
-            from ueba.store.locations import default_store
+        return default_store() if os.environ.get("UEBA_HOME") else Store(KVBackend(self.rest.service))
 
-            return default_store()
-        from ueba.store.base import Store
-        from ueba.store.kv import KVBackend
+    def store_for(self, model: str) -> Store:
+        """The store as a model sees it. The demo has feedback of its own, since its names may be real people's."""
+        return DemoStore(self.store.backend) if is_demo_model(model) else self.store
 
-        return Store(KVBackend(self.rest.service))
-
-    @cached_property
-    def engine(self) -> Engine:
-        from ueba.engine import Engine
-
-        return Engine(self.store, self.notes)
-
-    def feedback(self, data: str) -> Feedback:
+    def feedback(self, model: str) -> Feedback:
         from ueba.feedback import Feedback
 
-        return Feedback(self.store)
+        return Feedback(self.store_for(model))
 
     @cached_property
     def _context(self) -> dict[str, Any]:

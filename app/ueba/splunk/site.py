@@ -1,4 +1,4 @@
-"""What a site knows that its events do not say, kept in the store so that a cluster shares it and an upgrade keeps it."""
+"""What a site knows that its events do not say, kept where a cluster shares it and an upgrade leaves it."""
 
 from __future__ import annotations
 
@@ -33,16 +33,6 @@ def load_site(search: Search) -> Site:
 
         return Site(people=demo_people(search))
     return _build(search.store.records("settings").all())
-
-
-def site_fields(search: Search) -> list[str]:
-    """The fields that Splunk must extract. Before a search has a session, the site's own mappings are unknown."""
-    from ueba.events.normalise import source_fields
-
-    if search.has_splunkd and not search.session_key:
-        return ["*"]
-    own = search.store.records("settings").get("mappings")
-    return source_fields(_build({"mappings": own} if own else {}), wildcards=True)
 
 
 def _build(saved: Saved) -> Site:

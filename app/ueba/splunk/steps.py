@@ -10,7 +10,7 @@ from ueba.errors import InputError
 from ueba.splunk.command import Buffered, Command
 from ueba.splunk.launch import has_ctypes
 from ueba.splunk.search import MANAGE
-from ueba.splunk.site import load_site, site_fields
+from ueba.splunk.site import load_site
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -45,9 +45,6 @@ class Features(Command):
 
         return FeatureBuilder(load_site(self.search), self.notes, **self.options)
 
-    def required_fields(self) -> list[str]:
-        return site_fields(self.search)
-
     def add(self, rows: pa.Table) -> None:
         self._builder.add(rows)
 
@@ -77,7 +74,7 @@ class Train(Buffered):
         from ueba.splunk.packing import newest
         from ueba.training import report_rows
 
-        return report_rows(self.search.engine.train(newest(rows), **self.options))
+        return report_rows(self.engine.train(newest(rows), **self.options))
 
     def process_nothing(self) -> None:
         raise InputError("The search gave no rows to train on; widen its time range or loosen its filters.")
@@ -108,7 +105,7 @@ class Score(Buffered):
             self.notes.say(f"The checkpoint {self.options['checkpoint']} was read and not saved")
 
     def process(self, rows: pa.Table) -> pa.Table:
-        scored = self.search.engine.score(rows, **self.options)
+        scored = self.engine.score(rows, **self.options)
         if self._saves:
             scored.commit()
         return scored.rows
@@ -129,7 +126,7 @@ class Explain(Buffered):
     TYPE = "events"
 
     def process(self, rows: pa.Table) -> pa.Table:
-        return self.search.engine.explain(rows, **self.options)
+        return self.engine.explain(rows, **self.options)
 
     def process_nothing(self) -> None:
         self.search.store.open(self.options["model"])
@@ -140,3 +137,14 @@ class Inspect(Command):
     """Says, for each source, how many events were recognised, unattributed or dropped, and why."""
 
     EXAMPLE = "`ueba_events` | head 100000 | uebainspect"
+
+    def start(self) -> None:
+        from ueba.events.inspection import Inspection
+
+        self._inspection = Inspection(load_site(self.search), self.notes)
+
+    def add(self, rows: pa.Table) -> None:
+        self._inspection.add(rows)
+
+    def finish(self) -> pa.Table:
+        return self._inspection.finish()

@@ -21,7 +21,10 @@ SEARCHINFO = {
     **dict.fromkeys(("owner", "username"), "admin"),
     **dict.fromkeys(("earliest_time", "latest_time"), "0"),
     **dict.fromkeys(("dispatch_dir", "session_key", "splunkd_uri", "search"), ""),
-    **{"sid": "1.1", "app": "search", "splunk_version": "10.0.0", "maxresultrows": CHUNK_ROWS},
+    "sid": "1.1",
+    "app": "search",
+    "splunk_version": "10.0.0",
+    "maxresultrows": CHUNK_ROWS,
 }
 
 

@@ -16,7 +16,7 @@ WEB_ROOT = "https://splunk.example:8000"
 
 
 class Scheduler:
-    """Keeps the searches' `failures`, what their actions wrote to the `log`, and the rows given to the `risk` action."""
+    """Keeps the searches' `failures`, their actions' `log`, and the rows given to the `risk` action."""
 
     def __init__(self, splunkd):
         self.splunkd = splunkd
@@ -59,7 +59,11 @@ class Scheduler:
             if rows:
                 results.write_bytes(gzip.compress(write_rows(rows, list({key: 0 for row in rows for key in row}))))
             payload = {
-                **{"sid": sid, "search_name": name, "app": "ueba", "owner": user, "result": rows[0] if rows else {}},
+                "sid": sid,
+                "search_name": name,
+                "app": "ueba",
+                "owner": user,
+                "result": rows[0] if rows else {},
                 "server_uri": splunkd.address,
                 "session_key": session_key(user),
                 "results_link": f"{WEB_ROOT}/app/ueba/@go?sid={sid}",

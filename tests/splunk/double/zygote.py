@@ -15,7 +15,15 @@ import traceback
 from functools import cache
 from importlib import import_module
 
-PRELOADED = ("ueba.splunk.protocol", "ueba.splunk.packing", "ueba.features.builder", "ueba.runtime", "pyarrow.acero")
+PRELOADED = (
+    "splunk.protocol",
+    "splunk.packing",
+    "splunk.alerts",
+    "events.normalise",
+    "features.builder",
+    "engine",
+    "training.trainer",
+)
 
 
 class Forked:
@@ -66,7 +74,7 @@ def _run(arguments, env, descriptors):
 
 if __name__ == "__main__":
     for module in PRELOADED:
-        import_module(module)
+        import_module(f"ueba.{module}")
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     requests = socket.socket(fileno=int(sys.argv[1]))
     while (request := socket.recv_fds(requests, 2**17, 4))[0]:
