@@ -20,6 +20,7 @@ from ueba.errors import OptionError, UebaError
 COMMANDS = {
     "demo": "ueba.cli.demo",
     "run": "ueba.cli.run",
+    "inspect": "ueba.cli.inspect",
     **dict.fromkeys(("features", "train", "score", "explain"), "ueba.cli.steps"),
     "feedback": "ueba.cli.feedback",
     "risk": "ueba.cli.risk",
