@@ -34,7 +34,8 @@ class Company:
     `attacks` and `lookalikes` are True, False or names from ATTACKS and LOOKALIKES. Look-alikes follow attacks
     unless given, so `attacks=False` is a quiet company. Each kind is planted once per 1,000 people (at least
     once, if anybody suitable is free) after the `train_days`, which default to two thirds of the days.
-    `early_attacks` also plants attacks, on other people, in the training period.
+    `early_attacks` also plants attacks, on other people, in the training period. With `overlap`, the person of
+    each recurring look-alike later has their account stolen, which no verdict on the look-alike should hide.
 
     The other switches take day numbers from 0. On `busy_days` everybody does three times as much, on `holidays`
     only the rota and service accounts work, and on `silent_days` (UTC) no `silent_activities` are logged.
@@ -54,6 +55,7 @@ class Company:
         lookalikes: bool | Collection[str] | None = None,
         train_days: int | None = None,
         early_attacks: bool = False,
+        overlap: bool = False,
         busy_days: Collection[int] = (),
         holidays: Collection[int] = (),
         silent_days: Collection[int] = (),
@@ -82,6 +84,9 @@ class Company:
         self._plant(ATTACKS, attacks, later, self._rng(2))
         self._plant(LOOKALIKES, bool(attacks) if lookalikes is None else lookalikes, later, self._rng(3))
         self._plant(ATTACKS, early_attacks and (attacks or True), range(train_days // 3, train_days - 2), self._rng(4))
+        if overlap:
+            self._free = np.isin(staff.accounts, [row["user"] for row in self._truth if row["recurring"]])
+            self._plant(ATTACKS, ["stolen_account"] * 3, later[len(later) // 2 :], self._rng(6))
         self.truth = pa.Table.from_pylist(self._truth, TRUTH)
 
     @property
