@@ -110,4 +110,7 @@ def _verify(bundle: Bundle) -> None:
     for name in bundle.names:
         if name.endswith(".onnx"):
             check_graph(bundle.read(name), name)
-    Model(bundle).verify()
+    try:
+        Model(bundle).verify()
+    except KeyError as missing:
+        raise ModelError(f"its manifest lacks {missing}") from None
