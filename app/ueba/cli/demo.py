@@ -13,18 +13,24 @@ from ueba.cli.replay import KEPT_MODEL, TRAINING, Replay
 from ueba.cli.wording import counted
 from ueba.errors import OptionError, StoreError
 from ueba.notes import Notes
-from ueba.options import COUNT, Kind, Option
+from ueba.options import Kind, Option
 
 if TYPE_CHECKING:
     from ueba.cli.queue import Queue
     from ueba.simulate.company import Company
 
 MOST_USER_DAYS = 5_000_000
-SEED = Kind("<int>", "a whole number from 0", lambda text: COUNT.parse(str(int(text) + 1)) - 1)
+
+
+def _whole(low: int, high: int) -> Kind:
+    allowed = range(low, high + 1)
+    return Kind("<int>", f"a whole number from {low} to {high}", lambda text: allowed[allowed.index(int(text))])
+
+
 COMPANY = (
-    Option("size", COUNT, "How many people the company has.", "200"),
-    Option("days", COUNT, "How many days to simulate. The first two thirds train.", "90"),
-    Option("seed", SEED, "Another number gives another company.", "0"),
+    Option("size", _whole(10, 50_000), "How many people the company has.", "200"),
+    Option("days", _whole(21, 3650), "How many days to simulate. The first two thirds train.", "90"),
+    Option("seed", _whole(0, 999_999), "Another number gives another company.", "0"),
 )
 OPTIONS = (*COMPANY, *options.FEATURES, KEPT_MODEL, *TRAINING, options.EXPLAIN[-1])
 
@@ -45,8 +51,8 @@ def run(arguments: Namespace, notes: Notes) -> None:
     from ueba.simulate.rows import feature_rows
 
     settings = option_values(arguments, OPTIONS)
-    if settings["size"] * settings["days"] > MOST_USER_DAYS or settings["days"] > 3650:
-        raise OptionError(f"The demo holds ten years and {MOST_USER_DAYS:,} user-days; lower --size or --days.")
+    if settings["size"] * settings["days"] > MOST_USER_DAYS:
+        raise OptionError(f"The demo holds {MOST_USER_DAYS:,} user-days; lower --size or --days.")
     inputs.check_arguments(arguments)
     company = Company(settings["size"], settings["days"], settings["seed"])
     if arguments.save:

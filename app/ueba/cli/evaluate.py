@@ -54,7 +54,7 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(arguments: Namespace, notes: Notes) -> None:
-    from ueba.columns import numbers
+    from ueba.evaluation.days import times_of
     from ueba.evaluation.experiments import Experiments
     from ueba.evaluation.figures import MEANINGS, Judge
     from ueba.evaluation.labels import Labels
@@ -66,7 +66,7 @@ def run(arguments: Namespace, notes: Notes) -> None:
         Labels(labels)  # refuses bad ones before the long work
     engine, model, rows = (_stored if settings["model"] else _trained)(arguments, settings, notes)
     experiments = Experiments(engine, model, rows)
-    times = numbers(experiments.scored, "_time")
+    times = times_of(experiments.scored)
     start, end = min(times[times >= 0]), max(times[times >= 0])
     judge = None if labels is None else Judge(rows, labels, start // options.DAY * options.DAY, end + 1)
     figures = judge.figures(experiments.scored) if judge else {}
@@ -104,7 +104,7 @@ def _trained(arguments: Namespace, settings: dict[str, Any], notes: Notes) -> tu
 
 
 def _stored(arguments: Namespace, settings: dict[str, Any], notes: Notes) -> tuple[Engine, str, pa.Table]:
-    from ueba.columns import numbers
+    from ueba.evaluation.days import times_of
 
     model = settings["model"]
     if given := [option.name for option in (TRAIN_UNTIL, *TRAINING) if getattr(arguments, option.name) is not None]:
@@ -114,7 +114,7 @@ def _stored(arguments: Namespace, settings: dict[str, Any], notes: Notes) -> tup
     arguments.level = arguments.level or ("event" if report["level"] == "event" else None)
     arguments.span = arguments.span or (f"{report['span'] // 60:.0f}m" if report["level"] == "window" else None)
     rows = _rows(arguments, report["level"] == "table", settings["until"], notes)
-    rows = rows.filter(numbers(rows, "_time") > report["last_time"])
+    rows = rows.filter(times_of(rows) > report["last_time"])
     if not len(rows):
         raise InputError(
             f"No row is later than the training of {model}, {moment(report['last_time'])}; give later ones."

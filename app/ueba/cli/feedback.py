@@ -116,7 +116,7 @@ def _print_records(title: str, headers: list[str], lines: list[list[Any]], recor
 
 def _find(rows: pa.Table, row_id: str | None, user: str | None, at: float | None) -> dict[str, Any]:
     from ueba.columns import numbers, texts
-    from ueba.evaluation.days import between, require_scores
+    from ueba.evaluation.days import between, require_scores, times_of
 
     require_scores(rows, "ueba_id", "ueba_alert")
     if user:
@@ -124,7 +124,7 @@ def _find(rows: pa.Table, row_id: str | None, user: str | None, at: float | None
         rows = rows if at is None else between(rows, at, at + (60 if at % DAY else DAY))
     field, wanted = ("user", user.lower()) if user else ("ueba_id", row_id)
     matching = rows.filter(texts(rows, field).to_numpy(zero_copy_only=False) == wanted)
-    found = dict(zip(matching["ueba_id"].to_pylist(), numbers(matching, "_time")))
+    found = dict(zip(matching["ueba_id"].to_pylist(), times_of(matching)))
     if not found:
         when = "" if at is None else f" at {moment(at)}"
         what = f"alert of {user!r}{when}" if user else f"ueba_id {row_id!r}"

@@ -26,6 +26,7 @@ COMMANDS = {
     "risk": "ueba.cli.risk",
     "evaluate": "ueba.cli.evaluate",
     "models": "ueba.cli.models",
+    "graylog": "ueba.cli.graylog",
 }
 
 FAILED, MISUSED, INTERNAL_FAULT, INTERRUPTED, PIPE_CLOSED = 1, 2, 70, 130, 141

@@ -5,7 +5,6 @@ from __future__ import annotations
 from argparse import Namespace
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from ueba.cli.arguments import option_values
 from ueba.cli.tables import print_table
 from ueba.cli.wording import counted, date, moment
 from ueba.columns import numbers, texts
+from ueba.evaluation.days import times_of
 from ueba.notes import Notes
 from ueba.options import DAY
 
@@ -36,23 +36,19 @@ class Alert:
         return moment(self.time)
 
     @property
-    def contributors(self) -> list[tuple[str, ...]]:
-        fields = ("ueba_feature", "ueba_observed", "ueba_expected", "ueba_share")
-        return list(zip_longest(*map(self.values, fields), fillvalue=""))
-
-    def values(self, field: str) -> list[str]:
-        """A multivalue field, whether it is a list or lines of text."""
-        cell = self.row.get(field)
-        return [str(value) for value in cell] if isinstance(cell, list) else str(cell).split("\n") if cell else []
+    def contributors(self) -> list[tuple[Any, ...]]:
+        """Each one's feature, observed and expected values, share, and comparison with peers."""
+        fields = ("feature", "observed", "expected", "share", "peers")
+        return list(zip(*(self.row[f"ueba_{field}"] or [] for field in fields)))
 
     def text(self, field: str) -> str:
-        return " ".join(self.values(field))
+        return str(self.row.get(field) or "")
 
 
 class Queue:
     def __init__(self, explained: pa.Table, planted: Planted | None = None) -> None:
         self.rows, self.planted = explained, planted
-        self.times, self.scores = numbers(explained, "_time"), numbers(explained, "ueba_score")
+        self.times, self.scores = times_of(explained), numbers(explained, "ueba_score")
         self.alerted = numbers(explained, "ueba_alert") == 1
         places = np.flatnonzero(self.alerted)
         self._ranked = places[np.argsort(-self.scores[places], kind="stable")]
@@ -64,7 +60,7 @@ class Queue:
         places = self._ranked[:limit]
         alerts = []
         for rank, (place, row) in enumerate(zip(places, self.rows.take(places).to_pylist()), 1):
-            user, time = str(row["user"]), float(self.times[place])
+            user, time = str(row.get("user") or ""), float(self.times[place])
             planted = (self.planted or {}).get((user, date(time)), "")
             alerts.append(Alert(rank, user, time, float(self.scores[place]), row, planted))
         return alerts
@@ -83,17 +79,14 @@ class Queue:
             print(self.summary)
             return
         headers = ["#", "Score", "User", "When (UTC)", "Why"]
-        rows = [
-            [alert.rank, f"{alert.score:.3f}", _who(alert), alert.when, alert.text("ueba_reason")]
-            for alert in self.worst(limit)
-        ]
+        rows = [[alert.rank, f"{alert.score:.3f}", alert.user, alert.when, _why(alert)] for alert in self.worst(limit)]
         print_table(headers, rows, self.summary)
         if len(self) > limit:
             print(f"These are the worst {limit:,}; --limit shows more.")
 
 
-def _who(alert: Alert) -> str:
-    return f"{alert.user} ({alert.planted})" if alert.planted else alert.user
+def _why(alert: Alert) -> str:
+    return (f"[{alert.planted}] " if alert.planted else "") + alert.text("ueba_reason")
 
 
 def present(

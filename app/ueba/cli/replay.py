@@ -65,9 +65,9 @@ def _scratch_store(with_feedback: bool) -> Store:
 def _split(rows: pa.Table, until: float | None, notes: Notes) -> tuple[pa.Table, pa.Table]:
     import numpy as np
 
-    from ueba.columns import numbers
+    from ueba.evaluation.days import times_of
 
-    times = numbers(rows, "_time")
+    times = times_of(rows)
     days = np.unique(times[np.isfinite(times)] // DAY)
     if not len(days):
         raise InputError("There are no rows with a _time; check the input, and --level if it is events.")

@@ -9,7 +9,9 @@ from ueba.options import DAY
 
 
 def moment(seconds: float) -> str:
-    """UTC, without the time of day at midnight."""
+    """UTC, without the time of day at midnight. Empty for NaN."""
+    if math.isnan(seconds):
+        return ""
     return (datetime(1970, 1, 1) + timedelta(seconds=seconds)).isoformat(" ", "minutes").removesuffix(" 00:00")
 
 

@@ -6,12 +6,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ueba.columns import numbers, texts
+from ueba.columns import texts
 from ueba.errors import InputError
-from ueba.options import DAY
+from ueba.events.times import epoch_seconds
+from ueba.features import tallies
+from ueba.features.columns import hours_column, kinds_in
+from ueba.options import DAY, HOUR
 
 ABSENT = -1
 _DAY_BITS = 32
+_HOURS = {f"{hour:02}": hour for hour in range(24)}
 
 
 class UserDays:
@@ -40,7 +44,22 @@ class UserDays:
 
     def _keys_of(self, rows: pa.Table) -> np.ndarray:
         user = pc.index_in(texts(rows, "user"), self._users).fill_null(ABSENT).to_numpy().astype(np.int64)
-        return (user << _DAY_BITS) + np.nan_to_num(numbers(rows, "_time") // DAY).astype(np.int64)
+        return (user << _DAY_BITS) + np.nan_to_num(times_of(rows) // DAY).astype(np.int64)
+
+
+def times_of(rows: pa.Table) -> np.ndarray:
+    """Epoch seconds, however they are written; NaN where a row has none."""
+    return epoch_seconds(rows["_time"]) if "_time" in rows.column_names else np.full(len(rows), np.nan)
+
+
+def events_by_hour(rows: pa.Table) -> np.ndarray:
+    """(rows, 24): each window row's events by UTC hour. Other rows have none."""
+    counts = np.zeros((len(rows), DAY // HOUR))
+    for kind in kinds_in(rows.column_names):
+        hours = tallies.parse(rows[hours_column(kind)])
+        hour = np.array([_HOURS.get(name, ABSENT) for name in hours.names], int)[hours.code]
+        np.add.at(counts, (hours.row, hour), hours.count * (hour != ABSENT))
+    return counts
 
 
 def require_scores(rows: pa.Table, *names: str) -> None:
@@ -50,5 +69,5 @@ def require_scores(rows: pa.Table, *names: str) -> None:
 
 def between(rows: pa.Table, start: float | None = None, end: float | None = None) -> pa.Table:
     """The rows from `start` and before `end`, in epoch seconds."""
-    times = numbers(rows, "_time")
+    times = times_of(rows)
     return rows.filter((times >= (-np.inf if start is None else start)) & (times < (np.inf if end is None else end)))

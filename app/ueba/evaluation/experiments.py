@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -64,7 +65,8 @@ class Experiments:
     @cached_property
     def mixture(self) -> Mixture | None:
         """None if no synthetic attack suits the rows."""
-        attacks = attacks_for(self._rows, self.model.report.get("fields") or ["bytes"])
+        measures = [measure.name for measure in self.model.observer.scales.measures]
+        attacks = attacks_for(self._rows, measures if self.model.level == "table" else ["bytes_transferred"])
         return plant(self._rows, attacks) if attacks else None
 
     def detection(self, flag_rate: float | None = None, steps: int = STEPS) -> pa.Table | None:
@@ -73,9 +75,10 @@ class Experiments:
             return None
         scores = numbers(self.scored, "ueba_score")
         threshold = MEDIUM if flag_rate is None else np.nextafter(np.nanquantile(scores, 1 - flag_rate), 1)
-        self._progress("Mixing attacks into ordinary rows")
+        done = count()
 
         def score(rows: pa.Table) -> np.ndarray:
+            self._progress(f"Mixing attacks into ordinary rows, λ = {next(done) / steps:.2f}")
             return numbers(self._engine.score(rows, self._name).rows, "ueba_score")
 
         return detection_by_intensity(self.mixture, score, float(threshold), steps)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Callable
 
@@ -9,21 +10,27 @@ import numpy as np
 import pyarrow as pa
 
 from ueba.columns import coded, texts
+from ueba.evaluation.days import times_of
 from ueba.evaluation.mixtures import Attack, Mixture
 
 STEPS = 100
 TRIALS = 300
+_MOST_PER_WINDOW = 10
 
 
 def plant(held_out: pa.Table, attacks: Sequence[Attack], trials: int = TRIALS, seed: int = 0) -> Mixture:
     """Gives each of up to `trials` users one of their held-out rows and one attack.
 
-    With one row per user, no trial becomes the history of another.
+    With one row per user, no trial becomes the history of another. With few in any window, they make no crowd.
     """
-    shuffled = np.random.default_rng(seed).permutation(len(held_out))
-    user, _ = coded(texts(held_out, "user"))
-    _, firsts = np.unique(user[shuffled], return_index=True)
-    rows = held_out.take(shuffled[np.sort(firsts)[:trials]])
+    users, per_time, chosen = set(), Counter[float](), []
+    user, times = coded(texts(held_out, "user"))[0], times_of(held_out)
+    for row in np.random.default_rng(seed).permutation(len(held_out))[: 100 * trials]:
+        if len(chosen) < trials and user[row] not in users and per_time[times[row]] < _MOST_PER_WINDOW:
+            users.add(user[row])
+            per_time[times[row]] += 1
+            chosen.append(row)
+    rows = held_out.take(chosen)
     return Mixture(rows, [attacks[trial % len(attacks)] for trial in range(len(rows))])
 
 

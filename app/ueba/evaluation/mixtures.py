@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from ueba.columns import numbers
+from ueba.evaluation.days import events_by_hour
 from ueba.features import tallies
 from ueba.features.arrays import totals
 from ueba.features.columns import GAP_COLUMNS, HOSTS, amount_column, count_column, hours_column, kinds_in, things_column
-from ueba.options import DAY, HOUR
+from ueba.options import HOUR
 
 
 @dataclass(frozen=True)
@@ -132,8 +133,4 @@ def _rounded(values: np.ndarray) -> np.ndarray:
 
 def _busiest_hours(rows: pa.Table) -> list[int]:
     """An attack at this hour cannot be told by its hour."""
-    counts = np.zeros((len(rows), DAY // HOUR))
-    for kind in kinds_in(rows.column_names):
-        hours = tallies.parse(rows[hours_column(kind)])
-        np.add.at(counts, (hours.row, np.array(hours.names, int)[hours.code]), hours.count)
-    return counts.argmax(axis=1).tolist()
+    return events_by_hour(rows).argmax(axis=1).tolist()

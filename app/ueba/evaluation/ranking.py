@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ueba.columns import numbers, texts
-from ueba.evaluation.days import require_scores
+from ueba.evaluation.days import require_scores, times_of
 from ueba.triage import RISK_HALF_LIFE
 
 _LEAST_RISK = 0.05
@@ -19,10 +19,10 @@ def rank_by_risk(scored: pa.Table, at: float | None = None) -> pa.Table:
     Beside it are their `alerts` and `episodes` among the rows, and the `worst_time` and `reason` of their worst alert.
     """
     require_scores(scored, "ueba_risk", "ueba_score")
-    times = numbers(scored, "_time")
+    times = times_of(scored)
     at = float(np.nanmax(times, initial=0)) if at is None else at
     rows = scored.filter((times <= at) & (numbers(scored, "ueba_risk") > 0))
-    times, alert = numbers(rows, "_time"), numbers(rows, "ueba_alert") == 1
+    times, alert = times_of(rows), numbers(rows, "ueba_alert") == 1
     worst_first = np.lexsort((-numbers(rows, "ueba_score"), ~alert))
     facts = {
         "user": texts(rows, "user"),

@@ -35,22 +35,22 @@ def tsne(values: np.ndarray, score: np.ndarray, points: int = 600, seed: int = 0
 
 
 def heat_map(features: Sequence[str], residuals: np.ndarray, labels: Sequence[str], columns: int = 16) -> pa.Table:
-    """The mean absolute `residual` per `label` and `feature`, given one label per row of `residuals`.
+    """The median absolute `residual` per `label` and `feature`, given one label per row of `residuals`.
 
-    Labels keep their order. The dimensions of an embedding are summed as one feature. The features shown are
+    Labels keep their order. An embedding is one feature, with its worst dimension's residual. The features shown are
     those that weigh most for some label, worst first.
     """
     merged = [match.group(1) if (match := _EMBEDDING.fullmatch(name)) else name for name in features]
     names, groups = list(dict.fromkeys(merged)), list(dict.fromkeys(labels))
-    sizes = np.abs(np.nan_to_num(residuals)) @ np.equal.outer(merged, names)
-    members = np.equal.outer(groups, list(labels))
-    means = members @ sizes / members.sum(axis=1, keepdims=True)
-    shares = means / means.sum(axis=1, keepdims=True).clip(1e-12)
+    sizes = np.abs(np.nan_to_num(residuals))
+    sizes = np.column_stack([sizes[:, part].max(axis=1) for part in np.equal.outer(names, merged)])
+    medians = np.array([np.median(sizes[members], axis=0) for members in np.equal.outer(groups, list(labels))])
+    shares = medians / medians.sum(axis=1, keepdims=True).clip(1e-12)
     shown = np.argsort(-shares.max(axis=0), kind="stable")[:columns]
     return pa.table(
         {
             "label": np.repeat(groups, len(shown)),
             "feature": np.tile(np.array(names)[shown], len(groups)),
-            "residual": means[:, shown].ravel(),
+            "residual": medians[:, shown].ravel(),
         }
     )

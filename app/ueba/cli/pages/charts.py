@@ -12,7 +12,7 @@ import numpy as np
 from ueba.cli.wording import amount, date
 from ueba.options import DAY
 
-LEFT, RIGHT, TOP, BOTTOM = 46, 22, 8, 22  # margins, in the units of the view box
+LEFT, RIGHT, TOP, BOTTOM = 42, 18, 8, 22  # margins, in the units of the view box
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,8 @@ def from_zero(highest: float) -> Axis:
 
 def calendar(first: float, last: float) -> Axis:
     """From and to the starts of two days, in epoch seconds."""
-    days = np.unique(np.linspace(first, last, 5) // DAY * DAY)
-    return Axis(
-        first - DAY, last + DAY, [(day, date(day)) for day in days[:-1] if len(days) > 1] or [(first, date(first))]
-    )
+    days = np.unique(np.linspace(first, last, 7)[1::2] // DAY * DAY)
+    return Axis(first - DAY, last + DAY, [(day, date(day)) for day in days])
 
 
 def around(values: np.ndarray) -> Axis:
