@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ueba.files.columns import Column, as_array, as_text
+from ueba.files.columns import Column, as_array, as_text, lengths, mask, may_hold, only_where
 
 
 def encode(column: Column) -> pa.DictionaryArray:
@@ -17,7 +17,8 @@ def encode(column: Column) -> pa.DictionaryArray:
     if pa.types.is_dictionary(array.type):
         coded = pa.DictionaryArray.from_arrays(array.indices.cast(pa.int32()), array.dictionary, safe=False)
         return recode(coded, array.dictionary)
-    return as_text(array).dictionary_encode()
+    coded = (array if array.type == pa.string() else as_text(array)).dictionary_encode()
+    return coded if lengths(coded.dictionary).all() else recode(coded, coded.dictionary)
 
 
 def recode(coded: pa.DictionaryArray, values: pa.Array) -> pa.DictionaryArray:
@@ -28,12 +29,12 @@ def recode(coded: pa.DictionaryArray, values: pa.Array) -> pa.DictionaryArray:
 
 
 def translate(coded: pa.DictionaryArray, function: Callable[[str], str | None]) -> pa.DictionaryArray:
-    return recode(coded, pa.array(map(function, coded.dictionary.to_pylist()), pa.string()))
+    return recode(coded, pa.array(list(map(function, coded.dictionary.to_pylist())), pa.string()))
 
 
 def spread(coded: pa.DictionaryArray, per_value: Any, for_null: Any) -> np.ndarray:
     """Returns, for each row, what `per_value` holds for its value."""
-    return np.append(np.asarray(per_value, type(for_null)), for_null)[codes(coded)]
+    return np.append(np.asarray(per_value, type(for_null)), for_null).take(codes(coded))
 
 
 def codes(coded: pa.DictionaryArray) -> np.ndarray:
@@ -45,9 +46,15 @@ def rows_per_value(coded: pa.DictionaryArray) -> np.ndarray:
     return np.bincount(codes(coded), minlength=len(coded.dictionary) + 1)[:-1]
 
 
+def without(text: pa.Array, placeholder: str) -> pa.Array:
+    if not (lengths(text) == len(placeholder.encode())).any():
+        return text
+    return only_where(text, ~mask(pc.equal(text, placeholder)))
+
+
 def last_value(text: pa.Array) -> pa.Array:
     """Trims text. Of a multivalue it keeps the last real one, since Windows names the target after the subject."""
-    if pc.any(pc.match_substring(text, "\n")).as_py():
+    if may_hold(text, b"\n"):
         text = pc.replace_substring_regex(pc.replace_substring_regex(text, r"(\s*\n-?)+\s*$", ""), r"(?s)^.*\n", "")
     trimmed = pc.utf8_trim_whitespace(text)
-    return pc.if_else(pc.equal(trimmed, "-"), None, trimmed)
+    return without(trimmed, "-")

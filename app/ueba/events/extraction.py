@@ -78,7 +78,8 @@ def _apply_rules(scope: Scope, mapping: Mapping, ledger: Ledger) -> Iterator[Pie
 
 
 def _piece(scope: Scope, mapping: Mapping, rule: Rule) -> Piece:
-    values = {name: scope.value(name) for name in (*TIMES, *TEXTS, *NUMBERS, "user_domain", "user_id")}
+    values = {name: scope.value(name) for name in ("user", "user_domain", "user_id")}
+    values.update({name: scope.output(name) for name in (*TIMES, *TEXTS, *NUMBERS) if name not in values})
     columns = {name: value for name, value in values.items() if value is not None}
     if not rule.mail or "user" not in columns:
         return Piece(mapping, rule, scope.rows, columns)

@@ -50,6 +50,9 @@ class Identities:
         self._active: set[str] = set()
         self._succeeded: set[str] = set()
         self._mail: Counter[str] = Counter()
+        self._knows_mail_domain = any("." in domain for domain in directory.domains)
+        self._met_outsiders = False
+        self.domains = set(directory.domains)
 
     def account(self, columns: dict[str, pa.Array]) -> pa.Array | None:
         """Returns the full account names of one rule's rows, and takes their parts out of `columns`."""
@@ -78,7 +81,8 @@ class Identities:
         for mark, reason in _MARKS.items():
             if (place := users.dictionary.index(mark).as_py()) >= 0:
                 lost.append((reason, codes(users) == place))
-        if self._directory.domains and mail.any():
+        if self._knows_mail_domain and mail.any():
+            self._met_outsiders = True
             outside = ["@" in name and not self._directory.lists(name) for name in users.dictionary.to_pylist()]
             lost.append((OUTSIDER, mail & spread(users, outside, False)))
         return users, lost
@@ -97,13 +101,16 @@ class Identities:
         directory = self._directory
         if not directory.domains and (domains := self._learn_domains()):
             directory = directory.with_domains(domains)
-            self._notes.say(f"Took {' and '.join(sorted(domains))} as your own domain; the option domains fixes this")
+            self.domains = domains
+            self._notes.say(f"Took {' and '.join(sorted(domains))} for your own domain; to be sure, set the option domains")
         final: dict[str, str | None] = {}
         for name in self._active | self._mail.keys():
             owners = {directory.resolve(owner) for owner in self._names_by_id.get(name, set()) - _MARKS.keys()}
             final[name] = owners.pop() if len(owners) == 1 and not directory.lists(name) else directory.resolve(name)
-        if not self._directory.domains:
+        if not self._knows_mail_domain:
             final.update(dict.fromkeys(self._mail_outsiders(directory)))
+        elif self._met_outsiders and not self._mail:
+            self._notes.say("No mail is from or to your domains; add your mail domain to the option domains", warning=True)
         self._report({name for name in final.values() if name and not directory.lists(name)}, directory)
         return {name: entity for name, entity in final.items() if entity != name}
 
@@ -130,12 +137,13 @@ class Identities:
             messages[split(name)[1]] += count
         busiest = max(messages.values(), default=0)
         ours = {"", *directory.domains, *(domain for domain in messages if messages[domain] == busiest)}
+        self.domains |= ours - {""}
         outsiders = [
             name
             for name in self._mail
             if split(name)[1] not in ours and name not in self._active and not directory.lists(name)
         ]
-        cause = "Mail addresses left out as outsiders', since the option domains is not set"
+        cause = "Mail addresses left out as outsiders', since the option domains names no mail domain"
         self._notes.count(cause, len(outsiders), min(outsiders, default=None))
         return outsiders
 

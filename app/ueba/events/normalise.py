@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from ueba.errors import InputError
 from ueba.events.context import Context
-from ueba.events.distinct import encode, recode, rows_per_value, spread
+from ueba.events.distinct import encode, last_value, recode, rows_per_value, spread
 from ueba.events.extraction import ENVELOPES, Piece, describe_row, extract, nearest_mapping
 from ueba.events.identities import Identities
 from ueba.events.ledger import BAD_COUNT, BAD_TIME, NO_USER, UNKNOWN_SOURCE, Ledger, Reason
@@ -93,6 +93,11 @@ class Normaliser:
             raise InputError(self._why_nothing())
         return self._identities.renames()
 
+    @property
+    def domains(self) -> list[str]:
+        """The site's own domains: those given and, after `finish`, those learned. Small runs should be given them."""
+        return sorted(self._identities.domains)
+
     def _read(self, piece: Piece) -> Columns:
         """Parses times and numbers rule by rule, since one source keeps to one way of writing them."""
         columns = dict(piece.columns)
@@ -100,22 +105,33 @@ class Normaliser:
         columns["user"] = pa.nulls(len(piece.rows), pa.string()) if user is None else user
         columns.setdefault("activity", pa.nulls(len(piece.rows), pa.string()))
         columns.setdefault("_time", pa.nulls(len(piece.rows), pa.float64()))
-        for name, column in columns.items():
-            if name in TIMES:
-                seconds = epoch_seconds(column, self._site.dates, self._notes)
-                columns[name] = _without(seconds, np.isnan(seconds))
-            elif name in NUMBERS:
-                columns[name] = read_numbers(column, whole=name not in ("lat", "lon"))
-            if name in _RANGES:
-                low, high = _RANGES[name]
-                numbers = columns[name].to_numpy(zero_copy_only=False)
-                columns[name] = _without(numbers, ~((numbers >= low) & (numbers <= high)))
-            if name not in ("_time", *TEXTS) and columns[name].null_count > column.null_count:
-                unread = as_text(column).filter(~is_valid(columns[name])).drop_null()
-                self._notes.count(
-                    f"Values of {name} left out as unreadable or out of range", len(unread), str(unread[0])
-                )
+        for name in sorted(columns.keys() - TEXTS):
+            columns[name] = self._read_times(name, columns[name]) if name in TIMES else self._read_numbers(name, columns[name])
         return columns
+
+    def _read_times(self, name: str, written: pa.Array) -> pa.Array:
+        seconds = epoch_seconds(written, self._site.dates, self._notes)
+        unread = np.isnan(seconds)
+        if name != "_time":  # Without that one the row is lost, which the ledger tells.
+            self._report_unread(name, written, unread)
+        return pa.array(seconds, mask=unread if unread.any() else None)
+
+    def _read_numbers(self, name: str, written: pa.Array) -> pa.Array:
+        numbers = read_numbers(written, whole=name not in ("lat", "lon"))
+        if name not in _RANGES:
+            return numbers
+        low, high = _RANGES[name]
+        values = np.frombuffer(numbers.buffers()[1], np.float64, len(numbers), 8 * numbers.offset)
+        unread = is_valid(numbers) & ~((values >= low) & (values <= high))
+        if not unread.any():
+            return numbers
+        self._report_unread(name, written, unread)
+        return pc.if_else(unread, None, numbers)
+
+    def _report_unread(self, name: str, written: pa.Array, unread: np.ndarray) -> None:
+        cells = as_text(last_value(as_text(written.filter(unread)))).drop_null()
+        if len(cells):
+            self._notes.count(f"Values of {name} left out as unreadable or out of range", len(cells), cells[0].as_py())
 
     def _tidy(self, columns: Columns) -> None:
         for name in columns.keys() & TIDIERS.keys():
@@ -175,13 +191,6 @@ class Normaliser:
             f"No event was recognised {example}: the fields seen are {fields}, and the nearest mapping is "
             f"{nearest.title}; give each a _time, a user and an activity, or add a mapping."
         )
-
-
-def _without(numbers: np.ndarray, missing: np.ndarray) -> pa.Array:
-    if not missing.any():
-        return pa.array(numbers)
-    bits = pa.py_buffer(np.packbits(~missing, bitorder="little"))
-    return pa.Array.from_buffers(pa.float64(), len(numbers), [bits, pa.py_buffer(numbers)])
 
 
 def _join(parts: Sequence[Columns], sizes: Sequence[int]) -> Columns:

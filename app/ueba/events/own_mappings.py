@@ -40,7 +40,7 @@ def with_own_mappings(written: Sequence[Written]) -> list[Mapping]:
         _check_shape(name, spec)
     mappings = build_mappings(own)
     for mapping in mappings if own else ():
-        _check_meaning(mapping)
+        check_mapping(mapping)
     return mappings
 
 
@@ -84,7 +84,7 @@ def _check_shape(name: str, spec: Any) -> None:
                 raise _fault(name, f"has a rule with an ill-formed {key!r}")
 
 
-def _check_meaning(mapping: Mapping) -> None:
+def check_mapping(mapping: Mapping) -> None:
     groups = [mapping.fields, *(rule.fields for rule in mapping.rules)]
     lookups = {lookup for group in groups for entries in group.values() for lookup in entries}
     conditions = [item for when in (mapping.when, *(rule.when for rule in mapping.rules)) for item in when.items()]

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, reduce
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ueba.events.distinct import encode, spread
+from ueba.events.distinct import encode, recode, spread, without
 from ueba.events.mappings import Conditions, Fields, Lookup, Mapping
 from ueba.events.numbers import read_numbers
-from ueba.files.columns import as_array, as_text, has_text, is_valid, mask, name_key, only_where
+from ueba.files.columns import as_array, as_text, is_valid, mask, may_hold, name_key, only_where
 
 # Graylog puts the shipper's name before every field that a Beat sends.
 _SHIPPER = re.compile(r"^(?:winlog|file|audit|packet|journal)beat_")
@@ -36,6 +36,8 @@ class Header:
 
     def _find(self, field: str, prefixes: tuple[str, ...]) -> list[int]:
         found = [index for prefix in prefixes for index in self._by_key.get(name_key(prefix + field), ())]
+        if field.startswith("_"):  # Splunk's `_time` is not a vendor's `time`.
+            found = [index for index in found if self._names[index].startswith("_")]
         return sorted(found, key=lambda index: self._names[index] != field)
 
 
@@ -63,6 +65,17 @@ class Scope:
         if variable not in self._values:
             self._values[variable] = self._first_found(self._fields.get(variable, ()))
         return self._values[variable]
+
+    def output(self, variable: str) -> pa.Array | None:
+        """Like `value`, but a lone column keeps its empty texts and dashes, which cost less to drop once encoded."""
+        lookups = self._fields.get(variable, ())
+        plain = all(lookup == Lookup(lookup.field) for lookup in lookups) and self._mapping.blank == ("-",)
+        if plain and variable not in self._values:
+            derived = any(self.value(lookup.field[1:]) is not None for lookup in lookups if lookup.field[:1] == "$")
+            columns = [column for lookup in lookups if lookup.field[:1] != "$" for column in self._columns(lookup.field)]
+            if len(columns) == 1 and not derived and (cells := self._cells(columns[0])).null_count < len(cells):
+                return cells
+        return self.value(variable)
 
     def holds(self, conditions: Conditions) -> np.ndarray:
         holding = np.ones(len(self.rows), bool)
@@ -101,34 +114,36 @@ class Scope:
         if lookup.field.startswith("$"):
             value = self.value(lookup.field[1:])
             return [] if value is None else [value]
-        columns = map(self._batch.column, self._header.find(lookup.field, self._mapping.prefixes))
-        return [self._cells(as_array(column)) for column in columns if column.null_count < len(column)]
+        return [self._cleaned(self._cells(column)) for column in self._columns(lookup.field)]
+
+    def _columns(self, field: str) -> list[pa.Array]:
+        columns = map(self._batch.column, self._header.find(field, self._mapping.prefixes))
+        return [as_array(column) for column in columns if column.null_count < len(column)]
 
     def _cells(self, column: pa.Array) -> pa.Array:
-        if len(self.rows) < len(column):
-            if column.null_count and not is_valid(column)[self.rows].any():
-                return pa.nulls(len(self.rows))
-            column = column.take(self.rows)
-        if pa.types.is_primitive(column.type) or (
-            pa.types.is_dictionary(column.type) and self._mapping.blank == ("-",)
-        ):
+        if len(self.rows) == len(column):
             return column
-        return self._without_blanks(as_text(column))
+        if column.null_count and not is_valid(column).take(self.rows).any():
+            return pa.nulls(len(self.rows))
+        return column.take(self.rows)
+
+    def _cleaned(self, cells: pa.Array) -> pa.Array:
+        if pa.types.is_primitive(cells.type) or cells.null_count == len(cells):
+            return cells
+        if pa.types.is_dictionary(cells.type):
+            coded = encode(cells)
+            return recode(coded, self._without_blanks(coded.dictionary))
+        return self._without_blanks(as_text(cells))
 
     def _without_blanks(self, text: pa.Array) -> pa.Array:
-        offsets = np.frombuffer(text.buffers()[1], np.int32, len(text) + 1, 4 * text.offset)
-        lengths = np.diff(offsets)
-        for blank in self._mapping.blank:
-            if (lengths == len(blank)).any():
-                text = only_where(text, has_text(text) & ~mask(pc.equal(text, blank)))
-        return text
+        return reduce(without, self._mapping.blank, text)
 
     def _refine(self, lookup: Lookup, source: pa.Array, found: pa.Array | None) -> pa.Array:
         if lookup.pattern is None:
             return pc.if_else(source.is_valid(), lookup.result, None)
         text = as_text(source)
         if found is not None:  # Patterns are dear, so rows that already have a value are spared.
-            text = only_where(text, is_valid(text) & ~is_valid(found))
+            text = only_where(text, ~is_valid(found))
         if text.null_count == len(text):
             return text
         if lookup.mode == "count":  # In a reduced row, amounts are totals.
@@ -142,7 +157,7 @@ class Scope:
                 return pc.replace_substring_regex(matching, lookup.pattern, lookup.result)
             return pc.if_else(matching.is_valid(), lookup.result, None)
         text = pc.utf8_trim_whitespace(pc.extract_regex(text, with_named_group(lookup.pattern)).flatten()[0])
-        if lookup.mode == "xml" and pc.any(pc.match_substring(text, "&")).as_py():
+        if lookup.mode == "xml" and may_hold(text, b"&"):
             for entity, character in _XML_ENTITIES.items():
                 text = pc.replace_substring(text, entity, character)
         return self._without_blanks(as_text(text))

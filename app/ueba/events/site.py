@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from ueba.errors import InputError
 from ueba.events.assets import Assets
 from ueba.events.options import SITE_OPTIONS
 from ueba.events.own_mappings import Written, with_own_mappings
-from ueba.events.people import read_people
+from ueba.events.people import read_people, with_stems
 from ueba.events.places import GeoDatabase, read_networks
 from ueba.events.threats import Threats, listed_threats
 from ueba.files.columns import Column, as_text
@@ -77,6 +78,11 @@ class Site:
             )
         written = [_read_mappings(path, notes) for path in find_files([mappings] if mappings else [])]
         return cls(mappings=written, notes=notes, **options)
+
+    def with_domains(self, domains: Sequence[str]) -> Site:
+        site = copy(self)
+        site.directory = self.directory.with_domains(with_stems(domains))
+        return site
 
     def describe(self, users: Column | Sequence[str]) -> pa.Table:
         """Returns group, tz, type, priority, start_date and end_date for each resolved user, null where unknown.

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from functools import cache, lru_cache
 from typing import Callable
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ueba.events.distinct import last_value
-from ueba.files.columns import name_key
+from ueba.events.distinct import last_value, spread, without
+from ueba.files.columns import as_text, may_hold, name_key
 
 OUTCOMES = {
     word: outcome
@@ -50,14 +50,15 @@ def _lower(text: pa.Array) -> pa.Array:
 def _host(text: pa.Array) -> pa.Array:
     """Drops ports, brackets, the IPv6 wrapping of an IPv4 address, and Windows' leading backslashes."""
     text = _lower(text)
-    if pc.any(pc.match_substring_regex(text, r"[:\\]")).as_py():
+    if may_hold(text, b":\\"):
         text = pc.replace_substring_regex(text, r"^\[([^\]]*)\](?::\d+)?$", r"\1")
         text = pc.replace_substring_regex(text, r"^(?:::ffff:|\\\\)?([^:]+?)(?::\d+)?$", r"\1")
     return text
 
 
 def _process(text: pa.Array) -> pa.Array:
-    return pc.replace_substring_regex(pc.utf8_trim(_lower(text), '"'), r"^.*[\\/]", "")
+    text = pc.utf8_trim(_lower(text), '"')
+    return pc.replace_substring_regex(text, r"^.*[\\/]", "") if may_hold(text, b"\\/") else text
 
 
 def _file_type(text: pa.Array) -> pa.Array:
@@ -69,20 +70,31 @@ def _each(function: Callable[[str], str | None]) -> Callable[[pa.Array], pa.Arra
     return lambda text: pa.array([cell and remembered(cell) for cell in text.to_pylist()], pa.string())
 
 
-def _domain_set(text: str) -> str:
-    return ";".join(sorted(set(re.split(r"[;,\s]+", text)) - {"", "-"}))
-
-
-_domain_sets = _each(_domain_set)
+def _domain_sets(text: pa.Array) -> pa.Array:
+    """Rewrites each cell's list of domains sorted, without repeats, and joined by semicolons."""
+    if may_hold(text, b", \t\r\n"):
+        text = pc.replace_substring_regex(text, r"[,\s]+", ";")
+    lists = pc.split_pattern(text, ";")
+    parts = as_text(without(lists.flatten(), "-")).dictionary_encode()
+    order = pc.array_sort_indices(parts.dictionary).to_numpy()
+    pairs = pc.list_parent_indices(lists).to_numpy() * (len(order) + 1) + spread(parts, np.argsort(order), len(order))
+    pairs.sort()
+    cells, ranks = np.divmod(pairs, len(order) + 1)
+    kept = (ranks < len(order)) & (np.diff(pairs, prepend=-1) > 0)
+    offsets = np.searchsorted(cells[kept], np.arange(len(text) + 1)).astype(np.int32)
+    return pc.binary_join(pa.ListArray.from_arrays(offsets, parts.dictionary.take(order[ranks[kept]])), ";")
 
 
 def _mail_domains(text: pa.Array) -> pa.Array:
-    return _domain_sets(pc.replace_substring_regex(pc.utf8_lower(text), r"[^;,\n<@]*<|[^;,\s<]*@|>", ""))
+    if may_hold(text, b"@<"):
+        text = pc.replace_substring_regex(text, r'"[^"]*"|[^;,\n<@]*<|[^;,\s<]*@|>', "")
+    return _domain_sets(pc.utf8_lower(text))
 
 
 def _web_domains(text: pa.Array) -> pa.Array:
-    bare = pc.replace_substring_regex(pc.utf8_lower(text), r"(?m)^\s*\w+://(?:[^/@\s]*@)?|(?::\d+)?(?:[/?#].*)?$", "")
-    return _domain_sets(bare)
+    if may_hold(text, b":/?#"):
+        text = pc.replace_substring_regex(text, r"(?m)^\s*\w+://(?:[^/@\s]*@)?|(?::\d+)?(?:[/?#].*)?$", "")
+    return _domain_sets(pc.utf8_lower(text))
 
 
 def _activity(text: str) -> str:
@@ -119,7 +131,7 @@ TIDIERS: dict[str, Callable[[pa.Array], pa.Array]] = {
     "recipient_domain": _mail_domains,
     "file_type": _file_type,
     "country": lambda text: _countries(last_value(text)),
-    "city": lambda text: pc.replace_substring_regex(last_value(text), "^N/A$", ""),
-    "command": pc.utf8_trim_whitespace,
-    "event_id": lambda text: text,
+    "city": lambda text: without(last_value(text), "N/A"),
+    "command": lambda text: without(pc.utf8_trim_whitespace(text), "-"),
+    "event_id": last_value,
 }

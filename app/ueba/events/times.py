@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 
 from ueba.errors import InputError
 from ueba.events.distinct import encode, last_value, spread
-from ueba.files.columns import Column, as_array, as_text, mask
+from ueba.events.numbers import cast_or_fail_early
+from ueba.files.columns import Column, as_array, as_text, is_valid, mask, may_hold
 from ueba.notes import Notes
 from ueba.options import DAY, HOUR
 
@@ -77,16 +78,13 @@ def _read(column: Column, dates: str | None, notes: Notes) -> np.ndarray:
 
 def _from_uniform(text: pa.Array) -> np.ndarray:
     """The fast path: every cell is a plain number, or every cell an ISO time like the first."""
-    first = next((cell.as_py() for cell in text if cell.is_valid), "0") if text.null_count < len(text) else "0"
+    first = text[int(is_valid(text).argmax())].as_py() if text.null_count < len(text) else "0"
     if re.match(r"\d{4}-", first):
-        kind = pa.timestamp("ns", "UTC" if re.search(_OFFSET, first[10:]) else None)
-    elif re.fullmatch(r"(?!(19|20)\d{6}(\d{6})?$)\d+(\.\d+)?", first):
-        kind = pa.float64()
-    else:
+        zone = "UTC" if re.search(_OFFSET, first[10:]) else None
+        return _from_timestamps(cast_or_fail_early(text, pa.timestamp("ns", zone)))
+    if not re.fullmatch(r"(?!(19|20)\d{6}(\d{6})?$)\d+(\.\d+)?", first) or may_hold(text, b"Ex"):
         raise pa.ArrowInvalid(first)
-    # Arrow builds an error for every cell that fails, which is slow, so a sample goes first.
-    text.take(np.arange(0, len(text), len(text) // 64 + 1)).cast(kind)
-    return _from_numbers(text.cast(kind)) if kind == pa.float64() else _from_timestamps(text.cast(kind))
+    return _from_numbers(cast_or_fail_early(text, pa.float64() if may_hold(text, b".") else pa.int64()))
 
 
 def _from_timestamps(array: pa.Array) -> np.ndarray:
@@ -106,7 +104,8 @@ def _from_numbers(array: pa.Array) -> np.ndarray:
 
 
 def _plausible(seconds: np.ndarray) -> np.ndarray:
-    return np.where((seconds >= 0) & (seconds < _LATEST), seconds, np.nan)
+    plausible = (seconds >= 0) & (seconds < _LATEST)
+    return seconds if plausible.all() else np.where(plausible, seconds, np.nan)
 
 
 def _from_any(text: pa.Array, dates: str | None, notes: Notes) -> np.ndarray:

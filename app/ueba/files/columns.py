@@ -37,39 +37,49 @@ def as_text(column: Column) -> pa.Array:
         lists = array.cast(pa.list_(array.type.value_type))
         joined = pc.binary_join(pa.ListArray.from_arrays(lists.offsets, as_text(lists.values).fill_null("")), "\n")
         array = pc.if_else(lists.is_valid(), joined, None)
-    text = array.cast(pa.string())
-    if text.null_count == len(text):
-        return text
-    filled = has_text(text)
-    if np.count_nonzero(filled) == len(text) - text.null_count:
-        return text
-    return only_where(text, filled)
+    text = array if array.type == pa.string() else array.cast(pa.string())
+    empty = lengths(text) == 0
+    return only_where(text, ~empty) if (empty & is_valid(text)).any() else text
 
 
-def has_text(text: pa.Array) -> np.ndarray:
-    offsets = np.frombuffer(text.buffers()[1], np.int32, len(text) + 1, 4 * text.offset)
-    filled = offsets[1:] != offsets[:-1]
-    return filled & is_valid(text) if text.null_count else filled
+def lengths(text: pa.Array) -> np.ndarray:
+    """Returns each cell's size in bytes. A null's size means nothing."""
+    offsets = _offsets(text)
+    return offsets[1:] - offsets[:-1]
+
+
+def _offsets(text: pa.Array) -> np.ndarray:
+    return np.frombuffer(text.buffers()[1], np.int32, len(text) + 1, 4 * text.offset) if len(text) else np.zeros(1, np.int32)
+
+
+def may_hold(text: pa.Array, characters: bytes) -> bool:
+    """Returns False if no cell has any of these ASCII characters. It is far quicker than a pattern."""
+    offsets = _offsets(text)
+    content = text.buffers()[2][offsets[0] : offsets[-1]].to_pybytes() if offsets[-1] else b""
+    return any(character in content for character in characters)
 
 
 def is_valid(array: pa.Array) -> np.ndarray:
     if array.null_count in (0, len(array)):
         return np.full(len(array), not array.null_count)
-    bits = np.unpackbits(
-        np.frombuffer(array.buffers()[0], np.uint8), count=array.offset + len(array), bitorder="little"
-    )
-    return bits[array.offset :].view(bool)
+    return _bits(array, 0)
+
+
+def _bits(array: pa.Array, buffer: int) -> np.ndarray:
+    packed = np.frombuffer(array.buffers()[buffer], np.uint8)[array.offset // 8 :]
+    return np.unpackbits(packed, count=array.offset % 8 + len(array), bitorder="little")[array.offset % 8 :].view(bool)
 
 
 def only_where(text: pa.Array, keep: np.ndarray) -> pa.Array:
-    """Sets text to null outside `keep`, which must exclude its nulls. The characters are not copied."""
-    bits = np.packbits(np.concatenate([np.zeros(text.offset, bool), keep]), bitorder="little")
+    """Sets text to null outside `keep`, without copying its characters."""
+    bits = np.packbits(np.concatenate([np.zeros(text.offset, bool), keep & is_valid(text)]), bitorder="little")
     return pa.Array.from_buffers(pa.string(), len(text), [pa.py_buffer(bits), *text.buffers()[1:]], offset=text.offset)
 
 
 def mask(truths: pa.Array) -> np.ndarray:
     """Returns a numpy mask in which null is false."""
-    return truths.fill_null(False).to_numpy(zero_copy_only=False)
+    truths = as_array(truths)
+    return _bits(truths, 1) & is_valid(truths) if len(truths) else np.zeros(0, bool)
 
 
 def stack(tables: Sequence[pa.Table]) -> pa.Table:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ueba.files.columns import may_hold
+
 # In much of the world a spreadsheet also starts a new cell at a semicolon. Text that already looks guarded
 # gets one more apostrophe, so that removing one always restores it.
 _CELL_START = r"(^|;)"
@@ -21,7 +23,6 @@ def guard(text: pa.Array) -> pa.Array:
 
 
 def unguard(text: pa.Array) -> pa.Array:
-    characters = text.buffers()[2]
-    if characters is None or b"'" not in characters.to_pybytes():
+    if not may_hold(text, b"'"):
         return text
     return pc.replace_substring_regex(text, _CELL_START + "'" + _FORMULA, r"\1\2")
