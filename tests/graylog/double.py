@@ -29,6 +29,7 @@ class GraylogDouble(LoopbackServer):
         super().__init__(tls)
         self.url, self.index, self.version = self.address, index or MemoryIndex(), version
         self.faults, self.requests, self.longest_range_ms = [], [], None
+        self.fields, self.lists_fields = set(), True
         self.users = {"ana": ("secret", ["Reader", "UEBA Analyst"]), "rex": ("secret", ["Reader"])}
         self.packs, self.installations, self.roles, self.inputs, self.running = {}, [], {}, [], set()
         self._serial, self._lock = count(), threading.Lock()
@@ -43,6 +44,7 @@ class GraylogDouble(LoopbackServer):
             identity = f"{at:012X}{next(self._serial) * 2654435761 % 2**32:014X}"
             messages.append({"message": "m", "source": "s", **fields, "timestamp": at, ID: identity, "streams": stream})
         with self._lock:
+            self.fields.update(*messages)
             self.index.add(messages)
 
     def receive(self, gelf):
@@ -106,6 +108,11 @@ class GraylogDouble(LoopbackServer):
             raise ApiError(400, "must not be empty")
         return {"datarows": self.index.aggregate(*self._scope(body), groups, metrics)}
 
+    def _fields(self, _body):
+        if not self.lists_fields:
+            raise ApiError(404, "HTTP 404 Not Found")
+        return [{"name": name, "type": {"type": "string"}} for name in self.fields]
+
     def _scope(self, body):
         streams = set(body.get("streams", ())) or {DEFAULT_STREAM, FINDINGS_STREAM}
         if FORBIDDEN_STREAM in streams:
@@ -149,6 +156,7 @@ _PACKS = "/api/system/content_packs"
 _ROUTES = {
     "POST /api/search/messages": GraylogDouble._messages,
     "POST /api/search/aggregate": GraylogDouble._aggregate,
+    "GET /api/views/fields": GraylogDouble._fields,
     "GET /api/system": lambda self, _: {"version": f"{self.version}+0abc123"},
     "GET /api/users/([^/]+)": lambda self, _, name: {"username": name, "roles": self.users[name][1]},
     "GET /api/roles/([^/]+)": lambda self, _, name: self.roles[name],

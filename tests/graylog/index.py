@@ -49,8 +49,8 @@ class MemoryIndex:
 
 def _buckets(messages, groups, metrics):
     if not groups:
-        measured = [[message[field] for message in messages if field in message] for _, field in metrics]
-        functions = {"count": lambda _: len(messages), "sum": lambda v: float(sum(v)), "min": min, "max": max}
+        measured = [[each[field or ID] for each in messages if (field or ID) in each] for _, field in metrics]
+        functions = {"count": len, "sum": lambda v: float(sum(v)), "min": min, "max": max}
         yield [functions[function](values) for (function, _), values in zip(metrics, measured)]
         return
     (field, limit), by_value = groups[0], defaultdict(list)
@@ -130,7 +130,11 @@ class OpenSearchIndex:
         return [hit["_source"] for hit in self._search(query, streams, start, end, paging)["hits"]["hits"]]
 
     def aggregate(self, query, streams, start, end, groups, metrics):
-        nested = {f"m{i}": {name: {"field": field}} for i, (name, field) in enumerate(metrics) if name != "count"}
+        nested = {
+            f"m{i}": {name.replace("count", "value_count"): {"field": field}}
+            for i, (name, field) in enumerate(metrics)
+            if field
+        }
         for field, limit in reversed(groups):
             terms = {"terms": {"script": _KEY_SCRIPT % {"field": field, "empty": EMPTY}, "size": limit}}
             nested = {"group": {**terms, "aggs": nested}}

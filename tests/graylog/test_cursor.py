@@ -7,6 +7,7 @@ from tests.graylog.double import TOKEN
 from ueba.errors import ModelError
 from ueba.graylog.client import Graylog
 from ueba.graylog.cursor import STRETCHES_PER_TIER, Cursor
+from ueba.graylog.fields import Fields
 from ueba.graylog.messages import HOUR_MS, Messages
 from ueba.graylog.state import FACTS, State
 from ueba.store.base import Store
@@ -28,7 +29,9 @@ class Reader:
 
     def read(self, until, poll=0, pages=None, query="*"):
         state = State(self.store.checkpoint("m", "c"))
-        cursor = Cursor(state, Messages(Graylog(self.double.url, TOKEN), ["n"], (), query, 10), START, self.late)
+        cursor = Cursor(
+            state, Messages(Graylog(self.double.url, TOKEN), Fields(["n"]), (), query, 10), START, self.late
+        )
         tables = list(itertools.islice(itertools.chain(cursor.late(poll), cursor.onward(START + until)), pages))
         if pages is None:
             cursor.forget()

@@ -6,7 +6,8 @@ from tests.graylog.index import MemoryIndex
 from tests.graylog.opensearch import free_port
 from ueba.errors import ServiceError
 from ueba.graylog.client import Graylog
-from ueba.graylog.messages import HOUR_MS, Messages
+from ueba.graylog.fields import Fields
+from ueba.graylog.messages import HOUR_MS, ID, Messages, as_events
 
 START = 1_767_225_600
 YEAR_MS = 365 * 24 * HOUR_MS
@@ -17,10 +18,10 @@ def numbered(times):
 
 
 def read(double, fields=("n",), token=TOKEN, ca_file=None, **settings):
-    messages = Messages(Graylog(double.url, token, ca_file=ca_file), fields, **settings)
+    messages = Messages(Graylog(double.url, token, ca_file=ca_file), Fields(fields), **settings)
     pages = list(messages.pages(START * 1000, START * 1000 + YEAR_MS))
     assert [page.start for page in pages[1:]] == [page.end for page in pages[:-1]]
-    return pa.concat_tables([messages.events(page.messages) for page in pages], promote_options="default")
+    return pa.concat_tables([as_events(page.messages) for page in pages], promote_options="default")
 
 
 def numbers(double, **settings):
@@ -51,15 +52,15 @@ def test_the_query_holds_inside_a_crowded_millisecond(any_graylog):
 def test_values_become_text_and_a_dash_is_missing(graylog):
     graylog.add(
         [
-            {"_time": START + 0.25, "bytes": 5, "actor.name": "ana", "to": ["a.example", "b.example"]},
-            {"_time": START + 1, "bytes": 0.5, "actor.name": "half \ud83d", "flag": True},
+            {"_time": START + 0.25, "bytes": 5, "actor": "ana", "to": ["a.example", "b.example"]},
+            {"_time": START + 1, "bytes": 0.5, "actor": "half \ud83d", "flag": True},
             {"_time": START + 2},
-            {"_time": START + 3, "actor.name": "ana", "ueba_score": 0.9},
+            {"_time": START + 3, "actor": "ana", "ueba_score": 0.9},
         ]
     )
-    assert read(graylog, ["bytes", "actor.name", "to", "flag", "absent"]).to_pydict() == {
+    assert read(graylog, ["bytes", "actor", "to", "flag", "absent"]).drop_columns([ID, "ueba_score"]).to_pydict() == {
         "bytes": ["5", "0.5", None],
-        "actor.name": ["ana", "half ?", None],
+        "actor": ["ana", "half ?", None],
         "to": ["a.example\nb.example", None, None],
         "flag": [None, "true", None],
         "_time": [START + 0.25, START + 1, START + 2],

@@ -10,11 +10,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ueba.graylog.messages import HOUR_MS, ID, OWN_MARK, TIMESTAMP, Messages, Page
+from ueba.graylog.messages import HOUR_MS, ID, Messages, Page, as_events
 from ueba.graylog.state import State
 
 # The newest stretches are checked at every poll, as many more at every second one, and so on.
@@ -32,7 +31,7 @@ class Stretch(NamedTuple):
 
 
 class Cursor:
-    """Times are epoch milliseconds. After each table that it yields, `state` is fit to commit."""
+    """Times are epoch milliseconds. After each table of raw events that it yields, `state` is fit to commit."""
 
     def __init__(self, state: State, messages: Messages, start: int, late: int) -> None:
         self._state, self._messages, self._late = state, messages, late
@@ -80,13 +79,13 @@ class Cursor:
                 stretch = joined
         self._stretches.append(stretch)
         if page.messages.num_rows:
-            self._state.append(stretch.file, page.messages.select([TIMESTAMP, ID]))
+            self._state.append(stretch.file, page.messages.select([ID]))
 
     def _again(self, stretch: Stretch) -> Iterator[pa.Table]:
         seen = self._state.get(stretch.file)
         for page in self._messages.pages(stretch.start, stretch.end):
             parts = [Stretch(page.start, page.end, page.messages.num_rows)]
-            self._state.put(stretch.file, page.messages.select([TIMESTAMP, ID]))
+            self._state.put(stretch.file, page.messages.select([ID]))
             if page.end < stretch.end:  # holding none, the rest looks grown to a poll that takes over from here
                 parts.append(Stretch(page.end, stretch.end, 0))
                 self._state.put(parts[-1].file, seen)
@@ -96,11 +95,9 @@ class Cursor:
             yield self._unseen(page, seen)
 
     def _unseen(self, page: Page, seen: pa.Table | None) -> pa.Table:
-        messages = page.messages
-        if OWN_MARK in messages.column_names:
-            messages = messages.filter(pc.is_null(messages[OWN_MARK]))
+        events = as_events(page.messages)
         if seen is not None:
-            messages = messages.filter(pc.invert(pc.is_in(messages[ID], seen[ID].combine_chunks())))
-        if messages.num_rows:
-            self._facts["newest"] = max(self._facts["newest"], int(np.max(messages[TIMESTAMP].to_numpy())))
-        return messages
+            events = events.filter(pc.invert(pc.is_in(events[ID], seen[ID].combine_chunks())))
+        if events.num_rows:
+            self._facts["newest"] = max(self._facts["newest"], round(pc.max(events["_time"]).as_py() * 1000))
+        return events

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 from urllib.parse import quote
 
@@ -23,6 +24,10 @@ KEEP_DAYS = 90
 
 def kept_findings(store: Store) -> Records:
     return store.records("findings")
+
+
+def configured_gelf(settings: SimpleNamespace) -> Gelf:
+    return Gelf(settings.gelf, settings.ca_file, secret("UEBA_GELF_AUTHORIZATION"))
 
 
 def notifiers_from_environment() -> list[Notifier]:
@@ -63,13 +68,9 @@ def as_gelf(row: Row, link: str) -> bytes:
         del fields["ueba_evidence"]  # a part of it would be of no use
     # The first value fixes a field's type for the whole index, and other sources put text in `time`.
     fields.update(time=repr(seconds), ueba_time=iso(round(seconds * 1000)), ueba_link=link)
-    summary = f"{row['user']}: {' '.join(_lines(row.get('ueba_reason'))) or 'unusual behaviour'}"
+    summary = f"{row['user']}: {row['ueba_reason']}"
     return encode(summary, SYSLOG_LEVELS.get(row["ueba_severity"], 5), fields)
 
 
 def _outputs(row: Row) -> Row:
     return {name: value for name, value in row.items() if name.startswith("ueba_") or name in ("_time", *CONTEXT)}
-
-
-def _lines(value: list[str] | str | None) -> list[str]:
-    return value if isinstance(value, list) else (value or "").splitlines()

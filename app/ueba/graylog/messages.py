@@ -16,8 +16,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ueba.columns import with_columns
 from ueba.errors import ServiceError
 from ueba.graylog.client import Graylog, Refused
+from ueba.graylog.fields import Fields
 
 HOUR_MS = 3_600_000
 ID, TIMESTAMP = "gl2_message_id", "timestamp"
@@ -38,13 +40,12 @@ class Messages:
     def __init__(
         self,
         graylog: Graylog,
-        fields: Sequence[str],
+        fields: Fields,
         streams: Sequence[str] = (),
         query: str = "*",
         page_size: int = 10_000,
     ) -> None:
         self.graylog, self.fields, self.streams, self.query, self.page_size = graylog, fields, streams, query, page_size
-        self._requested = list(dict.fromkeys([TIMESTAMP, ID, OWN_MARK, *map(stored_name, fields)]))
         self._longest_allowed = float("inf")
 
     def where(self, condition: str) -> Messages:
@@ -67,17 +68,12 @@ class Messages:
             start = page.end
             yield page
 
+    def events(self, start: int, end: int) -> Iterator[pa.Table]:
+        return (as_events(page.messages) for page in self.pages(start, end))
+
     def exceed(self, start: int, end: int, count: int) -> bool:
         """Whether the range may hold more than `count` messages, found by asking for the one after them."""
         return count >= self.page_size or bool(self._search(start, end, self.query, [TIMESTAMP], count, 1))
-
-    def events(self, messages: pa.Table) -> pa.Table:
-        """Raw events under the names that source mappings use, without our own findings."""
-        if OWN_MARK in messages.column_names:
-            messages = messages.filter(pc.is_null(messages[OWN_MARK]))
-        present = set(messages.column_names) - {TIMESTAMP}
-        columns = {field: messages[stored_name(field)] for field in self.fields if stored_name(field) in present}
-        return pa.table({**columns, "_time": messages[TIMESTAMP].to_numpy() / 1000})
 
     def scope(self, start: int, end: int, query: str) -> dict[str, Any]:
         timerange = {"type": "absolute", "from": iso(start), "to": iso(end)}
@@ -98,17 +94,19 @@ class Messages:
         return Page(start, start + 1, pa.concat_tables(parts, promote_options="default"))
 
     def _table(self, start: int, stop: int, query: str) -> pa.Table:
-        rows = self._search(start, stop, query, self._requested, 0, self.page_size)
+        names = list(dict.fromkeys([TIMESTAMP, ID, OWN_MARK, *self.fields.names]))
+        rows = self._search(start, stop, query, names, 0, self.page_size)
         columns = {
             name: text_column(cells)
-            for name, cells in zip(self._requested, zip(*rows))
+            for name, cells in zip(names, zip(*rows))
             if name == ID or cells.count(MISSING) < len(cells)
         }
         empty = pa.array([], pa.string())
         times = columns.pop(TIMESTAMP, empty).cast(pa.timestamp("ms", "UTC")).cast(pa.int64())
         if columns.setdefault(ID, empty).null_count:
             raise ServiceError(f"Some messages after {iso(start)} have no {ID}; leave them out with the query setting.")
-        return pa.table({TIMESTAMP: times, **columns})
+        messages = pa.table({TIMESTAMP: times, **columns})
+        return self._table(start, stop, query) if self.fields.widen(as_events(messages)) else messages
 
     def _search(self, start: int, end: int, query: str, fields: list[str], skip: int, size: int) -> list[list[Any]]:
         paging = {"sort": TIMESTAMP, "sort_order": "asc", "from": skip, "size": size}
@@ -126,6 +124,13 @@ class Messages:
         return condition if self.query == "*" else f"({self.query}) AND {condition}"
 
 
+def as_events(messages: pa.Table) -> pa.Table:
+    """Raw events for the source mappings: timed by Graylog, and without our own findings."""
+    if OWN_MARK in messages.column_names:
+        messages = messages.filter(pc.is_null(messages[OWN_MARK]))
+    return with_columns(messages, {"_time": messages[TIMESTAMP].to_numpy() / 1000}).drop_columns([TIMESTAMP])
+
+
 def text_column(cells: Sequence[Any]) -> pa.Array:
     """One field's JSON values as text, with several values on several lines."""
     try:
@@ -133,11 +138,6 @@ def text_column(cells: Sequence[Any]) -> pa.Array:
     except (pa.ArrowException, UnicodeError):
         text = pa.array([_text(cell) for cell in cells], pa.string())
     return pc.if_else(pc.equal(text, MISSING), pa.scalar(None, pa.string()), text)
-
-
-def stored_name(field: str) -> str:
-    """Graylog keeps dots as underscores, and would read one in a request as the start of a suffix."""
-    return re.sub(r"[^A-Za-z0-9_@-]", "_", field)
 
 
 def iso(milliseconds: int) -> str:

@@ -6,7 +6,7 @@ import ipaddress
 import os
 import re
 import ssl
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 import tomli
 
 from ueba.errors import OptionError
+from ueba.events.options import SITE_OPTIONS
 from ueba.options import COUNT, DAY, FEATURES, HOUR, MODEL, NAME, NAMES, TEXT, TRAIN, Kind, Option, parse_options
 
 ANALYST_ROLE = "UEBA Analyst"
@@ -103,6 +104,7 @@ READING = (
     Option("streams", NAMES, "Ids of the streams to read. Default: all that the token may read."),
     Option("query", TEXT, "Read only the messages that match this search.", "*"),
     Option("page_size", COUNT, "Messages a request; at most the indices' max_result_window.", "10000"),
+    *SITE_OPTIONS,
 )
 RUNNING = (
     Option("since", MOMENT, "Where the first run starts; later ones continue. Default: the end of training."),
@@ -138,14 +140,12 @@ BIND = Option("bind", TEXT, "Where a new input listens. Default: 127.0.0.1 if ge
 SETTINGS = (*CONNECTION, GELF, *READING, *RUNNING, *TRAINING, BIND)
 
 
-def load(
-    declared: Sequence[Option], file: str | None, flags: Mapping[str, str], required: Collection[str] = ()
-) -> SimpleNamespace:
+def load(file: str | None, flags: Mapping[str, str], required: Collection[str] = ()) -> SimpleNamespace:
     """Flags override the file."""
     given = {**(_read(Path(file)) if file else {}), **flags}
     if any("@" in given.get(name, "") for name in ("url", "gelf")):  # said without repeating what may be a password
         raise OptionError("An address holds a user name; remove it, and put a token in GRAYLOG_TOKEN.")
-    options = [replace(option, required=option.name in required) for option in declared]
+    options = [replace(option, required=option.name in required) for option in SETTINGS]
     settings = SimpleNamespace(**parse_options(options, given))
     settings.url = (settings.url or "").removesuffix("/api")
     settings.page_url = settings.page_url or f"http://127.0.0.1:{settings.listen[1]}"

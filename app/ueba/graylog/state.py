@@ -49,7 +49,7 @@ class State:
         tables = {file: None if table is None else _serialised(table) for file, table in self._changed.items()}
         return {**tables, FACTS: json.dumps(self.facts).encode()}
 
-    def committed(self, saved: Bundle) -> None:
+    def committed(self, saved: Bundle | None) -> None:
         self.saved, self._changed = saved, {}
 
 

@@ -20,11 +20,7 @@ class OpenWindows:
         self._chunks = state.facts.setdefault("chunks", [])
 
     def add(self, events: pa.Table) -> None:
-        """Takes canonical events."""
-        if not events.num_rows:
-            return
-        plain = pa.schema([field.with_type(getattr(field.type, "value_type", field.type)) for field in events.schema])
-        events = events.cast(plain)
+        """Takes one or more canonical events, with plain text columns."""
         times = events["_time"].to_numpy()
         if not self._chunks or self._chunks[-1]["rows"] >= CHUNK_ROWS:
             number = self._state.facts["chunk"] = self._state.facts.get("chunk", 0) + 1

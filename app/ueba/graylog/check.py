@@ -1,0 +1,115 @@
+"""Tries each link between Graylog and ueba, and says which is broken."""
+
+from __future__ import annotations
+
+import time
+import uuid
+from collections.abc import Iterator
+from types import SimpleNamespace
+from typing import NamedTuple
+
+from ueba.errors import InputError, ServiceError, UebaError
+from ueba.events.inspection import Inspection
+from ueba.graylog.fields import Fields
+from ueba.graylog.findings import configured_gelf, notifiers_from_environment
+from ueba.graylog.gelf import encode
+from ueba.graylog.messages import HOUR_MS, OWN_MARK, Messages
+from ueba.graylog.setup import supported_version
+from ueba.graylog.source import Source
+from ueba.notes import Notes
+from ueba.store.base import Store
+
+SAMPLE_DAYS, SAMPLE_MESSAGES = 7, 20_000
+ROUND_TRIP_SECONDS = 30
+
+
+class Result(NamedTuple):
+    check: str
+    passed: bool
+    detail: str
+
+
+class Checks:
+    def __init__(self, settings: SimpleNamespace, store: Store) -> None:
+        self._settings, self._store, self._source = settings, store, Source(settings, store)
+
+    def results(self) -> Iterator[Result]:
+        """A check that builds on one that failed is left out."""
+        needs = {
+            "token": None,
+            "streams": "token",
+            "fields": "streams",
+            "gelf": "token",
+            "notifiers": None,
+            "model": None,
+        }
+        passed: set[str | None] = {None}
+        for name in (name for name, need in needs.items() if need in passed):
+            try:
+                yield Result(name, True, getattr(self, f"_{name}")())
+                passed.add(name)
+            except UebaError as error:
+                yield Result(name, False, str(error))
+
+    def _token(self) -> str:
+        major, minor = supported_version(self._source.graylog)
+        return f"Graylog {major}.{minor} accepts the token."
+
+    def _streams(self) -> str:
+        for stream in self._settings.streams or [None]:
+            messages = Messages(self._source.graylog, Fields([]), [stream] if stream else [], self._settings.query, 1)
+            if not any(messages.exceed(start, start + HOUR_MS, 0) for start in _recent_hours()):
+                what = f"The stream {stream} has" if stream else "The readable streams have"
+                raise InputError(f"{what} no match in {SAMPLE_DAYS} days; check the id, the query and the sharing.")
+        return "They are readable, and hold recent messages."
+
+    def _fields(self) -> str:
+        inspection, messages = Inspection(self._source.site, Notes()), self._source.messages()
+        read = 0
+        for start in _recent_hours():
+            events = next(messages.events(start, start + HOUR_MS))
+            if len(events):
+                inspection.add(events)
+            if (read := read + len(events)) >= SAMPLE_MESSAGES:
+                break
+        rows = inspection.finish().to_pylist()
+        known = ", ".join(
+            f"{row['rows']:,} as {row['source']}" for row in rows if row["outcome"] == "recognised" and row["rows"]
+        )
+        if not known:
+            raise InputError(
+                f"None of {read:,} recent messages is a person's event; check the streams, or add a mapping."
+            )
+        activities = ", ".join(row["reason"] for row in rows if row["outcome"] == "found")
+        return f"Of {read:,} recent messages, understood {known}. Activities: {activities}."
+
+    def _gelf(self) -> str:
+        """Looks for the message in a search, since no transport tells whether Graylog kept it."""
+        mark, start = uuid.uuid4().hex, round(time.time() * 1000) - 1000
+        fields = {OWN_MARK: 0.0, "ueba_alert": 0, "ueba_check": mark}
+        configured_gelf(self._settings).send([encode("A test message from ueba graylog check.", 6, fields)])
+        search = Messages(self._source.graylog, Fields([]), query=f'ueba_check:"{mark}"')
+        deadline = time.monotonic() + ROUND_TRIP_SECONDS
+        while not search.exceed(start, start + HOUR_MS, 0):
+            if time.monotonic() > deadline:
+                raise ServiceError(
+                    "A test message was sent, and no search finds it; check the input's type and Graylog's journal, "
+                    "and share the stream UEBA findings with the token's user."
+                )
+            time.sleep(0.5)
+        return "A test message was sent, and found by a search."
+
+    def _notifiers(self) -> str:
+        names = ", ".join(notifier.name for notifier in notifiers_from_environment())
+        return f"Set, and not tried: {names}." if names else "None is set, so findings go only to Graylog."
+
+    def _model(self) -> str:
+        if self._settings.model not in self._store.models():
+            return f"There is no model {self._settings.model} yet; `ueba graylog train` makes it."
+        bundle = self._store.open(self._settings.model)
+        return f"Version {bundle.version} of {bundle.model} scores {bundle.info['report']['level']} rows."
+
+
+def _recent_hours() -> range:
+    newest = round(time.time() * 1000) - HOUR_MS
+    return range(newest, newest - SAMPLE_DAYS * 24 * HOUR_MS, -HOUR_MS)

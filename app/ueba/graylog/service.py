@@ -1,0 +1,95 @@
+"""Polls until it is told to stop, and says how it is doing."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+import time
+from types import SimpleNamespace
+
+from ueba.engine import Engine
+from ueba.errors import ModelError, ServiceError, UebaError
+from ueba.graylog.client import Refused
+from ueba.graylog.findings import Dispatcher, configured_gelf, notifiers_from_environment
+from ueba.graylog.messages import iso
+from ueba.graylog.monitoring import Monitor, log
+from ueba.graylog.poll import Batch, Poll
+from ueba.graylog.source import Source
+from ueba.notes import Notes
+from ueba.store.base import Store
+
+LAG_SECONDS = 10  # most messages are searchable by then, and need not be fetched as late ones
+NOTES_EVERY_SECONDS = 900
+LONGEST_PAUSE_SECONDS = 300
+
+
+class Service:
+    def __init__(self, settings: SimpleNamespace, store: Store, notes: Notes) -> None:
+        self.stopping = threading.Event()
+        self.monitor = Monitor(settings.model, patience=max(900, 3 * settings.poll))
+        self._settings, self._notes = settings, notes
+        self._engine, self._source = Engine(store, notes), Source(settings, store)
+        self._dispatcher = Dispatcher(store, configured_gelf(settings), notifiers_from_environment(), settings.page_url)
+
+    def once(self) -> None:
+        """Handles what is there. Raises if anything is left undelivered."""
+        if problems := self._poll(0, lag=0, notifying_seconds=300):
+            raise ServiceError(problems[0])
+
+    def forever(self) -> None:
+        """A failure is logged and tried again, unless it shows at once that the settings are wrong."""
+        failures, notes_due = 0, 0.0
+        for number in itertools.count():
+            try:
+                for problem in self._poll(number, LAG_SECONDS, notifying_seconds=10):
+                    log("warning", problem)
+                failures = 0
+            except UebaError as error:
+                refused = isinstance(error, Refused) and error.status in (401, 403, 404)
+                if number == 0 and (refused or isinstance(error, ModelError)):
+                    raise
+                failures += 1
+                self.monitor.failed(str(error))
+                log("error", str(error), failures=failures)
+            if time.monotonic() >= notes_due:
+                notes_due = time.monotonic() + NOTES_EVERY_SECONDS
+                self._log_notes()
+            backed_off = min(self._settings.poll * 2 ** min(failures, 4), LONGEST_PAUSE_SECONDS)
+            if self.stopping.wait(max(self._settings.poll, backed_off)):
+                break
+        self._log_notes()
+        log("info", "Stopped.")
+
+    def _poll(self, number: int, lag: float, notifying_seconds: float) -> list[str]:
+        """Returns what keeps notifications from being delivered."""
+        try:
+            poll = Poll(self._settings, self._engine, self._source, self._dispatcher)
+            for batch in poll.batches(number, until=round((time.time() - lag) * 1000)):
+                self._report(batch, poll.model.version)
+                if self.stopping.is_set():
+                    break
+            self._dispatcher.tidy()
+        finally:
+            delivery = self._dispatcher.outbox.deliver(1 if self.stopping.is_set() else notifying_seconds)
+            self.monitor.values["notifications_total"] += delivery.sent
+            self.monitor.values["notifications_waiting"] = delivery.waiting
+        return delivery.problems
+
+    def _report(self, batch: Batch, version: int) -> None:
+        counts = {
+            "messages": batch.messages,
+            "late_messages": batch.late,
+            "rows_scored": batch.rows,
+            "findings": batch.findings,
+        }
+        values = self.monitor.values
+        if batch.messages or batch.rows or version != values["model_version"]:
+            log("info", "Scored.", **counts, until=iso(batch.position), model=f"{self._settings.model}:{version}")
+        for name, count in counts.items():
+            values[f"{name}_total"] += count
+        values.update(cursor_timestamp_seconds=batch.position / 1000, model_version=version)
+        self.monitor.succeeded()
+
+    def _log_notes(self) -> None:
+        for note in self._notes.drain():
+            log("warning" if note.warning else "info", str(note))

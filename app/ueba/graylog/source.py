@@ -1,0 +1,72 @@
+"""A Graylog as a source of events, with what the site says about them."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable
+from types import SimpleNamespace
+
+import pyarrow as pa
+
+from ueba.columns import texts, with_columns
+from ueba.errors import InputError
+from ueba.events.normalise import Normaliser
+from ueba.events.site import SITE_OPTIONS, Site
+from ueba.features.arrays import renamed
+from ueba.graylog.client import Graylog
+from ueba.graylog.fields import Fields
+from ueba.graylog.messages import Messages
+from ueba.graylog.settings import token
+from ueba.notes import Notes
+from ueba.options import HOUR
+from ueba.store.base import Store
+
+DOMAINS = "learned domains"
+ENOUGH_TO_LEARN_DOMAINS = 200
+
+
+class Source:
+    def __init__(self, settings: SimpleNamespace, store: Store) -> None:
+        self.graylog = Graylog(settings.url, token(), ca_file=settings.ca_file)
+        self._settings, self._records = settings, store.records("settings")
+        self._site, self._loaded = self._read_site(), time.monotonic()
+
+    @property
+    def site(self) -> Site:
+        """Its files and feeds are read again every hour."""
+        if time.monotonic() - self._loaded > HOUR:
+            self._site, self._loaded = self._read_site(), time.monotonic()
+        learned = None if self._settings.domains else self._records.get(DOMAINS)
+        return self._site.with_domains(learned["domains"]) if learned else self._site
+
+    def messages(self) -> Messages:
+        chosen = self._settings
+        fields = Fields.of(self.graylog, self._site)
+        return Messages(self.graylog, fields, chosen.streams or (), chosen.query, chosen.page_size)
+
+    def canonical(self, raw: Iterable[pa.Table], notes: Notes) -> pa.Table | None:
+        """The events that are understood, if any. The own domain is learned once, since a few events would mislead."""
+        normaliser = Normaliser(self.site, notes)
+        known = normaliser.domains
+        parts = [_undictionaried(part) for part in map(normaliser, filter(len, raw)) if len(part)]
+        try:
+            renames = normaliser.finish()
+        except InputError:  # a quiet minute may hold only other logs, which the notes have counted
+            return None
+        if not parts:
+            return None
+        events = pa.concat_tables(parts, promote_options="permissive")
+        if normaliser.domains != known and len(events) >= ENOUGH_TO_LEARN_DOMAINS:
+            self._records.insert(DOMAINS, {"domains": normaliser.domains})
+        if renames:
+            users = renamed(texts(events, "user").cast(pa.string()), renames)
+            events = with_columns(events, {"user": users}).filter(users.is_valid())
+        return events
+
+    def _read_site(self) -> Site:
+        return Site.from_files(**{option.name: getattr(self._settings, option.name) for option in SITE_OPTIONS})
+
+
+def _undictionaried(events: pa.Table) -> pa.Table:
+    fields = [field.with_type(getattr(field.type, "value_type", field.type)) for field in events.schema]
+    return events.cast(pa.schema(fields))

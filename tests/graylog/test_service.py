@@ -1,0 +1,227 @@
+import csv
+import time
+
+import pyarrow.compute as pc
+import pytest
+import urllib3
+
+from tests.graylog.company import (
+    LEVELS,
+    LIVE,
+    UNTIL,
+    alerts,
+    between,
+    expected,
+    flags,
+    once,
+    publish,
+    received,
+    service,
+)
+from tests.graylog.double import FORBIDDEN_STREAM
+from tests.graylog.inputs import GelfInput
+from tests.graylog.opensearch import free_port, wait_for
+from tests.notify.doubles import PagerDutyDouble, SlackDouble
+from tests.splunk.company import as_rows
+from tests.splunk.double.process import run_command
+from ueba.cli.main import main
+from ueba.files.writing import write_table
+from ueba.notify import Slack, outbox
+from ueba.options import DAY, HOUR
+from ueba.store.locations import default_store
+
+USER = LIVE["user"][0].as_py()
+OTHERS = LIVE.filter(pc.field("user") != USER)
+QUIET_DAY = between(OTHERS, UNTIL, UNTIL + DAY)
+
+
+def failures(count, at, user=USER):
+    event = {"user": user, "activity": "logon", "action": "failure", "src": "203.0.113.9", "dest": "vault"}
+    return [{**event, "_time": at + n} for n in range(count)]
+
+
+def about(gelf_input, user=USER):
+    return [message for message in gelf_input.messages if message["_user"] == user]
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_the_same_events_give_the_same_scores_as_in_splunk_and_the_cli(any_graylog, gelf_input, level, tmp_path):
+    publish(level)
+    any_graylog.add(LIVE)
+    assert once(any_graylog, gelf_input, "--page-size", 130) == 0
+
+    events, rows, scored = (str(tmp_path / f"{name}.csv") for name in ("events", "rows", "scored"))
+    write_table(LIVE, events)
+    assert main(["features", events, "--level", level, "-o", rows]) == 0
+    assert main(["score", rows, "--model", "m", "-o", scored]) == 0
+    with (tmp_path / "scored.csv").open(newline="") as file:
+        by_cli = alerts(csv.DictReader(file))
+    splunk_rows = run_command("uebafeatures", [f"level={level}"], as_rows(LIVE)[::-1]).rows
+    by_splunk = alerts(run_command("uebascore", ["model=m"], splunk_rows).rows)
+
+    assert len(by_cli) > 5
+    assert received(gelf_input) == by_cli == by_splunk
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_runs_continue_and_never_read_their_own_findings(graylog, level, capsys):
+    publish(level)
+    graylog.lists_fields = False  # the search API is enough
+    with GelfInput(forward=graylog.receive) as gelf_input:
+        graylog.add(LIVE)
+        assert once(graylog, gelf_input, "--since", "2026-02-09") == 0
+        assert received(gelf_input) == expected(LIVE, level)
+        capsys.readouterr()
+        assert once(graylog, gelf_input, "--since", "2026-02-09") == 0
+        assert received(gelf_input) == expected(LIVE, level)
+        assert '"messages": 0' in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_events_that_arrive_day_by_day_score_as_they_do_at_once(graylog, gelf_input, level):
+    publish(level)
+    for day in range(7):
+        graylog.add(between(LIVE, UNTIL + day * DAY, UNTIL + (day + 1) * DAY))
+        assert once(graylog, gelf_input) == 0
+    assert received(gelf_input) == expected(LIVE, level)
+
+
+def test_late_events_join_their_window_and_alert_once(any_graylog, gelf_input):
+    publish("window")
+    any_graylog.add(between(OTHERS, UNTIL, UNTIL + 2 * DAY))
+    assert once(any_graylog, gelf_input, "--page-size", 200) == 0
+    assert not about(gelf_input)
+    for more in (failures(40, UNTIL + 10 * HOUR), [], failures(5, UNTIL + 11 * HOUR)):
+        any_graylog.add(more)
+        assert once(any_graylog, gelf_input, "--page-size", 200) == 0
+    (finding,) = about(gelf_input)
+    observed = dict(zip(finding["_ueba_feature"].split("\n"), finding["_ueba_observed"].split("\n")))
+    assert (finding["_time"], observed["num_f_logins"]) == (f"{UNTIL:.0f}", "40.0")
+
+
+def test_a_window_is_sent_again_when_it_turns_high(graylog, gelf_input):
+    publish("window")
+    graylog.add(QUIET_DAY)
+    event = {"user": USER, "activity": "logon", "action": "failure"}
+    for size in (1, 1, 1, 1, 1, 2, 3, 50, 500):
+        graylog.add([{**event, "_time": UNTIL + 10 * HOUR}] * size)
+        assert once(graylog, gelf_input) == 0
+    medium, high = about(gelf_input)
+    assert (medium["_ueba_severity"], high["_ueba_severity"]) == ("medium", "high")
+    assert medium["_ueba_id"] == high["_ueba_id"]
+
+
+@pytest.mark.parametrize("lists_fields", [True, False])
+@pytest.mark.parametrize("prefix", ["winlogbeat_winlog_", "winlog_"])
+def test_windows_events_are_read_under_beats_names(graylog, gelf_input, prefix, lists_fields):
+    publish("window")
+    graylog.lists_fields = lists_fields
+    data = {"TargetUserName": USER.upper(), "TargetDomainName": "CORP", "LogonType": "3"}
+    event = {"event_id": 4625, "channel": "Security", **{f"event_data_{name}": value for name, value in data.items()}}
+    graylog.add([{"_time": UNTIL + n, **{prefix + name: value for name, value in event.items()}} for n in range(300)])
+    assert once(graylog, gelf_input) == 0
+    (finding,) = about(gelf_input)
+    assert "300" in finding["_ueba_reason"]
+    assert 'timestamp:["2026-02-09 00:00:00.000" TO "2026-02-10 00:00:00.000"}' in finding["_ueba_search"]
+
+    stranger = {prefix + name: value for name, value in {**event, "event_data_TargetDomainName": "LAB"}.items()}
+    graylog.add([{"_time": UNTIL + DAY + n, **stranger} for n in range(300)])
+    assert once(graylog, gelf_input) == 0
+    assert gelf_input.messages[-1]["_user"] == f"lab\\{USER}"
+
+
+def test_logs_that_are_not_events_are_counted_and_passed(graylog, gelf_input, capsys):
+    publish("window")
+    graylog.add([{"_time": UNTIL + 5, "message": "disk is full"}])
+    assert once(graylog, gelf_input) == 0
+    assert "no mapping recognises them: 1" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("fault", "said"), [("token", "expired"), ("stream", "403"), (503, "503"), ("cut", "Incomplete"), ("gelf", "GELF")]
+)
+def test_a_failure_is_one_sentence_and_loses_nothing(graylog, gelf_input, fault, said, monkeypatch, capsys):
+    publish("window")
+    graylog.add(LIVE)
+    wrong = {"stream": ["--streams", FORBIDDEN_STREAM], "gelf": ["--gelf", f"tcp://127.0.0.1:{free_port()}"]}
+    graylog.faults = [None] * 25 + [fault] * 6 if fault in (503, "cut") else []
+    with monkeypatch.context() as patch:
+        if fault == "token":
+            patch.setenv("GRAYLOG_TOKEN", "expired")
+        assert once(graylog, gelf_input, "--page-size", 130, *wrong.get(fault, ())) == 1
+    assert said in capsys.readouterr().err.splitlines()[-1]
+    assert once(graylog, gelf_input) == 0
+    assert received(gelf_input) == expected(LIVE, "window")
+
+
+def test_people_are_told_once_even_while_a_service_or_the_input_is_down(graylog, gelf_input, monkeypatch, capsys):
+    publish("window")
+    graylog.add(LIVE)
+    monkeypatch.setattr(Slack, "interval_seconds", 0)
+    monkeypatch.setattr(outbox, "BACKOFF_SECONDS", (60,))
+    with SlackDouble() as slack, PagerDutyDouble() as pager:
+        monkeypatch.setattr("ueba.notify.PagerDuty.interval_seconds", 0)
+        secrets = {"SLACK_URL": slack.url, "PAGERDUTY_KEY": pager.routing_key, "PAGERDUTY_URL": pager.url}
+        for name, value in secrets.items():
+            monkeypatch.setenv(f"UEBA_{name}", value)
+        slack.fail_next(503, 2)
+        assert once(graylog, gelf_input, "--gelf", f"tcp://127.0.0.1:{free_port()}") == 1
+        paged = len(pager.received)
+        assert [once(graylog, gelf_input) for _ in range(3)] == [1, 0, 0]
+    high = [message for message in gelf_input.messages if message["_ueba_severity"] == "high"]
+    assert len(pager.received) == paged == len(high) > 0
+    assert {each["links"][0]["href"] for each in pager.received} == {each["_ueba_link"] for each in high}
+    assert len(slack.received) == len(gelf_input.messages)
+    errors = capsys.readouterr().err
+    assert "Delivery to Slack failed" in errors
+    assert not any(secret in errors for secret in secrets.values())
+
+
+def test_a_second_writer_is_noticed(graylog, capsys):
+    publish("window")
+    graylog.add(LIVE)
+    store = default_store()
+
+    def interfere(_message):
+        store.save_checkpoint("m", "graylog", store.checkpoint("m", "graylog"), {}, {})
+
+    with GelfInput(forward=interfere) as gelf_input:
+        assert once(graylog, gelf_input) == 1
+    assert "checkpoint graylog" in capsys.readouterr().err
+
+
+def test_a_model_of_another_level_starts_afresh(graylog, gelf_input):
+    graylog.add(LIVE)
+    for level in LEVELS:
+        publish(level)
+        gelf_input.messages.clear()
+        assert once(graylog, gelf_input) == 0
+        assert received(gelf_input) == expected(LIVE, level)
+
+
+def test_wrong_settings_end_the_service_at_once(graylog, gelf_input, monkeypatch, capsys):
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    assert main(["graylog", "run", *flags(graylog, gelf_input), "--listen", f"127.0.0.1:{free_port()}"]) == 1
+    assert "There is no model m" in capsys.readouterr().err
+
+
+def test_the_service_outlasts_an_outage_takes_up_a_new_version_and_stops_cleanly(graylog, gelf_input):
+    def get(path):
+        return urllib3.request("GET", running.address + path, retries=False)
+
+    publish("window")
+    graylog.add(QUIET_DAY)
+    with service(graylog, gelf_input) as running:
+        wait_for(lambda: b'ueba_model_version{model="m"} 1\n' in get("/metrics").data)
+        graylog.faults = [403] * 1000
+        wait_for(lambda: get("/health").status == 503)
+        publish("window")
+        graylog.add(failures(60, time.time() - 100))
+        graylog.faults = []
+        (finding,) = wait_for(lambda: about(gelf_input))
+        wait_for(lambda: get("/health").data == b"ok\n")
+        metrics = get("/metrics").data.decode()
+    assert finding["_ueba_model"] == "m:2"
+    assert f'ueba_messages_total{{model="m"}} {len(QUIET_DAY) + 60}\n' in metrics
+    assert any(line["level"] == "error" and "403" in line["message"] for line in running.log)
+    assert running.log[-1]["message"] == "Stopped."
