@@ -56,3 +56,8 @@ def test_typed_columns_are_written_as_splunk_reads_them():
 def test_a_ragged_chunk_is_refused():
     with pytest.raises(InputError, match="not CSV"):
         chunks.decode(b"a,b\n1,2,3\n")
+
+
+def test_a_cell_of_several_megabytes_arrives_whole():
+    long = "line\n" * 2**20
+    assert chunks.decode(write_rows([{"a": "1"}, {"a": long}], ["a"]))["a"].to_pylist() == ["1", long]

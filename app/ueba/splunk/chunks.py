@@ -8,6 +8,7 @@ from __future__ import annotations
 import csv
 import io
 from collections.abc import Sequence
+from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,6 +18,7 @@ from ueba.errors import InputError
 
 TWIN = "__mv_"
 VALUES = pa.list_(pa.string())
+_PARSING = pyarrow.csv.ParseOptions(newlines_in_values=True)
 
 
 def decode(body: bytes) -> pa.Table:
@@ -29,21 +31,7 @@ def decode(body: bytes) -> pa.Table:
     # Half of all columns are twins, and most chunks fill none. One byte is much the faster to look for.
     has_multivalues = b"$" in body and b"$;$" in body
     wanted = list(dict.fromkeys(name for name in names if has_multivalues or not name.startswith(TWIN)))
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(body),
-            pyarrow.csv.ReadOptions(use_threads=False, block_size=len(body) + 1),
-            pyarrow.csv.ParseOptions(newlines_in_values=True),
-            pyarrow.csv.ConvertOptions(
-                check_utf8=False,
-                column_types=dict.fromkeys(wanted, pa.string()),
-                include_columns=wanted,
-                null_values=[""],
-                strings_can_be_null=True,
-            ),
-        )
-    except pa.ArrowInvalid as error:
-        raise InputError(f"Splunk sent rows that are not CSV ({str(error)[:120]}); run the search again.") from None
+    table = _parse(body, wanted)
     columns = {name: table[name] for name in wanted if not name.startswith(TWIN)}
     for name, plain in columns.items():
         if TWIN + name in wanted and table[TWIN + name].null_count < len(table):
@@ -81,6 +69,22 @@ def as_lists(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return column
     # With no split allowed, each value becomes a list of one, and null stays null.
     return pc.split_pattern(column.cast(pa.string()), "\n", max_splits=0)
+
+
+def _parse(body: bytes, names: list[str]) -> pa.Table:
+    as_text = pyarrow.csv.ConvertOptions(
+        check_utf8=False,
+        column_types=dict.fromkeys(names, pa.string()),
+        include_columns=names,
+        null_values=[""],
+        strings_can_be_null=True,
+    )
+    # Blocks that fit the processor's cache parse fastest, but a row must not be longer than one.
+    for block_size in (2**20, len(body) + 1):
+        reading = pyarrow.csv.ReadOptions(use_threads=False, block_size=block_size)
+        with suppress(pa.ArrowInvalid):
+            return pyarrow.csv.read_csv(pa.BufferReader(body), reading, _PARSING, as_text)
+    raise InputError("Splunk sent rows that are not CSV; run the search again.")
 
 
 def _split_twin(twin: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ueba.columns import numbers
 from ueba.errors import InputError
 from ueba.splunk.chunks import VALUES, as_lists
 
@@ -24,10 +25,12 @@ MULTIVALUES = ("ueba_feature", "ueba_observed", "ueba_expected", "ueba_peers", "
 
 def pack(rows: pa.Table) -> pa.Table:
     """Gives `_time` and `_raw`. The index only appends, so `ueba_written` tells a row's revisions apart."""
-    if "_time" not in rows.column_names:
-        raise InputError("The rows have no _time; give uebapack the output of uebafeatures or uebaexplain.")
-    seconds = rows["_time"].cast(pa.float64())
-    dates = np.datetime_as_string((seconds.to_numpy() * 1000).astype("datetime64[ms]"))
+    seconds = numbers(rows, "_time")
+    if not np.isfinite(seconds).all():
+        raise InputError(
+            "Some rows have no _time in epoch seconds; give uebapack rows from uebafeatures or uebaexplain."
+        )
+    dates = np.datetime_as_string((seconds * 1000).astype("datetime64[ms]"))
     level = "window" if "span" in rows.column_names else "event"
     stamps = f'+00:00","ueba_format":"{FORMAT}","ueba_written":"{time.time():.3f}","ueba_level":"{level}","ueba_time":"'
     names = [name for name in rows.column_names if not name.startswith("_") and f'"{name}"' not in OPENING + stamps]
@@ -58,7 +61,7 @@ def newest(rows: pa.Table) -> pa.Table:
     if not {"ueba_written", "user", "span"} <= set(rows.column_names):
         return rows
     users = pc.dictionary_encode(rows["user"].combine_chunks()).indices.to_numpy(zero_copy_only=False)
-    times, written = (rows[name].cast(pa.float64()).to_numpy() for name in ("_time", "ueba_written"))
+    times, written = numbers(rows, "_time"), numbers(rows, "ueba_written")
     order = np.lexsort((written, times, users))
     keep = np.zeros(len(rows), bool)
     keep[order] = np.append((np.diff(users[order]) != 0) | (np.diff(times[order]) != 0), True)

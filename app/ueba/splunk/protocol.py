@@ -9,7 +9,7 @@ import json
 import sys
 import traceback
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TextIO
 
 from splunklib.searchcommands import Configuration
@@ -76,16 +76,11 @@ class Exchange(SearchCommand):
             self._command.start()
             self._started = True
         if self._command.generates:
-            replies = [self._next_page()]
-        else:
-            replies = list(self._answer(chunks.decode(body)))
-        return chunks.encode(chunks.concat(replies)) if replies else b""
-
-    def _answer(self, rows: pa.Table) -> Iterable[pa.Table]:
-        if len(rows) and (reply := self._command.add(rows)) is not None:
-            yield reply
-        if self._finished and (reply := self._command.finish()) is not None:
-            yield reply
+            return chunks.encode(self._next_page())
+        rows = chunks.decode(body)
+        answers = self._command.add(rows) if len(rows) else None, self._command.finish() if self._finished else None
+        tables = [table for table in answers if table is not None]
+        return chunks.encode(chunks.concat(tables)) if tables else b""
 
     def _next_page(self) -> pa.Table:
         """splunkd keeps asking a generating command until it says that it has finished."""

@@ -21,7 +21,8 @@ POLL_SECONDS = 1
 class Rest:
     """Paths are relative to the app's namespace, whichever app the search runs in. Give one argument per segment."""
 
-    def __init__(self, uri: str, session_key: str) -> None:
+    def __init__(self, uri: str, session_key: str, *, verify: bool = False) -> None:
+        """splunkd gives its own commands a loopback address, which its certificate seldom names."""
         address = urlsplit(uri)
         self.service = Service(
             scheme=address.scheme,
@@ -30,7 +31,7 @@ class Rest:
             token=session_key,
             owner="nobody",
             app=APP,
-            handler=handler(timeout=TIMEOUT_SECONDS),
+            handler=handler(timeout=TIMEOUT_SECONDS, verify=verify),
         )
 
     def get(self, *path: str, **query: Any) -> dict[str, Any]:

@@ -7,26 +7,28 @@ Ranges are worked out here, in UTC, because `@d` in SPL follows the searcher's t
 
 from __future__ import annotations
 
-import time
 from collections import Counter, defaultdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ueba.options import COUNT, DAY, HOUR, Option, one_of
 from ueba.splunk.command import Command, Generating, table_of
 from ueba.splunk.search import MANAGE, Search
+from ueba.store.records import Record
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 WINDOW_MODEL, EVENT_MODEL = "windows", "events"
-# A day is scored every hour until this long after its end. The macro ueba_worth_keeping has the same figure.
+# A day is scored every hour until this long after its end. The macro ueba_closed has the same figure.
 OPEN_SECONDS = 4 * HOUR
 # It is then scored again on this many nights, for late events, before its features settle.
 LATE_SECONDS = 2 * DAY
 # An event may take this long to become searchable after it is indexed.
 INDEXING_SECONDS = 60
 REMEMBERED_DAYS = 28
-NO_TIME = {"earliest": 1, "latest": 2}
+
+Bounds = dict[str, float]
+NO_TIME: Bounds = {"earliest": 1, "latest": 2}
 
 
 def open_from(now: float) -> int:
@@ -38,7 +40,7 @@ def settled_until(now: float) -> int:
     return open_from(now) - LATE_SECONDS
 
 
-def last_run(search: Search, job: str) -> dict[str, Any]:
+def last_run(search: Search, job: str) -> Record:
     return search.store.records("runs").get(job) or {}
 
 
@@ -56,42 +58,36 @@ class Due(Generating):
 
     def generate(self) -> pa.Table:
         job = self.options["job"]
-        ranges = {
-            "backfill": self._backfill,
-            "features": self._features,
-            "windows": self._windows,
-            "events": self._events,
-        }
-        last = None if job == "backfill" else last_run(self.search, job).get("until")
-        # A run that is repeated after later ones must not put half a day in the place of the whole.
-        bounds = ranges[job](max(self.search.now, last or 0), last)
-        if bounds["earliest"] >= bounds["latest"]:
+        bounds = getattr(self, f"_{job}")(self.search.now, last_run(self.search, job))
+        if not bounds or bounds["earliest"] >= bounds["latest"]:
             bounds = NO_TIME
         return table_of([{"search": " ".join(f"{name}={int(seconds)}" for name, seconds in bounds.items())}])
 
-    def _backfill(self, now: float, _last: None) -> dict[str, float]:
+    def _backfill(self, now: float, _last: Record) -> Bounds:
         return {"earliest": settled_until(now) - self.options["days"] * DAY, "latest": settled_until(now)}
 
-    def _features(self, now: float, last: float | None) -> dict[str, float]:
-        earliest = settled_until(last) if last else self._training_end(WINDOW_MODEL)
-        return {"earliest": earliest, "latest": settled_until(now)}
+    def _features(self, _now: float, last: Record) -> Bounds:
+        """Keeps behind scoring, so that no day is trained on before it has been judged."""
+        earliest = last["newest"] + DAY if last.get("newest") else self._training_end(WINDOW_MODEL)
+        return {"earliest": earliest, "latest": settled_until(last_run(self.search, "windows").get("until", 0))}
 
-    def _windows(self, now: float, last: float | None) -> dict[str, float]:
-        earliest = self._training_end(WINDOW_MODEL)
-        if last:
-            day_has_closed = open_from(now) > open_from(last)
-            earliest = max(earliest, settled_until(last) if day_has_closed else open_from(now))
-        return {"earliest": earliest, "latest": now}
+    def _windows(self, now: float, last: Record) -> Bounds:
+        trained = self._training_end(WINDOW_MODEL)  # Asked for in any case, so that a missing model costs no scan.
+        if not last:
+            return {"earliest": trained, "latest": now}
+        # A run that is repeated after later ones must not put half a day in the place of the whole.
+        now = max(now, last["until"])
+        day_has_closed = open_from(now) > open_from(last["until"])
+        return {"earliest": settled_until(last["until"]) if day_has_closed else open_from(now), "latest": now}
 
-    def _events(self, now: float, last: float | None) -> dict[str, float]:
+    def _events(self, now: float, last: Record) -> Bounds:
         """Events are picked by when they were indexed, so each is seen once, however late."""
-        if last == now:
-            return dict(NO_TIME)
         trained = self._training_end(EVENT_MODEL)
         ahead = {"latest": now + DAY, "_index_latest": now - INDEXING_SECONDS}  # Some sources' clocks run fast.
         if not last:
             return {"earliest": trained, **ahead}
-        return {"earliest": settled_until(last), "_index_earliest": last - INDEXING_SECONDS, **ahead}
+        behind = {"earliest": settled_until(last["until"]), "_index_earliest": last["until"] - INDEXING_SECONDS}
+        return {**behind, **ahead} if now > last["until"] else {}
 
     def _training_end(self, model: str) -> float:
         report = self.search.store.open(model).info["report"]
@@ -122,19 +118,21 @@ class Done(Command):
     EXAMPLE = "... | uebapack | collect `ueba_index` source=ueba:live addtime=false | uebadone job=windows"
 
     def required_fields(self) -> list[str]:
-        return ["_raw"]
+        return ["_time", "_raw"]
 
     def start(self) -> None:
         if self.search.is_scheduled:
             self.search.require(MANAGE, "record a scheduled run")
-        self._rows = 0
+        self._rows, self._newest = 0, 0.0
         self._days: dict[str, Counter[str]] = defaultdict(Counter)
 
     def add(self, rows: pa.Table) -> None:
+        from ueba.columns import numbers
         from ueba.splunk.packing import unpack
         from ueba.splunk.volumes import daily_volumes
 
         self._rows += len(rows)
+        self._newest = max(self._newest, numbers(rows, "_time").max())
         if self.options["job"] == "windows":
             for day, volumes in daily_volumes(unpack(rows), before=open_from(self.search.now)).items():
                 self._days[str(day)].update(volumes)
@@ -146,6 +144,7 @@ class Done(Command):
         if moves:
             days = {**last.get("days", {}), **self._days}
             recent = {day: volumes for day, volumes in days.items() if int(day) >= now - REMEMBERED_DAYS * DAY}
-            run = {"until": now, "finished": time.time(), "rows": self._rows, "days": recent}
+            newest = max(self._newest, last.get("newest", 0))
+            run = {"until": now, "newest": newest, "rows": self._rows, "days": recent}
             self.search.store.records("runs").put(job, run)
         return table_of([{"job": job, "rows": self._rows, "recorded": moves}])

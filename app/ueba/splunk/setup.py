@@ -66,6 +66,7 @@ class Setup(Generating):
     def _start(self) -> Iterator[dict[str, str]]:
         """A site may have data for one level only, such as mail and no logons."""
         self._require_index()
+        yield self._run("UEBA - Learn domains")
         failures = []
         for first, scheduled in LEVELS:
             try:

@@ -51,12 +51,13 @@ def _build(saved: Saved) -> Site:
 class SiteTables(Buffered):
     """Shows and changes what the app knows of your people, networks, systems, threats and sources.
 
-    With table=, it saves the search's rows as that table, once they have passed its checks. Otherwise it starts the
-    search. Every change needs the role ueba_admin.
+    With table=, it saves the search's rows as that table, once they have passed its checks. With neither that nor
+    learn=, it starts the search. Every change needs the role ueba_admin.
     """
 
     OPTIONS = (
         Option("table", one_of(*TABLES), "The table to replace with the search's rows."),
+        Option("learn", one_of("domains"), "Work this setting out from the search's events, unless it is set."),
         Option("clear", one_of(*NAMES), "A table or setting to remove."),
         *SETTINGS,
     )
@@ -64,7 +65,7 @@ class SiteTables(Buffered):
 
     @property
     def generates(self) -> bool:
-        return not self.options["table"]
+        return not (self.options["table"] or self.options["learn"])
 
     def start(self) -> None:
         if any(self.options.values()):
@@ -76,17 +77,31 @@ class SiteTables(Buffered):
     def process(self, rows: pa.Table) -> pa.Table:
         from ueba.splunk.chunks import encode
 
+        if self.options["learn"]:
+            return self._learn_domains(rows)
         packed = base64.b64encode(zlib.compress(encode(rows))).decode()
         return self._save({self.options["table"]: {"value": f"{len(rows):,} rows", "csv": packed}})
 
     def process_nothing(self) -> None:
-        table = self.options["table"]
-        raise InputError(f"The search gave no rows, so the table {table} is kept; to remove it, use clear={table}.")
+        if table := self.options["table"]:
+            raise InputError(f"The search gave no rows, so the table {table} is kept; to remove it, use clear={table}.")
+        raise InputError('The search gave no events; say where they are with | uebasetup sources="index=...".')
 
-    def _save(self, tables: Saved) -> pa.Table:
+    def _learn_domains(self, events: pa.Table) -> pa.Table:
+        from ueba.events.normalise import Normaliser
+        from ueba.notes import Notes
+
+        saved = self.search.store.records("settings").all()
+        normaliser = Normaliser(_build(saved), Notes())
+        normaliser(events)
+        normaliser.finish()
+        is_news = normaliser.domains and "domains" not in saved
+        return self._save({"domains": {"value": normaliser.domains}} if is_news else {})
+
+    def _save(self, from_rows: Saved) -> pa.Table:
         records = self.search.store.records("settings")
         changes = {
-            **tables,
+            **from_rows,
             **{each.name: {"value": self.options[each.name]} for each in SETTINGS if self.options[each.name]},
         }
         saved = {name: record for name, record in {**records.all(), **changes}.items() if name != self.options["clear"]}

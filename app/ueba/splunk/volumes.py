@@ -13,6 +13,7 @@ from ueba.features.columns import count_column, kinds_in
 USERS, UNSCORED = "(users)", "(unscored)"
 # Users do things in bursts, so absence is judged by how many would have done a thing, not by how often.
 SURELY_MISSED_USERS = 20
+FEWEST_DAYS = 3
 
 
 class Activity(NamedTuple):
@@ -45,5 +46,6 @@ def activities(days: Mapping[int, Mapping[str, int]]) -> list[Activity]:
         until_then = [volumes for day, volumes in days.items() if day <= last_day]
         shares = sorted(volumes.get(kind, 0) / volumes[USERS] for volumes in until_then)
         users_since = sum(volumes[USERS] for day, volumes in days.items() if day > last_day)
-        found.append(Activity(kind, last_day, shares[len(shares) // 2] * users_since >= SURELY_MISSED_USERS))
+        usual_share = shares[len(shares) // 2] if len(shares) >= FEWEST_DAYS else 0
+        found.append(Activity(kind, last_day, usual_share * users_since >= SURELY_MISSED_USERS))
     return found

@@ -49,7 +49,9 @@ def group(rows, by):
     """As in Splunk, a row with a null by-field is dropped, and one with a multivalue joins a group for each value."""
     groups = {} if by else {(): []}
     for row in rows:
-        for key in itertools.product(*[values_of(row.get(name)) for name in by]):
+        values = tuple(map(row.get, by))
+        is_plain = set(map(type, values)) == {str}
+        for key in [values] if is_plain else itertools.product(*map(values_of, values)):
             groups.setdefault(key, []).append(row)
     return groups
 

@@ -7,7 +7,7 @@ arguments and the rows so far, which are None if it comes first. It returns rows
 import re
 from dataclasses import dataclass, field, replace
 
-from tests.splunk.double.aggregates import aggregate, parse_aggregation
+from tests.splunk.double.aggregates import aggregate, group, parse_aggregation, summarise
 from tests.splunk.double.expressions import compile_expression
 from tests.splunk.double.syntax import (
     QUOTED,
@@ -25,6 +25,7 @@ from tests.splunk.double.syntax import (
 from tests.splunk.double.terms import Terms, resolve_time, span_seconds
 
 SORT_LIMIT = 10_000
+PRESTATS = "(prestats)"
 
 
 @dataclass
@@ -104,31 +105,55 @@ def where(job, arguments, rows):
 
 
 def stats(_job, arguments, rows):
-    return aggregate(rows, *parse_aggregation(arguments))
+    aggregates, by = parse_aggregation(arguments)
+    if not rows or PRESTATS not in rows[0]:
+        return aggregate(rows, aggregates, by)
+    return [
+        {**dict(zip(by, key)), **summarise([event for part in parts for event in part[PRESTATS]], aggregates)}
+        for key, parts in group(rows, by).items()
+    ]
+
+
+def streamstats(_job, arguments, rows):
+    aggregates, by = parse_aggregation(arguments)
+    so_far, results = {}, []
+    for row in rows:
+        members = so_far.setdefault(repr([row.get(name) for name in by]), [])
+        members.append(row)
+        results.append({**row, **summarise(members, aggregates)})
+    return results
 
 
 def tstats(job, arguments, rows):
-    options, rest = options_and_rest(arguments, ("summariesonly", "fillnull_value", "prestats", "append"))
-    form = r"(?P<what>.+?)(?:\s+from\s+datamodel=(?P<model>\S+))?(?:\s+where\s(?P<terms>.+?))?(?:\s+by\s(?P<by>.+))?"
+    options, rest = options_and_rest(arguments, ("fillnull_value", "prestats", "append"))
+    form = r"(?P<what>.+?)(?:\s+from\s+datamodel=(?P<model>\S+))?\s+where\s(?P<terms>.+?)(?:\s+by\s(?P<by>.+))?"
     parts = re.fullmatch(form, rest, re.DOTALL | re.IGNORECASE)
-    if rows is not None or "prestats" in options or "append" in options:
-        raise SplError("tstats must come first, without prestats")
-    terms, by = job.terms(parts["terms"] or "*"), parts["by"] or ""
-    if parts["model"]:
-        terms.indexes, test, terms.matches = [wildcard("*")], terms.matches, lambda _row: True
-        found = list(filter(test, job.splunkd.indexes.dataset(parts["model"], job.events(terms))))
-    else:
-        found = job.events(terms)
-    if span := re.search(r"\bspan=(\w+)", by):
-        seconds, by = span_seconds(span[1]), by.replace(span[0], "")
+    if not parts or (rows is not None) != (options.get("append") == options.get("prestats") == "t"):
+        raise SplError(f"tstats needs where, and must come first unless it appends prestats: {arguments}")
+    terms = job.terms(parts["terms"])
+    terms.indexes += [wildcard("*")] * bool(parts["model"])
+    found = job.splunkd.indexes.dataset(parts["model"], job.events(terms)) if parts["model"] else job.events(terms)
+    span, by = re.fullmatch(r"(?:_time span=(\w+))?(.*)", parts["by"] or "", re.DOTALL).groups()
     aggregates, names = parse_aggregation(f"{parts['what']} by {by}")
-    if "_time" in names:
-        found = [{**row, "(bin)": _binned(job, row["_time"], seconds)} for row in found]
+    if options.get("prestats") != "t":
+        if span or options:
+            raise SplError("a span and fillnull_value are implemented only with prestats")
+        return aggregate(found, aggregates, names)
+    # Only what tstats was asked to sum up can reach the stats that finishes its work.
+    summed = [name for _, name, _ in aggregates]
     filler = dict.fromkeys(names, options["fillnull_value"]) if "fillnull_value" in options else {}
-    reduced = aggregate(
-        [{**filler, **row} for row in found], aggregates, ["(bin)" if n == "_time" else n for n in names]
-    )
-    return rename(job, '"(bin)" as _time', reduced)
+    binned = [
+        {**filler, **row, "_time": _binned(job, row["_time"], span_seconds(span)), PRESTATS: _only(row, summed)}
+        for row in found
+    ]
+    return (rows or []) + [
+        {**dict(zip(["_time", *names], key)), PRESTATS: [row[PRESTATS] for row in members]}
+        for key, members in group(binned, ["_time", *names]).items()
+    ]
+
+
+def _only(row, names):
+    return {name: row[name] for name in names if name in row}
 
 
 def _binned(job, value, seconds):
@@ -149,7 +174,7 @@ def _matching_names(arguments, rows):
 
 def table(_job, arguments, rows):
     names = _matching_names(arguments, rows)
-    return [{name: row[name] for name in names if name in row} for row in rows]
+    return [_only(row, names) for row in rows]
 
 
 def fields(job, arguments, rows):
@@ -211,6 +236,23 @@ def fillnull(_job, arguments, rows):
     return [{**filler, **row} for row in rows]
 
 
+def nomv(_job, name, rows):
+    return [{**row, name: "\n".join(row[name])} if isinstance(row.get(name), list) else row for row in rows]
+
+
+def foreach(job, arguments, rows):
+    if not (match := re.fullmatch(r"([\w\s.]+)\[nomv <<FIELD>>\]", arguments)):
+        raise SplError(f"foreach is implemented only for nomv: {arguments}")
+    listed = {name for row in rows for name, value in row.items() if isinstance(value, list)}
+    for name in listed.intersection(words(match[1])):
+        rows = nomv(job, name, rows)
+    return rows
+
+
+def iplocation(job, name, rows):
+    return [{**row, **job.splunkd.places.get(row.get(name), {})} for row in rows]
+
+
 def makeresults(job, arguments, _rows):
     options, rest = options_and_rest(arguments, ("count",))
     if rest:
@@ -246,13 +288,17 @@ COMMANDS = {
     "eventcount": eventcount,
     "fields": fields,
     "fillnull": fillnull,
+    "foreach": foreach,
     "head": head,
+    "iplocation": iplocation,
     "makeresults": makeresults,
+    "nomv": nomv,
     "rename": rename,
     "return": return_,
     "search": search,
     "sort": sort,
     "stats": stats,
+    "streamstats": streamstats,
     "table": table,
     "tstats": tstats,
     "where": where,

@@ -40,6 +40,7 @@ class Splunkd(LoopbackServer):
         self.indexes = Indexes(["main", *shipped("indexes", root)])
         self.kv = KVDouble(shipped("collections", root))
         self.local, self.secrets, self.jobs = {}, {}, {}
+        self.places = {}  # what iplocation adds, by address
         self.messages = []  # of the last search
         self._serial = itertools.count(1)
 

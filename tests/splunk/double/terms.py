@@ -76,6 +76,9 @@ class Terms:
             return lambda row: any(test(row) for test in tests)
         if symbol := self._accept(*COMPARISONS):
             return self._field(token, symbol, self._next())
+        if token.startswith('"'):
+            phrase = unquote(token).lower()
+            return lambda row: any(phrase in each.lower() for value in row.values() for each in values_of(value))
         raise SplError(f"keyword search not implemented: {token}")
 
     def _field(self, name, symbol, value):

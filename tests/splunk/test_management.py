@@ -1,0 +1,218 @@
+"""Models, feedback, settings, health and alert actions, through the splunkd double and its KV store."""
+
+import copy
+import json
+
+import pytest
+
+from tests.notify.doubles import ROUTING_KEY, PagerDutyDouble, SlackDouble, WebhookDouble
+from tests.splunk.double.scheduler import WEB_ROOT, Scheduler
+from tests.splunk.double.splunkd import Splunkd
+from tests.splunk.double.syntax import SearchFailedError
+from ueba.options import DAY
+from ueba.spl import quote
+
+HOSTILE = ['a" | delete', "<!channel>", "<script>", "=1+1", "`ueba_index`", "x,ueba_alert=0", "$user$ {0}\\"]
+STORE = "| uebascore model={0} | uebaexplain model={0} | uebapack | collect `ueba_index` source=ueba:{1} addtime=false"
+
+
+@pytest.fixture(scope="module")
+def installed(trained):
+    """A Splunk with the models m and demo, and for each hostile name a live and a demo alert."""
+    with Splunkd(now=int(trained.anomaly["_time"]) + DAY) as splunkd:
+        splunkd.indexes.add("history", trained.history)
+        splunkd.indexes.add("odd", [{**trained.anomaly, "user": user} for user in HOSTILE])
+        for model, data in (("m", "live"), ("demo", "demo")):
+            splunkd.search(f"index=history | uebatrain model={model} detectors=profile", user="max")
+            splunkd.search(f"index=odd {STORE.format(model, data)}")
+        yield splunkd
+
+
+@pytest.fixture
+def splunkd(installed):
+    collections, local = copy.deepcopy(installed.kv.collections), copy.deepcopy(installed.local)
+    yield installed
+    installed.kv.collections, installed.kv.down, installed.local = collections, False, local
+
+
+@pytest.fixture
+def alert_id(splunkd):
+    return splunkd.search("`ueba_alerts(live)`")[0]["ueba_id"]
+
+
+@pytest.mark.parametrize(
+    ("user", "spl"),
+    [
+        ("uma", "index=history | uebatrain model=m"),
+        ("uma", "`ueba_alerts(live)` | uebafeedback id=x verdict=true_positive"),
+        ("uma", "| uebafeedback action=declare name=x responders=uma start=1767603600 end=1867603600"),
+        ("uma", "index=odd | uebascore model=m"),
+        ("ana", "index=history | uebatrain model=m"),
+        ("ana", "index=odd | uebascore model=m checkpoint=mine"),
+        ("ana", "| uebamodels action=delete model=m"),
+        ("ana", "| uebamodels action=export model=m"),
+        ("ana", "| uebasite domains=elsewhere"),
+        ("ana", "| uebasetup action=stop"),
+        ("max", '| uebasetup sources="index=odd"'),
+    ],
+)
+def test_a_caller_without_the_right_is_refused_and_nothing_moves(splunkd, user, spl):
+    before = copy.deepcopy((splunkd.kv.collections, splunkd.local))
+    with pytest.raises(SearchFailedError, match="admin"):
+        splunkd.search(spl, user=user)
+    assert (splunkd.kv.collections, splunkd.local) == before
+
+
+def test_posing_as_the_scheduler_moves_nothing(splunkd):
+    for spl in ("index=odd | uebascore model=m checkpoint=scheduled", "index=odd | uebadone job=windows"):
+        with pytest.raises(SearchFailedError, match="lacks the capability"):
+            splunkd.search(spl, user="ana", sid="scheduler__ana")
+
+
+def test_a_kv_store_that_is_down_fails_the_search_and_shows_in_health(splunkd):
+    splunkd.kv.down = True
+    with pytest.raises(SearchFailedError, match=r"KV store.*503"):
+        splunkd.search("index=odd | uebascore model=m")
+    failed = splunkd.search('| uebahealth | where status="failed" AND area="store"')
+    assert ["kvstore-status" in row["remedy"] for row in failed] == [True]
+
+
+def test_a_verdict_records_its_caller_and_a_reload_writes_nothing(splunkd, alert_id):
+    give = f'`ueba_alerts(live)` | uebafeedback id={alert_id} verdict=fp_known_exception notes="a=b | c"'
+    splunkd.search(f"{give} once=click", user="ana")
+    written = copy.deepcopy(splunkd.kv.collections)
+    splunkd.search(give, user="max")
+    assert splunkd.kv.collections == written
+    (verdict,) = splunkd.search("| uebafeedback action=list")
+    assert (verdict["who"], verdict["notes"]) == ("ana", "a=b | c")
+    assert [row["ueba_id"] for row in splunkd.search("index=odd | uebascore model=m | where ueba_alert=0")] == [
+        alert_id
+    ]
+
+    splunkd.search(f"| uebafeedback action=undo id={alert_id}", user="max")
+    splunkd.search(f"{give} once=click", user="ana")
+    assert splunkd.search("| uebafeedback action=list") == []
+
+
+def test_a_verdict_on_the_demo_leaves_real_models_alone(splunkd, alert_id):
+    splunkd.search(f"`ueba_alerts(demo)` | uebafeedback id={alert_id} verdict=fp_known_exception", user="ana")
+    quiet = [
+        len(splunkd.search(f"index=odd | uebascore model={model} | where ueba_alert=0")) for model in ("m", "demo")
+    ]
+    assert quiet == [0, 1]
+
+
+def test_an_incident_is_declared_listed_and_undone(splunkd):
+    declare = '| uebafeedback action=declare name="Outage 7" responders="Ana,bo" start=2026-02-04T09:00 end='
+    with pytest.raises(SearchFailedError, match="end cannot be 'soon'"):
+        splunkd.search(declare + "soon", user="ana")
+    splunkd.search(declare + "1770300000", user="ana")
+    (incident,) = splunkd.search("| uebafeedback action=incidents")
+    assert (incident["responders"], float(incident["start"]), incident["who"]) == ("ana, bo", 1770195600, "ana")
+    splunkd.search(f"| uebafeedback action=undo id={incident['id']}", user="ana")
+    assert splunkd.search("| uebafeedback action=incidents") == []
+
+
+def test_a_model_is_exported_imported_rolled_back_and_deleted(splunkd, tmp_path, monkeypatch):
+    def in_use():
+        (row,) = splunkd.search("| uebamodels model=m | where current=1", user="ana")
+        return row
+
+    monkeypatch.setenv("SPLUNK_HOME", str(tmp_path))
+    splunkd.search("| uebamodels action=export model=m", user="max")
+    splunkd.search(f"| uebamodels action=import model=m id={in_use()['id']}", user="max")
+    assert {"item": "model", "value": "m:2"} in splunkd.search("| uebamodels action=inspect model=m", user="ana")
+
+    archive = tmp_path / "var" / "run" / "ueba" / "m.zip"
+    archive.write_bytes(archive.read_bytes()[:1000])
+    with pytest.raises(SearchFailedError, match=r"m\.zip is refused"):
+        splunkd.search(f"| uebamodels action=import model=m id={in_use()['id']}")
+
+    roll_back = f"| uebamodels action=rollback model=m id={in_use()['id']}"
+    splunkd.search(roll_back, user="max")
+    with pytest.raises(SearchFailedError, match="to go ahead, add id="):
+        splunkd.search(roll_back, user="max")
+    assert in_use()["version"] == "1"
+    splunkd.search(f"| uebamodels action=delete model=m id={in_use()['id']}", user="max")
+    assert {row["model"] for row in splunkd.search("| uebamodels")} == {"demo"}
+
+
+def test_the_site_s_people_shape_features_and_a_bad_table_replaces_nothing(splunkd):
+    features = '| makeresults | eval user="CORP\\\\A.Lee", activity="logon" | uebafeatures | table user group'
+    people = '| makeresults | eval user="ana", aliases="a.lee", group="sales" | table user aliases group'
+    splunkd.search(f"{people} | uebasite table=people domains=CORP", user="max")
+    for bad in ('| makeresults | eval colour="red" | table colour', "index=main"):
+        with pytest.raises(SearchFailedError):
+            splunkd.search(f"{bad} | uebasite table=people")
+    assert splunkd.search(features, user="ana") == [{"user": "ana", "group": "sales"}]
+    splunkd.search("| uebasite clear=people")
+    assert splunkd.search(features) == [{"user": "a.lee"}]
+
+
+def test_domains_are_learned_once(splunkd):
+    learn = '| makeresults | eval user="{}\\\\ana", activity="logon" | uebasite learn=domains | search setting=domains'
+    assert [splunkd.search(learn.format(domain))[0]["value"] for domain in ("CORP", "LAB")] == ["corp", "corp"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ('sources="index=main | delete"', "no pipe"),
+        ('sources="(a=b"', "no pipe"),
+        ("index=absent action=start", "No indexer has"),
+        ("action=start", "no events; say where"),
+    ],
+)
+def test_set_up_that_cannot_work_schedules_nothing(splunkd, options, cause):
+    with pytest.raises(SearchFailedError, match=cause):
+        splunkd.search(f"| uebasetup {options}", latest="now")
+    assert "savedsearches" not in splunkd.local
+
+
+def test_hostile_names_stay_text_in_the_index_and_in_drill_downs(splunkd):
+    alerts = splunkd.search("`ueba_alerts(live)`")
+    assert sorted(alert["user"] for alert in alerts) == sorted(HOSTILE)
+    splunkd.configure("macros", "ueba_sources", {"definition": "index=odd"})
+    for alert in alerts:
+        assert splunkd.search(f"`ueba_score_revisions(live)` user={quote(alert['user'])} | `ueba_newest`") == [alert]
+        assert alert["user"] in [event["user"] for event in splunkd.search(alert["ueba_search"])]
+
+
+def test_alerts_wait_through_an_outage_and_arrive_once_with_no_secret_in_a_log(splunkd):
+    scheduler = Scheduler(splunkd)
+    with PagerDutyDouble() as pager, WebhookDouble() as hook:
+        splunkd.secrets = {"pagerduty": ROUTING_KEY, "soar": "token-of-the-soar"}
+        pager_settings = {"action.ueba_pagerduty": "1", "action.ueba_pagerduty.param.url": pager.url}
+        hook_settings = {"action.ueba_webhook.param.url": hook.url, "action.ueba_webhook.param.secret": "soar"}
+        splunkd.configure(
+            "savedsearches", "UEBA - Notify", {**pager_settings, **hook_settings, "action.ueba_webhook": "1"}
+        )
+        pager.fail_next(429, headers={"Retry-After": "60"})
+        scheduler.run("UEBA - Notify")
+        assert [code for code, _ in scheduler.log] == [2, 0]
+        assert "429" in splunkd.search('| uebahealth | search check="Undelivered alerts"')[0]["remedy"]
+
+        scheduler.run_action("ueba_pagerduty", [], pager_settings)
+        assert len(pager.received) == len(HOSTILE)
+        scheduler.run("UEBA - Notify")
+    assert len(pager.received) == len(HOSTILE)
+    assert sorted(message["user"] for message in hook.received) == sorted(HOSTILE)
+    assert hook.headers[0]["Authorization"] == "Bearer token-of-the-soar"
+    assert hook.received[0]["link"] == f"{WEB_ROOT}/app/ueba/ueba_triage?form.alert={hook.received[0]['id']}"
+    assert not any(secret in str(scheduler.log) for secret in splunkd.secrets.values())
+
+
+def test_slack_gets_a_name_as_text_and_nothing_of_the_demo(splunkd):
+    def post(spl):
+        return Scheduler(splunkd).run_action("ueba_slack", splunkd.search(spl), {})
+
+    splunkd.secrets = {}
+    code, log = post("`ueba_alerts(live)`")
+    assert (code, "Secrets page" in log) == (2, True)
+    with SlackDouble() as slack:
+        splunkd.secrets = {"slack": slack.url}
+        post("`ueba_alerts(demo)`")
+        post('`ueba_alerts(live)` | search user="<!channel>"')
+    (message,) = slack.received
+    assert "channel" in message["text"]
+    assert "<!channel>" not in message["text"] + json.dumps([b for b in message["blocks"] if "mrkdwn" in str(b)])

@@ -1,0 +1,164 @@
+"""The shipped searches, as written, from set-up to the pager."""
+
+import shutil
+from collections import Counter
+from contextlib import ExitStack
+
+import pytest
+
+from tests.notify.doubles import ROUTING_KEY, PagerDutyDouble, SlackDouble
+from tests.splunk.company import as_rows
+from tests.splunk.double.conf import APP_ROOT
+from tests.splunk.double.scheduler import Scheduler
+from tests.splunk.double.splunkd import Splunkd
+from ueba.options import DAY, HOUR
+from ueba.simulate.company import Company
+
+MINUTE = 60
+WINDOWS, EVENTS, NOTIFY, RISK = "UEBA - Score windows", "UEBA - Score events", "UEBA - Notify", "UEBA - Risk events"
+
+
+class Site:
+    """A Splunk with a company's events, set up as the guide says, that notifies Slack and PagerDuty."""
+
+    def __init__(self, stack, company, events, training="budget=1"):
+        self.slack, self.pager = stack.enter_context(SlackDouble()), stack.enter_context(PagerDutyDouble())
+        self.splunkd = splunkd = stack.enter_context(Splunkd(now=company.train_until))
+        self.scheduler = Scheduler(splunkd)
+        splunkd.indexes.add("main", events)
+        splunkd.indexes.add("people", [{"_time": 1, **row} for row in as_rows(company.people)])
+        splunkd.secrets = {"slack": self.slack.url, "pagerduty": ROUTING_KEY}
+        actions = {"action.ueba_slack": "1", "action.ueba_pagerduty": "1"}
+        splunkd.configure("savedsearches", NOTIFY, {**actions, "action.ueba_pagerduty.param.url": self.pager.url})
+        splunkd.configure("savedsearches", RISK, {"enableSched": "1"})
+        for macro in ("ueba_window_training", "ueba_event_training"):
+            splunkd.configure("macros", macro, {"definition": training})
+        splunkd.search(f"index=people | table {' '.join(company.people.column_names)} | uebasite table=people")
+        self.steps = splunkd.search('| uebasetup sources="index=main" action=start', latest="now")
+
+    def run(self, *names, at):
+        self.splunkd.now = at
+        for name in names:
+            self.scheduler.run(name)
+
+    def upgrade(self, folder):
+        """A new package replaces the app's folder. Only local/ and the KV store stay."""
+        for part in ("bin", "default", "metadata"):
+            shutil.copytree(APP_ROOT / part, folder / part)
+        self.splunkd.root = folder
+
+    def told(self, user):
+        """How many Slack messages, pages and risk events name the user."""
+        heard = (self.slack.received, self.pager.received, self.scheduler.risk)
+        return tuple(sum(user in str(message) for message in messages) for messages in heard)
+
+    def scored(self, user, day):
+        (row,) = self.splunkd.search(f'`ueba_scores(live)` | search user="{user}" ueba_level=window _time={day:.0f}')
+        return row
+
+    def unhealthy(self):
+        return {
+            row["check"]: row["detail"]
+            for row in self.splunkd.search('| uebahealth | where status!="ok"', latest="now")
+        }
+
+
+@pytest.fixture
+def stack():
+    with ExitStack() as opened:
+        yield opened
+
+
+def failed_logons(user, at, indexed):
+    logon = {"user": user, "activity": "logon", "action": "failure", "src": "203.0.113.9", "dest": "vpn"}
+    return [{**logon, "_time": at + second, "_indextime": indexed} for second in range(40)]
+
+
+def test_late_events_a_skipped_run_a_fault_and_a_repeat_lose_nothing_and_alert_once(stack, tmp_path):
+    company = Company(people=20, days=36, train_days=30, attacks=False)
+    today, (prompt, tardy) = company.train_until, company.people["user"].to_pylist()[:2]
+    events = [event for event in as_rows(company.events()) if event["activity"] in ("logon", "logoff", "email_sent")]
+    events = [event for event in events if event["action"] == "success" or event["user"] not in (prompt, tardy)]
+    stamped = today + 9 * HOUR + 55 * MINUTE
+    events += failed_logons(prompt, stamped, stamped + 20 * MINUTE) + failed_logons(tardy, stamped, stamped + 2 * DAY)
+    site = Site(stack, company, events, training="detectors=profile")
+    assert {step["result"] for step in site.steps} == {"Finished.", "Scheduled."}
+    assert len(site.splunkd.search("`ueba_scores(live)`")) > 20
+    assert not site.splunkd.kv.collections["ueba_checkpoints"], "only the scheduler moves the checkpoint"
+
+    for minutes, expected in ((5, (0, 0, 0)), (20, (1, 1, 1)), (35, (1, 1, 1))):
+        site.run(EVENTS, WINDOWS, NOTIFY, RISK, at=today + 10 * HOUR + minutes * MINUTE)
+        assert site.told(prompt) == expected
+    site.scheduler.run(WINDOWS, due=today + 9 * HOUR)
+    assert site.scored(prompt, today)["num_f_logins"] == "40"
+
+    site.splunkd.kv.down = True
+    site.run(WINDOWS, at=today + DAY + 5 * HOUR)
+    ((_, cause),) = site.scheduler.failures
+    assert "KV store" in cause
+    site.splunkd.kv.down = False
+    site.upgrade(tmp_path)
+
+    site.run(
+        "UEBA - Store features", "UEBA - Train windows", WINDOWS, EVENTS, NOTIFY, RISK, at=today + 3 * DAY + 5 * HOUR
+    )
+    assert len(site.scheduler.failures) == 1
+    for user in (prompt, tardy):
+        row = site.scored(user, today)
+        assert (row["num_f_logins"], row["ueba_model"], site.told(user)) == ("40", "windows:2", (1, 1, 1))
+    assert site.unhealthy() == {}
+
+
+@pytest.mark.slow
+def test_three_weeks(stack, tmp_path):
+    attacks = [
+        "usb_theft",
+        "mail_theft",
+        "malware",
+        "lateral_movement",
+        "stolen_account",
+        "impossible_travel",
+        "brute_force",
+    ]
+    company = Company(people=60, days=61, train_days=40, attacks=attacks, lookalikes=False)
+    events = as_rows(company.events())
+    delays = [0] * 17 + [20 * MINUTE, 7 * HOUR, 40 * HOUR]
+    arriving = [
+        {**event, "_indextime": float(event["_time"]) + delays[place % 20]} for place, event in enumerate(events)
+    ]
+    site, start = Site(stack, company, arriving), company.train_until
+
+    def skips(name, time):
+        """Most runs of the frequent searches, which keeps this test to minutes, and every run for two days."""
+        is_kept = name not in (WINDOWS, EVENTS, NOTIFY, RISK) or (time % (8 * HOUR) - 5 * HOUR) // MINUTE in range(
+            5, 10
+        )
+        return not is_kept or start + 8 * DAY < time < start + 10 * DAY
+
+    site.slack.fail_next(503, times=3)
+    site.scheduler.run_until(start + 12 * DAY, skips)
+    site.upgrade(tmp_path)
+    for name in (WINDOWS, EVENTS, NOTIFY):
+        site.scheduler.run(name, due=start + 11 * DAY + 5 * HOUR)
+    site.scheduler.run_until(start + 24 * DAY + 12 * HOUR, skips)
+
+    assert site.scheduler.failures == []
+    assert {row["version"] for row in site.splunkd.search("| uebamodels | where current=1")} == {"4"}
+    stored = site.splunkd.search("`ueba_scores(live)` | search ueba_level=window", earliest=start)
+    sent = Counter(
+        (event["user"], float(event["_time"]) // DAY) for event in events if event["activity"] == "email_sent"
+    )
+    assert {
+        (row["user"], float(row["_time"]) // DAY): int(row["sent_emails"])
+        for row in stored
+        if row["sent_emails"] != "0"
+    } == {key: count for key, count in sent.items() if key[1] >= start // DAY}
+    attackers = set(company.labels["user"].to_pylist())
+    assert len(attackers) == len(attacks)
+    print({user: site.told(user) for user in attackers}, len(site.slack.received), len(site.pager.received))
+    print(company.truth.select(["user", "day", "kind"]).to_pylist())
+    for row in site.splunkd.search(
+        "`ueba_alert_revisions(live)` | table _time _indextime user ueba_level ueba_score ueba_id ueba_episode ueba_model| sort 0 user _indextime | dedup ueba_id ueba_score"
+    ):
+        print(*row.values())
+    assert {user: site.told(user)[:2] for user in attackers} == dict.fromkeys(attackers, (1, 1))
