@@ -22,7 +22,8 @@ class GraphWriter:
 
     def __call__(self, operator: str, *inputs: str | float | np.ndarray, domain: str = "", **attributes: Any) -> str:
         result = f"{operator}_{len(self._nodes)}"
-        node = helper.make_node(operator, [self._name(value) for value in inputs], [result], domain=domain)
+        # onnxruntime 1.19 refuses a graph in which it has fused unnamed nodes twice.
+        node = helper.make_node(operator, [self._name(value) for value in inputs], [result], result, domain=domain)
         node.attribute.extend(_attribute(name, value) for name, value in attributes.items())
         self._nodes.append(node)
         return result
