@@ -1,7 +1,6 @@
 """Posting JSON to a service, and what its answer means for trying again.
 
-This uses the standard library because urllib3 2 refuses the OpenSSL 1.0.2 that Splunk 9 ships. An address can
-itself be a secret, so no message quotes an address, a header or an answer's body.
+An address can itself be a secret, so no message quotes an address, a header or an answer's body.
 """
 
 from __future__ import annotations
@@ -9,24 +8,20 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-import ssl
 import urllib.request
 from abc import ABC, abstractmethod
 from functools import cached_property
 from http.client import HTTPException
 from typing import Any, ClassVar
 from urllib.error import HTTPError
-from urllib.parse import urlsplit
-
-import certifi
 
 from ueba import __version__
 from ueba.errors import OptionError, ServiceError
 from ueba.notify.finding import Finding
+from ueba.web import is_safe, opener
 
 TIMEOUT_SECONDS = 10
 MAX_RETRY_AFTER_SECONDS = 3600
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class RejectedError(ServiceError):
@@ -56,8 +51,8 @@ class Notifier(ABC):
     ) -> None:
         self.name = name or self.service
         self.min_score = self.default_min_score if min_score is None else min_score
-        self._url, self._secret, self._ca_file = url.strip(), secret.strip(), ca_file or None
-        if not _is_safe(self._url):
+        self._url, self._secret, self._ca_file = url.strip(), secret.strip(), ca_file
+        if not is_safe(self._url):
             raise OptionError(f"The address for {self.name} cannot be used; give an https:// URL with no user name.")
         if not re.fullmatch(r"[!-~]*", self._secret):
             raise OptionError(f"The secret for {self.name} has a space or an unusual character; copy it again.")
@@ -103,27 +98,4 @@ class Notifier(ABC):
 
     @cached_property
     def _opener(self) -> urllib.request.OpenerDirector:
-        """Follows no redirect, which would drop the body and carry the secret to a place nobody configured."""
-        opener = urllib.request.OpenerDirector()
-        opener.add_handler(urllib.request.HTTPErrorProcessor())
-        opener.add_handler(urllib.request.HTTPDefaultErrorHandler())
-        if urlsplit(self._url).scheme == "http":
-            opener.add_handler(urllib.request.HTTPHandler())
-            return opener
-        trust = ssl.create_default_context()
-        for authorities in filter(None, (certifi.where(), self._ca_file)):  # Splunk's Python finds none by itself.
-            trust.load_verify_locations(authorities)
-        opener.add_handler(urllib.request.ProxyHandler())
-        opener.add_handler(urllib.request.HTTPSHandler(context=trust))
-        return opener
-
-
-def _is_safe(url: str) -> bool:
-    """Findings and secrets may travel in the clear only within this machine."""
-    try:
-        parts = urlsplit(url)
-        private = parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in _LOOPBACK)
-        plain = re.fullmatch(r"[!-~]+", url) and parts.hostname and "@" not in parts.netloc and parts.port != 0
-    except ValueError:
-        return False
-    return bool(private and plain)
+        return opener(self._url, self._ca_file)

@@ -8,7 +8,7 @@ from typing import Any
 from ueba.errors import ModelError
 from ueba.store.base import Store
 
-REPORTED = ("recipe", "level", "rows", "users", "first_time", "last_time", "budget", "drift")
+REPORTED = ("recipe", "level", "rows", "users", "first_time", "last_time", "budget", "drift", "drifted")
 
 
 def version_rows(store: Store, model: str | None = None) -> list[dict[str, Any]]:
