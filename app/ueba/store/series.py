@@ -8,6 +8,7 @@ A writer stores its pieces and then creates the next manifest. Only one writer c
 
 from __future__ import annotations
 
+import json
 import os
 import time
 from collections.abc import Iterable, Mapping
@@ -128,7 +129,8 @@ class Series:
         if not self._claim(self._key(sequence), document):
             self._discard(pieces)
             raise self.conflict()
-        return Bundle(self, sequence, unseal(document, self.what) or content)
+        # Through JSON, so that the writer sees what any reader will.
+        return Bundle(self, sequence, json.loads(json.dumps(content)))
 
     def overdue(self) -> bool:
         """Whether enough has expired to be worth a collection, which reads every manifest."""
@@ -140,6 +142,8 @@ class Series:
         pieces = self._backend.keys(self._files)
         history = self.history()
         newest = max(history, default=0)
+        if not history.get(newest):
+            return  # Nothing says which pieces the current state needs.
         just_replaced = {sequence - 1 for sequence, bundle in history.items() if _age(bundle) < GRACE_SECONDS}
         kept = {newest, *just_replaced, *(bundle.sequence for bundle in keep(history))}
         needed = {
