@@ -14,7 +14,11 @@ _IR_VERSION = 8
 
 
 class GraphWriter:
-    """Adds one node per call, and returns the name of its result. Numbers and arrays become constants."""
+    """Adds one node per call, and returns the name of its result. Numbers and arrays become constants.
+
+    The last digit of onnxruntime's own ReduceSum, Elu, Softplus and Sqrt can depend on a row's place in its batch, so
+    there are methods to use instead.
+    """
 
     def __init__(self) -> None:
         self._nodes: list[NodeProto] = []
@@ -32,19 +36,20 @@ class GraphWriter:
         return self("Add", self("MatMul", x, weights), bias)
 
     def row_sums(self, x: str, width: int, factor: float = 1.0) -> str:
-        """(n, 1). ReduceSum's order of adding, and so its last digit, would depend on the row's place in memory."""
+        """(n, 1)."""
         return self("MatMul", x, np.full((width, 1), factor))
 
     def elu(self, x: str) -> str:
-        """By exp(x) - 1 = 2 t / (1 - t), where t = tanh(x / 2), for the same reason as `softplus`."""
+        """By exp(x) - 1 = 2 t / (1 - t), where t = tanh(x / 2)."""
         half = self("Tanh", self("Mul", self("Min", x, 0.0), 0.5))
         return self("Add", self("Relu", x), self("Div", self("Add", half, half), self("Sub", 1.0, half)))
 
     def softplus(self, x: str) -> str:
-        """In double precision: the last digit of onnxruntime's own depends on the row's place in its batch."""
-        wide, one = (self("Cast", value, to=TensorProto.DOUBLE) for value in (x, 1.0))
-        excess = self("Log", self("Add", one, self("Exp", self("Neg", self("Abs", wide)))))
+        excess = self("Log", self("Add", self._double(1.0), self("Exp", self("Neg", self("Abs", self._double(x))))))
         return self("Add", self("Relu", x), self("Cast", excess, to=TensorProto.FLOAT))
+
+    def sqrt(self, x: str) -> str:
+        return self("Cast", self("Sqrt", self._double(x)), to=TensorProto.FLOAT)
 
     def columns(self, x: str, start: int, stop: int) -> str:
         return self("Slice", x, np.array([start]), np.array([stop]), np.array([1]))
@@ -66,6 +71,9 @@ class GraphWriter:
         operator_sets = [helper.make_opsetid(*entry) for entry in _OPERATOR_SETS.items()]
         model = helper.make_model(graph, opset_imports=operator_sets, ir_version=_IR_VERSION, producer_name="ueba")
         return model.SerializeToString()
+
+    def _double(self, value: str | float) -> str:
+        return self("Cast", value, to=TensorProto.DOUBLE)
 
     def _name(self, value: str | float | np.ndarray) -> str:
         if isinstance(value, str):

@@ -125,7 +125,7 @@ def export_sequence(encoder: Encoder, head: Head) -> bytes:
     z = write_step(graph, encoder.parameters[4:8], lower, upper)
 
     moved = graph("Mul", graph("Sub", z, baseline), started)
-    drift = graph("Sqrt", graph.row_sums(graph("Mul", moved, moved), WIDTH))
+    drift = graph.sqrt(graph.row_sums(graph("Mul", moved, moved), WIDTH))
     baseline = graph("Sub", z, graph("Mul", moved, 1 - BASELINE_WEIGHT))
     alpha = head.write_alpha(graph, graph("Concat", z, standardised, axis=1))
     strength = graph.row_sums(alpha, CLUSTERS)
