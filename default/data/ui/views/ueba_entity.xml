@@ -1,0 +1,219 @@
+<dashboard version="2" theme="light">
+  <label>Entity</label>
+  <description>One entity against its own history and its peers.</description>
+  <definition><![CDATA[
+{
+  "title": "Entity",
+  "description": "One entity against its own history and its peers.",
+  "inputs": {
+    "data": {
+      "type": "input.dropdown",
+      "title": "Data",
+      "options": {
+        "token": "data",
+        "defaultValue": "live",
+        "items": [{"label": "Live", "value": "live"}, {"label": "Demo (simulated)", "value": "demo"}]
+      }
+    },
+    "period": {
+      "type": "input.timerange",
+      "title": "Period",
+      "options": {"token": "period", "defaultValue": "-90d@d,now"}
+    },
+    "user": {"type": "input.text", "title": "Entity", "options": {"token": "user", "defaultValue": "(riskiest)"}},
+    "measure": {
+      "type": "input.dropdown",
+      "title": "Measure",
+      "options": {
+        "token": "measure",
+        "defaultValue": "num_logins",
+        "items": [
+          {"label": "Logons", "value": "num_logins"},
+          {"label": "Failed logons", "value": "num_f_logins"},
+          {"label": "Hosts", "value": "num_hosts"},
+          {"label": "Accesses", "value": "access_count"},
+          {"label": "Bytes accessed", "value": "access_bytes"},
+          {"label": "Processes", "value": "num_new_process"},
+          {"label": "File events", "value": "file_count"},
+          {"label": "USB uses", "value": "usb_count"},
+          {"label": "Emails sent", "value": "sent_emails"},
+          {"label": "Bytes emailed", "value": "sent_emails_size"},
+          {"label": "Web requests", "value": "web_count"},
+          {"label": "Web bytes", "value": "web_bytes"}
+        ]
+      }
+    }
+  },
+  "defaults": {
+    "dataSources": {
+      "ds.search": {"options": {"queryParameters": {"earliest": "$period.earliest$", "latest": "$period.latest$"}}}
+    },
+    "tokens": {
+      "Riskiest": {"result.Entity": {"value": "(nobody)"}},
+      "Profile": {"result.Group": {"value": "(nobody)"}}
+    }
+  },
+  "dataSources": {
+    "riskiest": {
+      "type": "ds.search",
+      "name": "Riskiest",
+      "options": {
+        "query": "`ueba_alerts($data$)` | stats max(ueba_risk) as risk by user | sort 100 -risk\n| eval Entity=user, Risk=round(risk) | table Entity Risk",
+        "enableSmartSources": true
+      }
+    },
+    "chosen": {
+      "type": "ds.search",
+      "name": "Chosen",
+      "options": {
+        "query": "| makeresults | eval user=if($user|s$=\"(riskiest)\", $Riskiest:result.Entity|s$, lower($user|s$)) | table user",
+        "enableSmartSources": true
+      }
+    },
+    "profile": {
+      "type": "ds.search",
+      "name": "Profile",
+      "options": {
+        "query": "`ueba_score_revisions($data$)` user=$Chosen:result.user|s$ | `ueba_newest` | where user=$Chosen:result.user|s$\n| sort 0 -_time\n| stats first(group) as Group first(ueba_status) as Baseline first(ueba_risk) as risk sum(ueba_alert) as Alerts max(_time) as last by user\n| eval Entity=user, Group=coalesce(Group, \"(none)\"), Risk=round(risk), \"Last scored\"=strftime(last, \"%Y-%m-%d %H:%M\")\n| table Entity Group Baseline Alerts Risk \"Last scored\"",
+        "enableSmartSources": true
+      }
+    },
+    "timeline": {
+      "type": "ds.search",
+      "name": "Timeline",
+      "options": {
+        "query": "`ueba_score_revisions($data$)` user=$Chosen:result.user|s$ | `ueba_newest` | where user=$Chosen:result.user|s$\n| eval _time=_time-_time%86400\n| stats max(ueba_score) as score max(ueba_risk) as Risk by _time\n| eval Ordinary=if(score<0.7, score, null()), Medium=if(score>=0.7 AND score<0.85, score, null()), High=if(score>=0.85, score, null())\n| table _time Ordinary Medium High Risk"
+      }
+    },
+    "peers": {
+      "type": "ds.search",
+      "name": "Peers",
+      "options": {
+        "query": "`ueba_windows($data$)` (group=$Profile:result.Group|s$ OR NOT group=*)\n| where coalesce(group, \"(none)\")=$Profile:result.Group|s$ AND `ueba_closed`\n| rename $measure|s$ as value\n| stats max(value) as value by _time, user\n| eval own=if(user=$Chosen:result.user|s$, value, null()), peer=if(user=$Chosen:result.user|s$, null(), value)\n| stats max(own) as Observed avg(peer) as peers by _time\n| eventstats avg(Observed) as usual | where isnotnull(usual)\n| eval \"Own average\"=round(usual, 1), \"Active peers' average\"=round(peers, 1)\n| table _time Observed \"Own average\" \"Active peers' average\""
+      }
+    },
+    "unusual": {
+      "type": "ds.search",
+      "name": "Unusual",
+      "options": {
+        "query": "`ueba_score_revisions($data$)` user=$Chosen:result.user|s$ | `ueba_newest` | where user=$Chosen:result.user|s$\n| sort 20 -ueba_score | `ueba_contributors`\n| eval From=strftime(_time, \"%Y-%m-%d %H:%M\"), Score=`ueba_short_score`\n| table From Score Feature Observed Expected Peers Share _events _written"
+      }
+    },
+    "firsts": {
+      "type": "ds.search",
+      "name": "First seen",
+      "options": {
+        "query": "`ueba_windows($data$)` user=$Chosen:result.user|s$ | where user=$Chosen:result.user|s$\n| uebainsights view=firsts\n| eval First=strftime(_time, \"%Y-%m-%d %H:%M\"), Name=name, What=kind.\" \".field, Events=events\n| table First Name What Events"
+      }
+    }
+  },
+  "visualizations": {
+    "riskiest": {
+      "type": "splunk.table",
+      "title": "Riskiest entities",
+      "description": "Click one, or type any name above.",
+      "dataSources": {"primary": "riskiest"},
+      "options": {
+        "count": 15,
+        "showInternalFields": false,
+        "columnFormat": {"Entity": {"width": 170}, "Risk": {"width": 80}}
+      },
+      "eventHandlers": [
+        {"type": "drilldown.setToken", "options": {"tokens": [{"token": "user", "key": "row.Entity.value"}]}}
+      ]
+    },
+    "profile": {
+      "type": "splunk.table",
+      "dataSources": {"primary": "profile"},
+      "options": {"count": 10, "showInternalFields": false}
+    },
+    "timeline": {
+      "type": "splunk.column",
+      "title": "Timeline",
+      "description": "Each day's highest score, and the risk that alerts add up to.",
+      "dataSources": {"primary": "timeline"},
+      "options": {
+        "xAxisTitleVisibility": "hide",
+        "legendDisplay": "bottom",
+        "stackMode": "stacked",
+        "overlayFields": ["Risk"],
+        "showOverlayY2Axis": true,
+        "yAxisMax": 1,
+        "yAxisTitleText": "Score",
+        "y2AxisTitleText": "Risk",
+        "seriesColorsByField": {"Ordinary": "#9aa5b1", "Medium": "#d98a1f", "High": "#c43d3d", "Risk": "#3c444d"},
+        "nullValueDisplay": "connect"
+      }
+    },
+    "peers": {
+      "type": "splunk.column",
+      "title": "Against its own average and its peers",
+      "description": "The measure chosen above, per window.",
+      "dataSources": {"primary": "peers"},
+      "options": {
+        "xAxisTitleVisibility": "hide",
+        "legendDisplay": "bottom",
+        "overlayFields": ["Own average", "Active peers' average"],
+        "yAxisTitleVisibility": "hide",
+        "seriesColorsByField": {"Observed": "#2a6fb0", "Own average": "#3c444d", "Active peers' average": "#d98a1f"}
+      }
+    },
+    "unusual": {
+      "type": "splunk.table",
+      "title": "Observed against expected",
+      "description": "What made up the highest scores. Click for the raw events.",
+      "dataSources": {"primary": "unusual"},
+      "options": {
+        "count": 9,
+        "showInternalFields": false,
+        "columnFormat": {
+          "From": {"width": 130},
+          "Score": {"rowBackgroundColors": "> table | seriesByName('Score') | rangeValue(severity)", "width": 80},
+          "Feature": {"width": 200},
+          "Observed": {"width": 110},
+          "Expected": {"width": 110},
+          "Peers": {"width": 165},
+          "Share": {"width": 80}
+        }
+      },
+      "context": {
+        "severity": [
+          {"to": 0.7, "value": "transparent"},
+          {"from": 0.7, "to": 0.85, "value": "#fbe3bd"},
+          {"from": 0.85, "value": "#f5bcbc"}
+        ]
+      },
+      "eventHandlers": [
+        {
+          "type": "drilldown.customUrl",
+          "options": {
+            "url": "/app/ueba/search?q=$row._events.value|u$&earliest=0&latest=$row._written.value|u$",
+            "newTab": true
+          }
+        }
+      ]
+    },
+    "firsts": {
+      "type": "splunk.table",
+      "title": "First seen in this period",
+      "description": "Newest first, without what the earliest window held.",
+      "dataSources": {"primary": "firsts"},
+      "options": {"count": 9, "showInternalFields": false}
+    }
+  },
+  "layout": {
+    "type": "grid",
+    "options": {"width": 1440},
+    "globalInputs": ["data", "period", "user", "measure"],
+    "structure": [
+      {"item": "riskiest", "type": "block", "position": {"x": 0, "y": 0, "w": 280, "h": 730}},
+      {"item": "profile", "type": "block", "position": {"x": 280, "y": 0, "w": 1160, "h": 110}},
+      {"item": "timeline", "type": "block", "position": {"x": 280, "y": 110, "w": 1160, "h": 310}},
+      {"item": "peers", "type": "block", "position": {"x": 280, "y": 420, "w": 1160, "h": 310}},
+      {"item": "unusual", "type": "block", "position": {"x": 0, "y": 730, "w": 900, "h": 560}},
+      {"item": "firsts", "type": "block", "position": {"x": 900, "y": 730, "w": 540, "h": 560}}
+    ]
+  }
+}
+  ]]></definition>
+</dashboard>

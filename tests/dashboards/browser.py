@@ -1,0 +1,112 @@
+"""Opens the dashboards in Chromium, drawn by Splunk's own packages. The test answers each request itself."""
+
+import filecmp
+import json
+import shutil
+import subprocess
+from datetime import datetime, timezone
+from graphlib import TopologicalSorter
+from pathlib import Path
+from urllib.parse import urlencode, urlsplit
+
+from tests.dashboards.views import VIEWS
+from tests.splunk.double.syntax import SearchFailedError, SplError
+
+SOURCES = Path(__file__).parent / "studio"
+ORIGIN = "http://localhost"
+PAGE = """<!doctype html><meta charset="utf-8"><body style="margin: 0; font-family: sans-serif; background: #f2f4f5">
+<div id="dashboard"></div><script>window.definition = {definition}</script><script src="/page.js"></script>"""
+
+
+def build_bundle(folder):
+    """Installs and bundles the npm packages in `folder`, unless that was done for today's sources."""
+    bundle = folder / "page.js"
+    _, changed, missing = filecmp.cmpfiles(SOURCES, folder, ["package.json", "page.jsx"], shallow=False)
+    if changed or missing or not bundle.exists():
+        bundle.unlink(missing_ok=True)
+        shutil.copytree(SOURCES, folder, dirs_exist_ok=True)
+        subprocess.run(["npm", "install", "--legacy-peer-deps", "--no-audit", "--no-fund"], cwd=folder, check=True)
+        subprocess.run(["npm", "run", "build"], cwd=folder, check=True)
+    return bundle
+
+
+def as_columns(rows):
+    """As splunkd's `json_cols` output. The double's rows leave out nulls, so the fields' order is pieced together."""
+    order = TopologicalSorter()
+    for row in rows:
+        for before, name in zip([None, *row], row):
+            order.add(name, *filter(None, [before]))
+    columns = {name: [row.get(name) for row in rows] for name in order.static_order()}
+    if "_time" in columns:
+        columns["_time"] = [datetime.fromtimestamp(float(time), timezone.utc).isoformat() for time in columns["_time"]]
+    return {"fields": [{"name": name} for name in columns], "columns": list(columns.values())}
+
+
+class Studio:
+    """One browser window. `search(spl, earliest, latest)` gives a search's rows."""
+
+    def __init__(self, browser, bundle, search):
+        self.failures = []
+        self._bundle = bundle
+        self._search = search
+        context = browser.new_context(viewport={"width": 1440, "height": 900}, timezone_id="UTC")
+        context.set_default_timeout(180_000)
+        context.route("**/*", self._answer)
+        context.expose_function("search", self._run)
+        context.on("weberror", lambda event: self.failures.append(str(event.error)))
+        self.page = context.new_page()
+
+    def open(self, view, **tokens):
+        self.page.goto(f"{ORIGIN}/app/ueba/{view}?{urlencode({f'form.{k}': v for k, v in tokens.items()})}")
+        self.settle()
+
+    def reload(self):
+        self.page.reload()
+        self.settle()
+
+    def close(self):
+        self.page.context.close()
+
+    def text(self, panel):
+        """Empty if the panel is hidden."""
+        return "".join(self._panel(panel).all_inner_texts())
+
+    def click(self, panel, text):
+        self._row(panel, text).click()
+        self.settle()
+
+    def follow(self, panel, text):
+        """Clicks a link that opens a new tab, and returns the tab's address."""
+        with self.page.expect_popup() as opened:
+            self._row(panel, text).click()
+        opened.value.wait_for_load_state()
+        address = opened.value.url
+        opened.value.close()
+        return address
+
+    def settle(self):
+        """Waits until no search has run for a while, since one search's result can start the next."""
+        self.page.evaluate("window.lastActivity = Date.now()")
+        self.page.wait_for_selector('[data-test="select-outline"]')
+        self.page.wait_for_function("!window.running && Date.now() - window.lastActivity > 2000")
+
+    def _panel(self, name):
+        return self.page.locator(f'[data-test="select-outline"][data-id="{name}"]')
+
+    def _row(self, panel, text):
+        return self._panel(panel).locator("td, a").filter(has_text=text).first
+
+    def _run(self, spl, period):
+        try:
+            return {"data": as_columns(self._search(spl, period.get("earliest"), period.get("latest")))}
+        except (SearchFailedError, SplError) as error:
+            self.failures.append(str(error))
+            return {"error": str(error)}
+
+    def _answer(self, route):
+        name = urlsplit(route.request.url).path.rpartition("/")[2]
+        if name == "page.js":
+            route.fulfill(path=self._bundle)
+        else:
+            page = PAGE.format(definition=json.dumps(VIEWS[name].definition)) if name in VIEWS else ""
+            route.fulfill(body=page, content_type="text/html")

@@ -1,0 +1,101 @@
+"""What analysts do on the dashboards."""
+
+import pytest
+
+from tests.dashboards.site import INCIDENT, NEW_HOST, ODD_NAMES, query_of, run_link
+from tests.splunk.double.syntax import SearchFailedError
+
+
+def verdicts(splunkd):
+    return [(row["user"], row["verdict"], row["who"]) for row in splunkd.search("| uebafeedback action=list")]
+
+
+def test_a_verdict_takes_two_clicks_and_does_not_pass_to_the_next_alert(splunkd, window):
+    page = window(splunkd)
+    page.open("ueba_triage")
+    page.click("queue", "=1+1")
+    assert verdicts(splunkd) == []
+    page.click("choices", "True positive")
+    assert "=1+1" not in page.text("queue")
+    assert "True positive, by ana" in page.text("standing")
+    page.click("queue", "<!channel>")
+    assert verdicts(splunkd) == [("=1+1", "true_positive", "ana")]
+    assert not page.text("standing")
+    assert not page.failures
+
+
+def test_a_reload_writes_nothing_even_after_a_colleague_has_undone_the_verdict(splunkd, window):
+    page, colleague = window(splunkd), window(splunkd, "max")
+    page.open("ueba_triage")
+    page.click("queue", "=1+1")
+    page.click("choices", "Behaviour change")
+    (verdict,) = splunkd.search("| uebafeedback action=list")
+    colleague.open("ueba_triage", alert=verdict["ueba_id"], show="all")
+    assert "Verdict: Behaviour change" in colleague.text("queue")
+    colleague.click("standing", "by ana")
+    page.reload()
+    assert verdicts(splunkd) == []
+
+    page.click("choices", "Behaviour change")
+    colleague.reload()
+    assert verdicts(splunkd) == [("=1+1", "fp_behaviour_change", "ana")]
+    assert not page.failures + colleague.failures
+
+
+def test_a_failed_verdict_is_shown_with_a_way_to_its_cause_and_can_be_given_again(splunkd, window, monkeypatch):
+    page = window(splunkd)
+    page.open("ueba_triage")
+    page.click("queue", "=1+1")
+    with monkeypatch.context() as outage:
+        outage.setattr(splunkd.kv, "down", True)
+        page.click("choices", "Known exception")
+        with pytest.raises(SearchFailedError, match="KV store"):
+            run_link(splunkd, page.follow("give_failed", "was not recorded"))
+    assert verdicts(splunkd) == []
+    page.click("choices", "Known exception")
+    assert verdicts(splunkd) == [("=1+1", "fp_known_exception", "ana")]
+    assert not page.text("give_failed")
+
+
+@pytest.mark.parametrize("name", ODD_NAMES)
+def test_a_name_stays_text_from_the_queue_to_the_raw_events(name, splunkd, window):
+    page = window(splunkd)
+    page.open("ueba_triage")
+    page.click("queue", name)
+    assert {event["user"] for event in run_link(splunkd, page.follow("why", "_count"))} == {name}
+    tokens = {key.removeprefix("form."): value for key, value in query_of(page.follow("alert", name)).items()}
+    page.open("ueba_entity", **tokens)
+    assert [other for other in ODD_NAMES if other in page.text("profile")] == [name]
+    assert NEW_HOST in page.text("firsts") and "ws-" not in page.text("firsts")
+    assert not page.failures
+
+
+def test_a_note_stays_text_and_is_not_kept_for_the_next_alert(splunkd, window):
+    note = 'see \\ "this" | delete'
+    alert = splunkd.search('`ueba_alerts(live)` | where user="=1+1"')[0]["ueba_id"]
+    page = window(splunkd)
+    page.open("ueba_triage", alert=alert, notes=note)
+    page.click("choices", "True positive")
+    assert note in page.text("standing")
+    page.click("queue", "<!channel>")
+    page.click("choices", "True positive")
+    assert [row["notes"] for row in splunkd.search("| uebafeedback action=list")] == [note, "-"]
+
+
+def test_an_incident_is_declared_by_a_click_and_withdrawn_for_good(splunkd, window):
+    page = window(splunkd)
+    page.open("ueba_health", **INCIDENT)
+    assert INCIDENT["name"] not in page.text("incidents")
+    page.click("draft", "Declare")
+    page.click("incidents", INCIDENT["name"])
+    page.reload()
+    assert splunkd.search("| uebafeedback action=incidents") == []
+    assert not page.failures
+
+
+def test_an_incident_with_an_unreadable_time_is_shown_as_refused(splunkd, window):
+    page = window(splunkd)
+    page.open("ueba_health", **{**INCIDENT, "end": "soon"})
+    page.click("draft", "Declare")
+    with pytest.raises(SearchFailedError, match="The option end cannot be 'soon'"):
+        run_link(splunkd, page.follow("declare_failed", "was not declared"))
