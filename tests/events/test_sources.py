@@ -140,5 +140,7 @@ def test_one_day_in_seven_formats_gives_identical_features(tmp_path):
     for name, write in formats.items():
         (tmp_path / name).write_text("\n".join(json.dumps(write(f"2026-03-02T{time}Z", ok)) for time, ok in day))
         rows[name] = features(read_batches(tmp_path / name, Notes()))
-    assert [(row["user"], row["num_logins"], row["avg_sec_bet_f_logins"]) for row in rows["canonical"]] == [("ann", 2, 40)]
+    assert [(row["user"], row["num_logins"], row["avg_sec_bet_f_logins"]) for row in rows["canonical"]] == [
+        ("ann", 2, 40)
+    ]
     assert rows == dict.fromkeys(formats, rows["canonical"])

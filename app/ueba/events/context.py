@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from ueba.events.distinct import encode, spread
 from ueba.events.places import Place
 from ueba.events.site import Site
-from ueba.files.columns import as_text, mask
+from ueba.files.columns import is_valid, mask
 
 _PLACE = pa.struct(
     [("lat", pa.float64()), ("lon", pa.float64()), ("country", pa.string()), ("city", pa.string()), ("vpn", pa.bool_())]
@@ -54,12 +54,13 @@ def _places(src: pa.DictionaryArray, found: list[Place | None]) -> dict[str, pa.
 
 
 def _relocate(columns: dict[str, pa.Array], places: dict[str, pa.Array], *, overrule: bool) -> None:
-    """Fills in locations. Where a VPN exit is says nothing of where its user is, so it has none."""
+    """Replaces locations whole, never mixing two. Where a VPN exit is says nothing of its user, so it has none."""
     vpn = mask(places["vpn"])
+    replaced = is_valid(places["lat"]) | is_valid(places["country"])
+    if not overrule and "lat" in columns:
+        replaced &= ~is_valid(columns["lat"])
     for name in ("lat", "lon", "country", "city"):
-        textual = name in ("country", "city")
-        own = columns.get(name, pa.nulls(len(vpn), places[name].type))
-        choices = [places[name], as_text(own) if textual else own]
-        value = pc.if_else(vpn, None, pc.coalesce(*(choices if overrule else choices[::-1])))
+        own = columns[name].cast(places[name].type) if name in columns else None
+        value = pc.if_else(vpn, None, pc.if_else(replaced, places[name], own))
         if name in columns or value.null_count < len(value):
-            columns[name] = encode(value) if textual else value
+            columns[name] = encode(value) if name in ("country", "city") else value

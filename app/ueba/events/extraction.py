@@ -15,7 +15,8 @@ from ueba.events.ledger import NOT_MODELLED, UNKNOWN_SOURCE, UNRECOGNISED, Ledge
 from ueba.events.mappings import NUMBERS, TEXTS, TIMES, Mapping, Rule
 from ueba.events.scopes import Scope, header_of
 from ueba.files.columns import as_text, is_valid, name_key
-from ueba.files.nested import flatten, parse_object
+from ueba.files.flatten import flatten_objects
+from ueba.files.nested import parse_object
 
 # Fields in which a platform or an export may hold the whole event as JSON text.
 ENVELOPES = ("AuditData", "CloudTrailEvent", "_raw", "full_message", "message")
@@ -105,7 +106,7 @@ def _open_envelopes(batch: pa.Table) -> tuple[pa.Table, np.ndarray]:
     objects = [pc.extract_regex(text, r'(?s)^[^{]{0,200}(?P<object>\{\s*".*\})\s*$').flatten()[0] for text in texts]
     found = pc.coalesce(*objects, pa.nulls(batch.num_rows, pa.string()))
     rows = np.flatnonzero(is_valid(found))
-    inner = flatten(map(parse_object, found.drop_null().to_pylist()), "An event's JSON text")
+    inner = flatten_objects(map(parse_object, found.drop_null().to_pylist()), "An event's JSON text")
     opened = batch.take(rows)
     for name, column in zip(inner.column_names, inner.columns):
         opened = opened.add_column(0, name, column)

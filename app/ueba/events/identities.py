@@ -102,7 +102,9 @@ class Identities:
         if not directory.domains and (domains := self._learn_domains()):
             directory = directory.with_domains(domains)
             self.domains = domains
-            self._notes.say(f"Took {' and '.join(sorted(domains))} for your own domain; to be sure, set the option domains")
+            self._notes.say(
+                f"Took {' and '.join(sorted(domains))} for your own domain; to be sure, set the option domains"
+            )
         final: dict[str, str | None] = {}
         for name in self._active | self._mail.keys():
             owners = {directory.resolve(owner) for owner in self._names_by_id.get(name, set()) - _MARKS.keys()}
@@ -110,7 +112,9 @@ class Identities:
         if not self._knows_mail_domain:
             final.update(dict.fromkeys(self._mail_outsiders(directory)))
         elif self._met_outsiders and not self._mail:
-            self._notes.say("No mail is from or to your domains; add your mail domain to the option domains", warning=True)
+            self._notes.say(
+                "No mail is from or to your domains; add your mail domain to the option domains", warning=True
+            )
         self._report({name for name in final.values() if name and not directory.lists(name)}, directory)
         return {name: entity for name, entity in final.items() if entity != name}
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ueba.errors import InputError
+from ueba.events.ledger import UNKNOWN_SOURCE
 from ueba.events.mappings import AMOUNTS
 from ueba.events.normalise import Normaliser
 from ueba.events.site import Site
@@ -70,7 +71,8 @@ class Inspection:
             raise InputError("There are no events; widen the search or check the files.")
         rows: list[Row] = []
         for source in sorted({*ledger.recognised, *(source for source, _ in ledger.lost)}):
-            rows.append((source, "recognised", ledger.recognised[source], "", None))
+            if source != UNKNOWN_SOURCE:
+                rows.append((source, "recognised", ledger.recognised[source], "", None))
             rows += [
                 (source, reason.outcome, count, reason.text, ledger.examples[source, reason])
                 for (name, reason), count in ledger.lost.most_common()

@@ -126,7 +126,7 @@ def _feeding(fields: Fields, variables: Sequence[str], counted: bool) -> Iterato
             if lookup.field.startswith("$"):
                 yield from _feeding(fields, [lookup.field[1:]], counted)
             elif lookup.field and (counted or lookup.mode != "count"):
-                yield lookup.field
+                yield from lookup.field.split(" + ")
 
 
 def _as_list(value: str | list[str]) -> list[str]:

@@ -106,7 +106,9 @@ class Normaliser:
         columns.setdefault("activity", pa.nulls(len(piece.rows), pa.string()))
         columns.setdefault("_time", pa.nulls(len(piece.rows), pa.float64()))
         for name in sorted(columns.keys() - TEXTS):
-            columns[name] = self._read_times(name, columns[name]) if name in TIMES else self._read_numbers(name, columns[name])
+            columns[name] = (
+                self._read_times(name, columns[name]) if name in TIMES else self._read_numbers(name, columns[name])
+            )
         return columns
 
     def _read_times(self, name: str, written: pa.Array) -> pa.Array:

@@ -23,7 +23,7 @@ _VALUE = (str, _TEXT_LIST)
 _SETTINGS: dict[str, Any] = {
     **dict.fromkeys(["title", "extends"], str),
     **dict.fromkeys(["prefixes", "blank"], _TEXT_LIST),
-    **{"last": bool, "macros": {str: _TEXT_LIST}, "when": _CONDITIONS, "fields": {str: _VALUE}, "rules": [dict]},
+    "last": bool, "macros": {str: _TEXT_LIST}, "when": _CONDITIONS, "fields": {str: _VALUE}, "rules": [dict],
 }
 _RULE_SETTINGS: dict[str, Any] = {"when": _CONDITIONS, "ignore": str, "mail": bool}
 
@@ -103,7 +103,8 @@ def check_mapping(mapping: Mapping) -> None:
         if lookup.pattern and lookup.result is None:
             _check_pattern(mapping.name, pc.extract_regex, with_named_group(lookup.pattern))
         elif lookup.pattern:
-            _check_pattern(mapping.name, pc.match_substring_regex, lookup.pattern)
+            result = lookup.result if "\\" in str(lookup.result) else ""
+            _check_pattern(mapping.name, pc.replace_substring_regex, lookup.pattern, result)
 
 
 def _check_no_loop(name: str, fields: Fields, path: tuple[str, ...]) -> None:
@@ -113,9 +114,9 @@ def _check_no_loop(name: str, fields: Fields, path: tuple[str, ...]) -> None:
         _check_no_loop(name, fields, (*path, variable))
 
 
-def _check_pattern(name: str, function: Any, pattern: str) -> None:
+def _check_pattern(name: str, function: Any, *arguments: str | None) -> None:
     try:
-        function(pa.array([""]), pattern)
+        function(pa.array([""]), *arguments)
     except pa.ArrowInvalid as error:
         raise _fault(name, f"has a pattern that RE2 refuses ({error})") from None
 

@@ -69,10 +69,14 @@ class Scope:
     def output(self, variable: str) -> pa.Array | None:
         """Like `value`, but a lone column keeps its empty texts and dashes, which cost less to drop once encoded."""
         lookups = self._fields.get(variable, ())
-        plain = all(lookup == Lookup(lookup.field) for lookup in lookups) and self._mapping.blank == ("-",)
+        plain = all(
+            lookup == Lookup(lookup.field) and " + " not in lookup.field for lookup in lookups
+        ) and self._mapping.blank == ("-",)
         if plain and variable not in self._values:
             derived = any(self.value(lookup.field[1:]) is not None for lookup in lookups if lookup.field[:1] == "$")
-            columns = [column for lookup in lookups if lookup.field[:1] != "$" for column in self._columns(lookup.field)]
+            columns = [
+                column for lookup in lookups if lookup.field[:1] != "$" for column in self._columns(lookup.field)
+            ]
             if len(columns) == 1 and not derived and (cells := self._cells(columns[0])).null_count < len(cells):
                 return cells
         return self.value(variable)
@@ -114,6 +118,9 @@ class Scope:
         if lookup.field.startswith("$"):
             value = self.value(lookup.field[1:])
             return [] if value is None else [value]
+        if " + " in lookup.field:
+            terms = [term for field in lookup.field.split(" + ") for term in self._sources(Lookup(field))[:1]]
+            return [reduce(_sum, (read_numbers(term, whole=True) for term in terms))] if terms else []
         return [self._cleaned(self._cells(column)) for column in self._columns(lookup.field)]
 
     def _columns(self, field: str) -> list[pa.Array]:
@@ -161,6 +168,10 @@ class Scope:
             for entity, character in _XML_ENTITIES.items():
                 text = pc.replace_substring(text, entity, character)
         return self._without_blanks(as_text(text))
+
+
+def _sum(one: pa.Array, other: pa.Array) -> pa.Array:
+    return pc.coalesce(pc.add(one, other), one, other)
 
 
 def whole_line(pattern: str) -> str:

@@ -24,17 +24,18 @@ _ISO = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,9})?"
 _OFFSET = r"(Z|[+-]\d\d:?\d\d)$"
 _NUMBER = r"^(\d+([.,]\d*)?|\d\.\d+e\+?\d+|\d\.\d{9,}E\+?\d+|\d{1,3}((,\d{3}){3,}|(\.\d{3}){3,}|( \d{3}){3,}))$"
 _CLOCK = (
-    r"^(?P<before>.*?)(?:[T\s,:_@-]|\sat)\s*(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
-    r"\s*(?P<half>[AP]\.?M\.?)?\s*(?P<zone>[A-Z]*(?:[+-]\d\d?:?(?:\d\d)?)?)(?:\s[A-Z]{3,4}|\[.*\])?(?P<after>\s\d{4})?$"
+    r"^(?P<before>.*?)(?:[T\s,:_@-]|\sAT)\s*(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
+    r"\s*(?P<half>[AP]\.?M\.?)?\s*(?P<zone>[A-Z]*(?:[+-]\d\d?:?(?:\d\d)?)?)"
+    r"(?:\s[A-Z]{3,4}|\[.*\])?(?P<after>\s\d{4})?$"
 )
 # Abbreviations with two meanings, such as CST and IST, are left out.
 _ZONES = {
     **dict.fromkeys(["", "Z", "UT", "UTC", "GMT", "WET"], 0),
-    **{"BST": 1, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "SGT": 8, "HKT": 8, "JST": 9, "KST": 9},
-    **{"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7},
-    **{"PDT": -7, "PST": -8},
+    "BST": 1, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "SGT": 8, "HKT": 8, "JST": 9, "KST": 9,
+    "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7,
+    "PDT": -7, "PST": -8,
 }
-_MONTHS = "JANUARY FEBRUARY MARCH APRIL MAY JUNE JULY AUGUST SEPTEMBER OCTOBER NOVEMBER DECEMBER".split()
+_MONTHS = ["JANUARY", "FEBRUARY", "MARCH", "APRIL", "MAY", "JUNE", "JULY", "AUGUST", "SEPTEMBER", "OCTOBER", "NOVEMBER", "DECEMBER"]
 
 
 def epoch_seconds(

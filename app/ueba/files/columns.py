@@ -49,14 +49,23 @@ def lengths(text: pa.Array) -> np.ndarray:
 
 
 def _offsets(text: pa.Array) -> np.ndarray:
-    return np.frombuffer(text.buffers()[1], np.int32, len(text) + 1, 4 * text.offset) if len(text) else np.zeros(1, np.int32)
+    return (
+        np.frombuffer(text.buffers()[1], np.int32, len(text) + 1, 4 * text.offset)
+        if len(text)
+        else np.zeros(1, np.int32)
+    )
 
 
-def may_hold(text: pa.Array, characters: bytes) -> bool:
-    """Returns False if no cell has any of these ASCII characters. It is far quicker than a pattern."""
+def characters(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the bytes of all cells, end to end and not copied, and the places where cells meet."""
     offsets = _offsets(text)
-    content = text.buffers()[2][offsets[0] : offsets[-1]].to_pybytes() if offsets[-1] else b""
-    return any(character in content for character in characters)
+    return np.frombuffer(text.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0]
+
+
+def may_hold(text: pa.Array, wanted: bytes) -> bool:
+    """Returns False if no cell has any of these ASCII characters. It is far quicker than a pattern."""
+    content = characters(text)[0].tobytes()
+    return any(character in content for character in wanted)
 
 
 def is_valid(array: pa.Array) -> np.ndarray:

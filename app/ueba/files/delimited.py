@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -17,72 +13,21 @@ from pyarrow import csv as arrow_csv
 from ueba.errors import InputError
 from ueba.files.columns import as_array, is_valid, name_key
 from ueba.files.formulas import unguard
-from ueba.files.limits import MAX_COLUMNS
+from ueba.files.layout import Layout, split_cells
+from ueba.files.limits import MAX_LINE, MEGABYTE, check_size
 from ueba.files.streams import Text, after_last_line
 from ueba.notes import Notes
 
-_DELIMITERS = ",;\t|"
-_LINES_TO_SEARCH = 50
-# A row that holds several of these is the header, whatever stands above it.
-_TELLING_NAMES = frozenset(
-    "time timestamp raw user username identity samaccountname userprincipalname activity action group department "
-    "aliases dest host system sensitivity network cidr ip indicator value type".split()
-)
-_NOT_A_NAME = re.compile(r"\d:\d\d|[=<>\\]|.{200}")
 _TWIN = "__mv_"
-
-
-@dataclass(frozen=True)
-class Layout:
-    names: list[str]
-    delimiter: str
-    body_start: int
-    padded: bool  # A space follows each delimiter, which hides quotes from Arrow.
-
-
-def find_layout(text: Text) -> Layout | None:
-    """Finds the header and the delimiter, or returns None if no line near the top reads as a header."""
-    best, best_rank, position = None, (0, 0), 0
-    declared = re.search(r"\.[ct]sv(\.\w+)?$", text.name.lower())
-    seen_text = False
-    for line in islice(io.StringIO(text.head[: 4 * 2**20], newline=""), _LINES_TO_SEARCH):
-        position += len(line)
-        if line.startswith("```") or not line.strip():
-            continue
-        unquoted = re.sub(r'"[^"]*"', "", line)
-        delimiter = max(_DELIMITERS, key=unquoted.count)
-        if unquoted.count(delimiter) >= MAX_COLUMNS:
-            raise InputError(f"{text.name} has over {MAX_COLUMNS:,} columns; export only the fields that you need.")
-        cells = [cell.strip() for cell in _split(line, delimiter)[0]]
-        names = [cell for cell in cells if cell and not _NOT_A_NAME.search(cell)]
-        telling = len(_TELLING_NAMES.intersection(map(name_key, names)))
-        # Data rows can hold telling words too, so only a row of nothing but names may displace an earlier one.
-        pure = len(names) == sum(map(bool, cells)) and not any(re.fullmatch(r"[\d.,/-]+", name) for name in names)
-        eligible = (pure and (telling or declared or not seen_text)) or (not best and telling > 1)
-        rank = (min(telling, 1), len(names))
-        if (eligible or (declared and not seen_text)) and rank > best_rank:
-            padded = unquoted.count(delimiter + " ") == unquoted.count(delimiter) > 0
-            best, best_rank = Layout(cells, delimiter, position, padded), rank
-            if telling and len(names) > 1:
-                break
-        elif best and best_rank[0]:
-            break
-        seen_text = True
-    return best
-
-
-def _split(text: str, delimiter: str) -> list[list[str]]:
-    try:
-        return list(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True))
-    except csv.Error:
-        return [[]]
 
 
 def read_delimited(text: Text, layout: Layout, notes: Notes) -> Iterator[pa.Table]:
     """Yields at least one table, so that a file with only a header still names its columns."""
+    check_size(text.name, len(layout.names))
     kept = _usable_columns(text.name, layout.names)
     empty = True
     for block in text.blocks(_after_last_record, layout.body_start):
+        check_size(text.name, len(layout.names), block.count("\n") if len(layout.names) > 50 else 0)
         table = _parse(block, layout, notes)
         columns = {name: as_array(table.column(index)) for name, index in kept.items()}
         if "'" in block:
@@ -111,14 +56,38 @@ def _after_last_record(text: str) -> int:
         previous = after_last_line(text, end - 1)
         quotes -= text.count('"', previous, end)
         end = previous
-    return end or (last if text.count("\n") > 10_000 else 0)
+    return end or (last if len(text) > MAX_LINE else 0)
 
 
 def _parse(block: str, layout: Layout, notes: Notes) -> pa.Table:
     if layout.padded:
         block = re.sub(rf'("[^"]*")|({re.escape(layout.delimiter)}) +', r"\1\2", block)
+    content = (_without_unclosed_quotes(block, layout.delimiter, notes) if '"' in block else block).encode() or b"\n"
+    try:
+        return _parse_bytes(content, MEGABYTE, layout, notes)  # Pieces that fit the cache parse twice as fast.
+    except pa.ArrowInvalid:  # A row is longer than a piece.
+        return _parse_bytes(content, len(content) + 1, layout, notes)
+
+
+def _without_unclosed_quotes(block: str, delimiter: str, notes: Notes) -> str:
+    """Drops each line that opens a quote and does not close it. Arrow would take all that follows for one cell."""
+    mark = re.escape(delimiter) if delimiter != "\t" else r"\t"
+    plain = rf'[^"{mark}\r\n][^{mark}\r\n]*'
+    cell = rf'(?:"[^"]*(?:""[^"]*)*"|(?:"[^"\r\n]*(?:""[^"\r\n]*)*")?{plain}|)'
+    record = rf"{cell}(?:{mark}{cell})*(?:[\r\n]|$)"
+    if pc.match_substring_regex(pa.scalar(block), rf"^(?:{record})*$").as_py():
+        return block
+    sound = []
+    for match in re.finditer(rf"({record})|[^\r\n]*", block):
+        if match[1] is None:
+            notes.count("Lines dropped for a quote that is not closed", 1, match[0])
+        else:
+            sound.append(match[0])
+    return "".join(sound)
+
+
+def _parse_bytes(content: bytes, piece: int, layout: Layout, notes: Notes) -> pa.Table:
     names = [str(index) for index in range(len(layout.names))]
-    content = block.encode()
     ragged: list[arrow_csv.InvalidRow] = []
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
@@ -127,24 +96,26 @@ def _parse(block: str, layout: Layout, notes: Notes) -> pa.Table:
 
     table = arrow_csv.read_csv(
         pa.BufferReader(content),
-        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content) + 1),
+        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=piece),
         arrow_csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=True, invalid_row_handler=set_aside),
         arrow_csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True, check_utf8=False
         ),
     )
-    return _with_ragged_rows(table, ragged, layout.delimiter, notes) if ragged else table
+    return _with_ragged_rows(table, ragged, layout, notes) if ragged else table
 
 
-def _with_ragged_rows(table: pa.Table, ragged: list[arrow_csv.InvalidRow], delimiter: str, notes: Notes) -> pa.Table:
+def _with_ragged_rows(table: pa.Table, ragged: list[arrow_csv.InvalidRow], layout: Layout, notes: Notes) -> pa.Table:
     """Puts back, in their places, the rows that only lack or add empty cells at the end, and counts the others."""
-    width = table.num_columns
+    width, delimiter = table.num_columns, layout.delimiter
+    # A line of a lookup may hold just a name. An event has at least a time, a user and an activity.
+    fewest = min(width, 3) if {"time", "timestamp"} & set(map(name_key, layout.names)) else 1
     places, rows = [], []
     for earlier, row in enumerate(ragged):
         if not row.text.strip(f"{delimiter} \t\x1a") or row.text.startswith("```"):
             continue
-        cells = _split(row.text, delimiter)[0]
-        if len(cells) < 2 or any(cell.strip() for cell in cells[width:]) or row.text.count('"') % 2:
+        cells = split_cells(row.text, delimiter)
+        if len(cells) < fewest or any(cell.strip() for cell in cells[width:]):
             notes.count("Lines dropped because their cells do not fit the header", len(row.text.splitlines()), row.text)
             continue
         if len(cells) < width:
@@ -172,4 +143,5 @@ def _merge_twins(columns: dict[str, pa.Array]) -> pa.Table:
 def _without_empty_rows(table: pa.Table) -> pa.Table:
     if not table.num_columns or any(column.null_count == 0 for column in table.columns):
         return table
-    return table.filter(np.logical_or.reduce([is_valid(as_array(column)) for column in table.columns]))
+    filled = np.logical_or.reduce([is_valid(as_array(column)) for column in table.columns])
+    return table if filled.all() else table.filter(filled)

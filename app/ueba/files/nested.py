@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ueba.errors import InputError
-from ueba.files.limits import MAX_COLUMNS, MAX_DEPTH, MAX_DOCUMENT, MEGABYTE
+from ueba.files.alike import read_alike
+from ueba.files.columns import stack
+from ueba.files.flatten import flatten_objects, too_deep
+from ueba.files.limits import MAX_DOCUMENT, MEGABYTE, check_size
 from ueba.files.streams import Text, after_last_line
 from ueba.notes import Notes
 
-_BATCH_ROWS = 20_000
+_BATCH_ROWS = 8_000
 # Where exports keep their events: CloudTrail, Azure, Microsoft Graph, Splunk, Graylog and Elasticsearch.
 _LISTS = ("Records", "records", "value", "results", "messages", "hits", "events", "Events", "data", "items", "rows")
 _WRAPPERS = {
@@ -35,16 +39,38 @@ def is_json(text: Text) -> bool:
 
 
 def read_json(text: Text, notes: Notes) -> Iterator[pa.Table]:
-    if _is_one_a_line(text.head):
-        values = (value for block in text.blocks(after_last_line) for value in _values_by_line(block, notes))
-    else:
-        values = _values_in_document(text)
-    events = (event for value in values for event in _unwrap(value, notes))
     try:
-        while batch := list(islice(events, _BATCH_ROWS)):
-            yield flatten(batch, text.name)
+        if _is_one_a_line(text.head):
+            for block in text.blocks(after_last_line):
+                yield _read_lines(block, text.name, notes)
+        else:
+            events = (event for value in _values_in_document(text) for event in _unwrap(value, notes))
+            while batch := list(islice(events, _BATCH_ROWS)):
+                yield flatten_objects(batch, text.name)
     except RecursionError:
-        raise _too_deep(text.name) from None
+        raise too_deep(text.name) from None
+
+
+def _read_lines(block: str, source: str, notes: Notes) -> pa.Table:
+    """Arrow reads the lines that share a shape. Python, several times slower, reads the rest."""
+    lines = pc.split_pattern(pa.array([block]), "\n").flatten()
+    tables, numbers = [], []
+    left = np.ones(len(lines), bool)
+    for alike, table in read_alike(lines, source, is_event=lambda value: bool(value) and _contents(value) is None):
+        tables.append(table)
+        numbers.append(alike)
+        left[alike] = False
+    rest = zip(np.flatnonzero(left).tolist(), lines.filter(left).to_pylist())
+    events = [(number, event) for number, line in rest for event in _events_in_line(line, notes)]
+    if events:
+        tables.append(flatten_objects((event for _, event in events), source))
+        numbers.append(np.array([number for number, _ in events]))
+    if len(tables) < 2:
+        return stack(tables)
+    filled = [(table, rows) for table, rows in zip(tables, numbers) if table.num_columns]
+    check_size(source, len({name for table in tables for name in table.column_names}), sum(map(len, numbers)))
+    order = np.argsort(np.concatenate([rows for _, rows in filled]), kind="stable")
+    return stack([table for table, _ in filled]).take(order)
 
 
 def parse_object(text: str) -> dict[str, Any]:
@@ -58,22 +84,19 @@ def parse_object(text: str) -> dict[str, Any]:
 
 def _is_one_a_line(head: str) -> bool:
     """The first line may be damaged, so any of the first few will do, unless it is an array's indented item."""
-    lines = head[:MEGABYTE].lstrip().split("\n", 5)[:5]
-    return (
-        lines[0].rstrip()[-1:] not in "[{"
-        and len(lines) > 1
-        and any(line.startswith("{") and parse_object(line) for line in lines)
-        and not lines[0].startswith("[")
-    )
+    lines = head.lstrip().split("\n", 5)[:5]
+    if len(lines) == 1 or lines[0].startswith("[") or lines[0].rstrip().endswith(("[", "{")):
+        return False
+    return any(line.startswith("{") and parse_object(line) for line in lines)
 
 
-def _values_by_line(block: str, notes: Notes) -> Iterator[Any]:
-    for line in block.split("\n"):
-        try:
-            yield _DECODER.decode(line)
-        except (ValueError, RecursionError):
-            if line.strip() and not line.startswith("```"):
-                notes.count("Lines dropped because they are not valid JSON", 1, line)
+def _events_in_line(line: str, notes: Notes) -> list[dict[str, Any]]:
+    try:
+        return list(_unwrap(_DECODER.decode(line), notes))
+    except (ValueError, RecursionError):
+        if line.strip() and not line.startswith("```"):
+            notes.count("Lines dropped because they are not valid JSON", 1, line)
+        return []
 
 
 def _values_in_document(text: Text) -> Iterator[Any]:
@@ -117,53 +140,3 @@ def _contents(value: dict[str, Any]) -> Any:
     if "total_results" in value:  # Graylog's reply has a `time` of its own: how long the search took.
         return value.get("messages")
     return None
-
-
-def flatten(events: Iterable[dict[str, Any]], source: str) -> pa.Table:
-    """Returns one row per event. Objects in an array share their columns, as in Splunk's `target{}.id`."""
-    columns: dict[str, dict[int, str]] = {}
-
-    def add(name: str, value: Any, depth: int) -> None:
-        if depth > MAX_DEPTH:
-            raise _too_deep(source)
-        if type(value) is dict:
-            for key, item in value.items():
-                add(f"{name}.{key}" if name else key, item, depth + 1)
-        elif type(value) is list:
-            for item in value:
-                add(name, item, depth + 1)
-        else:
-            cells = columns.get(name)
-            if cells is None:
-                if len(columns) >= MAX_COLUMNS:
-                    raise InputError(f"{source} has over {MAX_COLUMNS:,} fields; export only those that you need.")
-                cells = columns[name] = {}
-            if value is not None:
-                cell = value if type(value) is str else str(value).lower()
-                cells[row] = f"{cells[row]}\n{cell}" if row in cells else cell
-
-    row = -1
-    for row, event in enumerate(events):  # noqa: B007  (`add` reads it)
-        add("", event, 0)
-    return pa.table({_encodable(name): _column(cells, row + 1) for name, cells in columns.items()})
-
-
-def _column(cells: dict[int, str], rows: int) -> pa.Array:
-    try:
-        values = pa.array(cells.values(), pa.string())
-    except UnicodeEncodeError:
-        values = pa.array(map(_encodable, cells.values()), pa.string())
-    if len(cells) == rows:
-        return values
-    places = np.full(rows, -1, np.int32)
-    places[list(cells)] = np.arange(len(cells))
-    return values.take(pa.array(places, mask=places < 0))
-
-
-def _encodable(text: str) -> str:
-    """JSON can spell half of a surrogate pair, which is not text."""
-    return text.encode(errors="replace").decode()
-
-
-def _too_deep(source: str) -> InputError:
-    return InputError(f"{source} nests values over {MAX_DEPTH} deep; check that it holds events.")

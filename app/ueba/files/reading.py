@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import io
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Union
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ueba.errors import InputError
 from ueba.files import delimited, logs, nested
-from ueba.files.columns import as_array, is_multivalue, stack
-from ueba.files.limits import MAX_COLUMNS
-from ueba.files.streams import Text, check_expansion, find_files, open_unpacked
+from ueba.files.columns import stack
+from ueba.files.flatten import flatten_table
+from ueba.files.layout import find_layout
+from ueba.files.limits import check_expansion, check_size
+from ueba.files.streams import Text, find_files, open_unpacked
 from ueba.notes import Notes
 
 Paths = Union[str, Path, Iterable[Union[str, Path]]]
@@ -32,7 +32,7 @@ def read_batches(paths: Paths, notes: Notes) -> Iterator[pa.Table]:
         try:
             for name, stream in open_unpacked(path):
                 yield from _read_stream(name, stream, notes)
-        except (OSError, EOFError, UnicodeError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
+        except (OSError, UnicodeError, NotImplementedError, zipfile.BadZipFile, pa.ArrowException) as error:
             cause = getattr(error, "strerror", None) or "it is damaged or cut short"
             raise InputError(f"Cannot read {path} ({cause}); check the file, or export it again.") from None
 
@@ -55,7 +55,7 @@ def _read_stream(name: str, stream: io.BufferedReader, notes: Notes) -> Iterator
         return logs.read_windows_log(text, opening)
     if nested.is_json(text):
         return nested.read_json(text, notes)
-    if layout := delimited.find_layout(text):
+    if layout := find_layout(text):
         return delimited.read_delimited(text, layout, notes)
     return logs.read_lines(text)
 
@@ -65,34 +65,10 @@ def _read_parquet(name: str, stream: io.BufferedReader) -> Iterator[pa.Table]:
 
     content = stream.read()
     file = parquet.ParquetFile(pa.BufferReader(content))
-    if file.metadata.num_columns > MAX_COLUMNS:
-        raise InputError(f"{name} has over {MAX_COLUMNS:,} columns; export only the fields that you need.")
+    check_size(name, file.metadata.num_columns)
     groups = map(file.metadata.row_group, range(file.num_row_groups))
     check_expansion(name, sum(group.total_byte_size for group in groups), len(content))
     if not file.metadata.num_rows:
-        yield _flatten(file.schema_arrow.empty_table())
+        yield flatten_table(file.schema_arrow.empty_table())
     for batch in file.iter_batches(131_072, use_threads=False):
-        yield _flatten(pa.Table.from_batches([batch]))
-
-
-def _flatten(table: pa.Table) -> pa.Table:
-    leaves = (
-        leaf for name, column in zip(table.column_names, table.columns) for leaf in _leaves(name, as_array(column))
-    )
-    return pa.table(dict(leaves))
-
-
-def _leaves(name: str, array: pa.Array) -> Iterator[tuple[str, pa.Array]]:
-    """Yields a nested column as flat ones and multivalues, with the names that JSON would get."""
-    if pa.types.is_struct(array.type):
-        for field, child in zip(array.type, array.flatten()):
-            yield from _leaves(f"{name}.{field.name}", child)
-    elif is_multivalue(array.type) and pa.types.is_nested(array.type.value_type):
-        lists = array.cast(pa.list_(array.type.value_type))
-        for leaf_name, leaf in _leaves(name, lists.values):
-            yield leaf_name, pa.ListArray.from_arrays(lists.offsets, leaf)
-    elif pa.types.is_map(array.type):
-        for key in pc.unique(array.keys).to_pylist()[:MAX_COLUMNS]:
-            yield from _leaves(f"{name}.{key}", pc.map_lookup(array, key, "first"))
-    else:
-        yield name, array
+        yield flatten_table(pa.Table.from_batches([batch]))

@@ -14,7 +14,7 @@ from typing import IO, Any, Callable
 import pyarrow as pa
 
 from ueba.errors import InputError
-from ueba.files.limits import FREE_EXPANSION, MAX_EXPANSION, MAX_LINE, MEGABYTE
+from ueba.files.limits import MAX_LINE, MEGABYTE, check_expansion
 
 BLOCK = 8 * MEGABYTE
 _CODECS = {b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4"}
@@ -31,16 +31,14 @@ class _Metered(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        size = self._stream.readinto(buffer)
+        try:
+            size = self._stream.readinto(buffer)
+        except Exception as error:  # Each decompressor has errors of its own.
+            raise OSError(getattr(error, "errno", None), getattr(error, "strerror", None)) from error
         self.total += size
         if self._packed:
             check_expansion(self._name, self.total, self._packed())
         return size
-
-
-def check_expansion(name: str, unpacked: int, packed: int) -> None:
-    if unpacked > max(FREE_EXPANSION, MAX_EXPANSION * packed):
-        raise InputError(f"{name} unpacks to over {MAX_EXPANSION} times its size; if it is sound, unpack it first.")
 
 
 def find_files(paths: Iterable[str | Path]) -> list[str]:
@@ -95,6 +93,8 @@ def _zip_members(name: str, content: bytes) -> Iterator[tuple[str, io.BufferedRe
             raise InputError(f"{name} is an office document; save the sheet as CSV UTF-8.")
         check_expansion(name, sum(member.file_size for member in archive.infolist()), len(content))
         for member in archive.infolist():
+            if member.flag_bits & 1:
+                raise InputError(f"{name} is encrypted; unpack it first.")
             if not member.is_dir() and not Path(member.filename).name.startswith("."):
                 inner = f"{name}/{member.filename}"
                 yield inner, io.BufferedReader(_Metered(archive.open(member), inner))

@@ -1,0 +1,83 @@
+"""Fetches threat addresses and countries from MISP, and keeps the last list for when it is down."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import urllib3
+
+from ueba.errors import OptionError, ServiceError
+from ueba.notes import Notes
+
+if TYPE_CHECKING:
+    from ueba.store.base import Records
+
+PAGE_SIZE = 10_000
+MAX_PAGES = 100
+# Only what analysts marked for detection: an event's other attributes include its victims.
+_SEARCH = {"returnFormat": "json", "to_ids": 1, "deleted": 0, "enforceWarninglist": 1, "excludeDecayed": 1}
+_FILTERS = (
+    {"type": ["ip-src", "ip-dst", "ip-src|port", "ip-dst|port", "domain|ip"]},
+    {"object_relation": ["countrycode", "country"]},
+)
+# The key may travel in the clear only within this machine.
+_SAFE_URL = re.compile(r"(https://[^/@\s?#]+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?)(/[!-~]*)?")
+
+
+def fetch_threats(url: str, key: str, records: Records, notes: Notes) -> list[str]:
+    """Returns addresses, networks and countries. If MISP fails, returns the last list and says so."""
+    if not _SAFE_URL.fullmatch(url):
+        raise OptionError("The option misp cannot be used; give an https:// URL with no user name.")
+    if not re.fullmatch(r"[!-~]+", key.strip()):
+        raise OptionError("There is no usable key for MISP; put it in the environment variable MISP_KEY.")
+    url = url.rstrip("/")
+    try:
+        indicators = sorted({_indicator(found) for wanted in _FILTERS for found in _search(url, key.strip(), wanted)})
+    except ServiceError as error:
+        last = records.get(url)
+        if last is None:
+            raise ServiceError(f"{error}, and there is no earlier list; check the option misp and MISP_KEY.") from None
+        fetched = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(last["fetched"]))
+        notes.say(f"{error}, so its list of {fetched} is used", warning=True)
+        return last["indicators"]
+    records.put(url, {"fetched": time.time(), "indicators": indicators})
+    return indicators
+
+
+def _search(url: str, key: str, wanted: dict[str, list[str]]) -> Iterator[dict[str, Any]]:
+    for page in range(1, MAX_PAGES + 1):
+        attributes = _attributes(url, key, {**_SEARCH, **wanted, "limit": PAGE_SIZE, "page": page})
+        # Warning lists thin a page after it is cut, so only an empty one is the last.
+        if not attributes:
+            return
+        yield from attributes
+    raise ServiceError(f"MISP has over {MAX_PAGES * PAGE_SIZE:,} indicators")
+
+
+def _attributes(url: str, key: str, query: dict[str, Any]) -> list[dict[str, Any]]:
+    headers = {"Authorization": key, "Accept": "application/json"}
+    timeout = urllib3.Timeout(connect=5, read=60)
+    try:
+        answer = urllib3.request(
+            "POST", f"{url}/attributes/restSearch", json=query, headers=headers, timeout=timeout, retries=False
+        )
+    except urllib3.exceptions.HTTPError as error:
+        untrusted = isinstance(error, urllib3.exceptions.SSLError)
+        raise ServiceError("MISP's certificate is not trusted" if untrusted else "MISP did not answer") from None
+    if answer.status != 200:
+        raise ServiceError(f"MISP refused the search (HTTP {answer.status})")
+    try:
+        return [
+            {"type": str(found["type"]), "value": str(found["value"])}
+            for found in answer.json()["response"]["Attribute"]
+        ]
+    except (ValueError, KeyError, TypeError):
+        raise ServiceError("MISP's answer was not a list of attributes") from None
+
+
+def _indicator(attribute: dict[str, Any]) -> str:
+    parts = attribute["value"].split("|")
+    return parts[-1] if attribute["type"] == "domain|ip" else parts[0]
