@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import platform
@@ -26,6 +27,7 @@ def run_command(name: str) -> None:
     if entry.fits_models and not has_ctypes() and (python := training_python()):
         _hand_over(python)
     _reuse_memory()
+    gc.disable()  # Until the first chunk is answered. Imports make many objects and no garbage.
 
     from ueba.splunk.protocol import Exchange
 

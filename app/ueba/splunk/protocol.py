@@ -5,6 +5,7 @@ This is the one module that touches the SDK's private methods. They are the same
 
 from __future__ import annotations
 
+import gc
 import json
 import sys
 import traceback
@@ -65,6 +66,9 @@ class Exchange(SearchCommand):
                 reply = self._reply_to(body)
                 messages = {"inspector": {"messages": self._messages()}} if self._finished else {}
                 write_frame({**messages, "finished": self._finished}, reply)
+                if not gc.isenabled():
+                    gc.freeze()
+                    gc.enable()
         except Exception as error:
             write_frame(self._failure(error))
             sys.exit(1)
