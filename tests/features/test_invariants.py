@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from unittest import mock
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,9 +11,11 @@ from hypothesis import strategies as st
 from tests.features.events import MONDAY, build, canonical, event
 from ueba.events.site import Site
 from ueba.features import columns, summary, windows
+from ueba.features.builder import FeatureBuilder
 from ueba.features.tallies import parse
 from ueba.notes import Notes
 from ueba.options import DAY, HOUR
+from ueba.simulate.company import Company
 
 AMOUNTS = ("bytes", "links")
 EVENT = st.fixed_dictionaries(
@@ -106,3 +109,21 @@ def test_memory_does_not_grow_with_events_that_add_no_output(monkeypatch):
         rows.add(batch)
         assert sum(part.size for part in rows._parts) < 12_000
     assert rows.finish({})["num_logins"].to_pylist() == [100_000]
+
+
+@pytest.mark.parametrize("span", [900, DAY])
+def test_a_company_gives_the_same_rows_in_order_and_shuffled(monkeypatch, span):
+    """Enough names and cells to outgrow the narrow integer types that small examples stay within."""
+    events = Company(people=150, days=12).events()
+    shuffled = events.take(np.random.default_rng(0).permutation(len(events)))
+
+    def rows(table, size):
+        builder = FeatureBuilder(Site(), Notes(), span=span)
+        for start in range(0, len(table), size):
+            builder.add_canonical(table.slice(start, size))
+        return builder.finish()
+
+    whole = rows(events, len(events))
+    monkeypatch.setattr(windows, "_UNMERGED_SIZE", 50_000)
+    monkeypatch.setattr(summary, "_PERIOD_SIZE", 10_000)
+    assert rows(events, 300) == rows(shuffled, 5000) == whole

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 def distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`np.unique(keys, return_inverse=True)`, several times faster. Keys may not be negative."""
     limit = int(keys.max(initial=0)) + 1
-    if limit <= 16 * len(keys):
+    if limit <= 8 * len(keys):
         seen, place = np.zeros(limit, bool), np.empty(limit, np.intp)
         seen[keys] = True
         found = np.flatnonzero(seen)

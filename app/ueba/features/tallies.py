@@ -69,13 +69,21 @@ class TallyWriter:
     def _block(self, lengths: np.ndarray, code: np.ndarray, count: np.ndarray) -> pa.Array:
         if lengths.max() > MAX_NAMES:
             lengths, code, count = self._capped(lengths, code, count)
-        bounds = np.concatenate([[0], np.cumsum(lengths)])
+        if not len(code):
+            return pa.nulls(len(lengths), pa.string())
+        bounds, filled = np.concatenate([[0], np.cumsum(lengths)]), lengths > 0
+        # A piece is "name=count", and then ";" unless it ends its cell. Only the distinct ones are spelled out.
         counts, count_code = distinct(count)
-        pairs, pair = distinct(code.astype(np.int64) * len(counts) + count_code)
-        names = self._names.take(pairs // max(len(counts), 1)).cast(pa.string())
-        texts = pc.binary_join_element_wise(names, pa.array(counts[pairs % max(len(counts), 1)]).cast(pa.string()), "=")
-        cells = pa.ListArray.from_arrays(pa.array(bounds, pa.int32()), texts.take(pair), mask=pa.array(lengths == 0))
-        return pc.binary_join(cells, ";")
+        keys = 2 * (code.astype(np.int64) * len(counts) + count_code)
+        keys[bounds[1:][filled] - 1] += 1
+        keys, piece = distinct(keys)
+        code, count_code, ends = np.unravel_index(keys, (len(self._names), len(counts), 2))
+        names, numbers = self._names.take(code).cast(pa.string()), pa.array(counts[count_code]).cast(pa.string())
+        pieces = pc.binary_join_element_wise(names, "=", numbers, pc.if_else(ends == 1, "", ";"), "").take(piece)
+        # The pieces already lie end to end, so the cells are the same bytes with fewer offsets.
+        _, offsets, text = pieces.buffers()
+        offsets = pa.py_buffer(np.frombuffer(offsets, np.int32, len(pieces) + 1).take(bounds))
+        return pa.StringArray.from_buffers(len(lengths), offsets, text, pa.array(filled).buffers()[1])
 
     def _capped(self, lengths: np.ndarray, code: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, ...]:
         """Folds all but each row's most frequent names, ties going to the earlier name, into OTHERS."""
