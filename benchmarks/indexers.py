@@ -52,7 +52,7 @@ def _reduce(macro: str, events: Rows) -> str:
         splunkd.configure("macros", "ueba_sources", {"definition": "index=main"})
         splunkd.indexes.add("main", events)
         splunkd.search("| uebasite domains=CORP,corp.example")
-        reducing = f"`ueba_{macro}(backfill)`"
+        reducing = f"| `ueba_{macro}(backfill)`"
         rows = len(splunkd.search(reducing, latest="now"))
         raw, reduced = (splunkd.search(f"{spl} | uebafeatures", latest="now") for spl in ("`ueba_events`", reducing))
     verdict = "the same features" if raw == reduced else "DIFFERENT FEATURES"

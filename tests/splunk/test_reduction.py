@@ -56,6 +56,8 @@ def test_reduced_rows_give_the_same_features(macro, shape):
         splunkd.search("| uebasite domains=CORP,corp.example")
         raw = splunkd.search("`ueba_events` | uebafeatures")
         assert len(raw) > 20
-        assert splunkd.search(f"`ueba_{macro}(backfill)` | uebafeatures", latest="now") == raw
+        assert splunkd.search(f"| `ueba_{macro}(backfill)` | uebafeatures", latest="now") == raw
         if shape is not as_keycloak:
-            assert len(splunkd.search(f"`ueba_{macro}(backfill)`", latest="now")) < len(splunkd.search("`ueba_events`"))
+            assert len(splunkd.search(f"| `ueba_{macro}(backfill)`", latest="now")) < len(
+                splunkd.search("`ueba_events`")
+            )

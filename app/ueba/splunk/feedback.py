@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from typing import TYPE_CHECKING, Any, Callable
 
 from ueba.errors import InputError, OptionError
@@ -74,7 +75,7 @@ class Verdicts(Buffered):
             return table_of([{"message": "This was done before, so nothing was written."}])
         record = write(*arguments)
         if key:
-            requests.put(key, {"who": self.search.caller, "when": self.search.now})
+            requests.put(key, {"who": self.search.caller, "when": time.time()})
         return table_of([{"message": message, **record}])
 
     def _time(self, option: str) -> float:

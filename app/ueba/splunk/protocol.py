@@ -60,13 +60,13 @@ class Exchange(SearchCommand):
         if "error" in self._configuration:
             sys.exit(1)
         try:
-            while header := self._header.match(ifile.buffer.readline().decode()):
+            while not self._finished and (header := self._header.match(ifile.buffer.readline().decode())):
                 metadata, body = (ifile.buffer.read(int(size)) for size in header.groups())
                 self._finished = json.loads(metadata).get("finished", False)
                 reply = self._reply_to(body)
                 messages = {"inspector": {"messages": self._messages()}} if self._finished else {}
                 write_frame({**messages, "finished": self._finished}, reply)
-                if not gc.isenabled():
+                if not gc.isenabled():  # launch.py switched it off for the imports.
                     gc.freeze()
                     gc.enable()
         except Exception as error:

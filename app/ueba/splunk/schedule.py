@@ -1,6 +1,6 @@
 """What lets the scheduled searches lose nothing: each starts where the last one to finish ended.
 
-    `ueba_events` [| uebadue job=J | return $search] | ... | uebapack | collect ... | uebadone job=J
+    `ueba_events` [| uebadue job=J] | ... | uebapack | collect ... | uebadone job=J
 
 Ranges are worked out here, in UTC, because `@d` in SPL follows the searcher's time zone and would cut windows in two.
 """
@@ -54,7 +54,7 @@ class Due(Generating):
         Option("job", one_of("backfill", "features", "windows", "events"), "Whose range to give.", required=True),
         Option("days", COUNT, "How far back a backfill goes.", "90"),
     )
-    EXAMPLE = "`ueba_events` [| uebadue job=windows | return $search] | uebafeatures"
+    EXAMPLE = "`ueba_events` [| uebadue job=windows] | uebafeatures"
 
     def generate(self) -> pa.Table:
         job = self.options["job"]

@@ -64,8 +64,9 @@ class Search:
 
     @property
     def now(self) -> float:
-        """The end of the search's range, which for a scheduled run is the time at which it was due."""
-        return self.latest_time or time.time()
+        """When a scheduled run was due, which its id says; `latest=` in its text may move the end of its range."""
+        due = re.search(r"scheduler_.*_at_(\d+)", self.sid)
+        return int(due[1]) if due else self.latest_time or time.time()
 
     @property
     def is_scheduled(self) -> bool:

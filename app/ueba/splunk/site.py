@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import time
 import zlib
 from collections.abc import Mapping
 from dataclasses import replace
@@ -109,7 +110,7 @@ class SiteTables(Buffered):
             for note in _build(saved).notes:
                 self.notes.say(str(note).rstrip("."), warning=note.warning)
         for name, record in changes.items():
-            saved[name] = {**record, "who": self.search.caller, "when": int(self.search.now)}
+            saved[name] = {**record, "who": self.search.caller, "when": int(time.time())}
             records.put(name, saved[name])
         if self.options["clear"]:
             records.delete(self.options["clear"])

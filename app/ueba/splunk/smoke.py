@@ -53,8 +53,8 @@ def checks(rest: Rest) -> Iterator[tuple[str, bool]]:
         yield "A verdict is recorded under the caller's name", bool(given[0]["who"])
 
     reducing = rest.content("configs", "conf-macros", "ueba_stats(1)")["definition"].replace("$job$", ONE_DAY)
-    raw = f"`ueba_events` [| uebadue job={ONE_DAY} | return $search] | eval count=coalesce(count, 1)"
-    totals = [search(f"search {spl} | stats sum(count) as events") for spl in (reducing, raw)]
+    raw = f"search `ueba_events` [| uebadue job={ONE_DAY}] | eval count=coalesce(count, 1)"
+    totals = [search(f"| {spl} | stats sum(count) as events") for spl in (reducing, raw)]
     yield "Reducing one day of your events loses and repeats none", totals[0] == totals[1]
 
 

@@ -39,12 +39,14 @@ class Job:
     text: str = ""
     messages: list = field(default_factory=list)
 
+    def __post_init__(self):
+        self.dispatched_latest = self.latest
+
     def run(self, spl):
-        self.text = expand_macros(spl, self.splunkd.conf("macros")).strip()
-        first, *stages = split_outside(self.text, "|")
-        if first:
-            stages.insert(0, first if re.match(r"search\s", first) else f"search {first}")
-        rows = None
+        """The implied search command is added before macros are expanded, so a macro cannot start with a pipe."""
+        whole = spl.strip() if re.match(r"\s*(\||search\s)", spl) else f"search {spl}"
+        self.text = expand_macros(whole, self.splunkd.conf("macros"))
+        stages, rows = split_outside(self.text.removeprefix("|"), "|"), None
         for stage in stages:
             name, arguments = [*stage.split(None, 1), "", ""][:2]
             if name in self.splunkd.conf("commands"):
@@ -67,13 +69,14 @@ class Job:
         bounds = {"earliest": self.earliest, "latest": latest, **times}
         if bounds["earliest"] >= bounds["latest"]:
             raise SplError("latest must be after earliest")
+        self.latest = bounds["latest"]  # Commands downstream are told the range that was searched.
         return list(filter(terms.matches, self.splunkd.indexes.read(terms.indexes, self.splunkd.now, **bounds)))
 
     def _subsearch(self, spl):
-        if not re.search(r"\|\s*return\s+\$\w+\s*$", spl):
-            raise SplError("a subsearch must end in return $field")
-        (row,) = replace(self, sid=f"subsearch_{self.sid}").run(spl)
-        return f" {row['search']} "
+        rows = replace(self, sid=f"subsearch_{self.sid}", latest=self.dispatched_latest).run(spl)
+        if [list(row) for row in rows] != [["search"]]:
+            raise SplError("a subsearch is implemented only if it gives one row, with only the field search")
+        return f" ( {rows[0]['search']} ) "
 
 
 def search(job, arguments, rows):
@@ -260,10 +263,6 @@ def makeresults(job, arguments, _rows):
     return [{"_time": text_of(float(int(job.now)))} for _ in range(int(options.get("count", 1)))]
 
 
-def return_(_job, arguments, rows):
-    return [{"search": rows[0][arguments.removeprefix("$")]}]
-
-
 def eventcount(job, arguments, _rows):
     options, rest = options_and_rest(arguments, ("summarize", "index"))
     if rest or options["summarize"] != "false":
@@ -294,7 +293,6 @@ COMMANDS = {
     "makeresults": makeresults,
     "nomv": nomv,
     "rename": rename,
-    "return": return_,
     "search": search,
     "sort": sort,
     "stats": stats,

@@ -64,7 +64,7 @@ class Splunkd(LoopbackServer):
 
     def run_saved(self, name, user=SYSTEM_USER, *, scheduled=False, now=None):
         saved = self.conf("savedsearches")[name]
-        sid = f"{'scheduler' if scheduled else user}__nobody__ueba__RMD5_at_{self.new_sid()}"
+        sid = f"{'scheduler' if scheduled else user}__nobody__ueba__RMD5_at_{now or self.now:.0f}_{next(self._serial)}"
         times = saved["dispatch.earliest_time"], saved["dispatch.latest_time"]
         return self.search(saved["search"], *times, user, now=now, sid=sid)
 
