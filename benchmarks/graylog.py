@@ -30,7 +30,7 @@ from ueba.options import DAY
 from ueba.simulate.company import Company
 from ueba.store.locations import default_store
 
-BACKLOG_DAYS, LIVE_DAYS, POLLS_A_DAY = 14, 40, 6
+BACKLOG_DAYS, LIVE_DAYS, POLLS_A_DAY = 14, 40, 4
 
 
 def measure(data: Path | None) -> list[tuple[str, str]]:
@@ -48,9 +48,11 @@ def measure(data: Path | None) -> list[tuple[str, str]]:
         ):
             Engine(default_store(), Notes()).train(feature_rows(between(read, 0, company.train_until), level), "m")
             graylog.add(backlog := between(read, company.train_until, caught_up))
-            _, status, usage = os.wait4(start(*flags(graylog, gelf_input), "--once", stderr=subprocess.DEVNULL).pid, 0)
+            with start(*flags(graylog, gelf_input), "--once", stderr=subprocess.PIPE) as process:
+                log = process.stderr.read()
+                _, status, usage = os.wait4(process.pid, 0)
             if status:
-                raise RuntimeError("the service failed")
+                raise RuntimeError(log.decode())
             rate = len(backlog) / (usage.ru_utime + usage.ru_stime)
             speed = f"{rate / baseline:,.0f}x ({rate:,.0f} against {baseline:,.0f} events a CPU second)"
             figures.append(

@@ -24,8 +24,9 @@ class MemoryIndex:
         self._messages, self._times = [], []
 
     def add(self, messages):
-        merged = sorted([*self._messages, *messages], key=lambda message: (message["timestamp"], message[ID]))
-        self._messages, self._times = merged, [message["timestamp"] for message in merged]
+        first = bisect.bisect_left(self._times, min((message["timestamp"] for message in messages), default=2**63))
+        tail = sorted([*self._messages[first:], *messages], key=lambda message: (message["timestamp"], message[ID]))
+        self._messages[first:], self._times[first:] = tail, [message["timestamp"] for message in tail]
 
     def search(self, query, streams, start, end, skip, size, descending):
         if skip + size > self.window:

@@ -86,6 +86,14 @@ def test_events_that_arrive_day_by_day_score_as_they_do_at_once(graylog, gelf_in
     assert received(gelf_input) == expected(LIVE, level)
 
 
+def test_a_backlog_behind_the_cursor_scores_as_it_does_on_time(graylog, gelf_input):
+    publish("window")
+    assert once(graylog, gelf_input) == 0
+    graylog.add(LIVE)
+    assert once(graylog, gelf_input, "--page-size", 50) == 0
+    assert received(gelf_input) == expected(LIVE, "window")
+
+
 def test_late_events_join_their_window_and_alert_once(any_graylog, gelf_input):
     publish("window")
     any_graylog.add(between(OTHERS, UNTIL, UNTIL + 2 * DAY))

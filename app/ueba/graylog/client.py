@@ -46,6 +46,7 @@ class Graylog:
         self._headers = {
             **urllib3.make_headers(basic_auth=f"{user}:{password}", basic_auth_encoding="utf-8"),
             "Accept": "application/json",
+            "Accept-Encoding": "gzip",
             "X-Requested-By": "ueba",
         }
 

@@ -37,6 +37,7 @@ class Cursor:
         self._state, self._messages, self._late = state, messages, late
         self._facts = state.facts.setdefault("cursor", {"position": start, "newest": start, "stretches": []})
         self._stretches = self._facts["stretches"] = [Stretch(*each) for each in self._facts["stretches"]]
+        self.reached = self.horizon  # how far this poll has come, among late messages or new ones
         scope = [messages.query, *sorted(messages.streams)]
         if self._facts.get("scope") != scope:  # another search has other counts
             self._stretches[:] = [stretch._replace(held=0) for stretch in self._stretches]
@@ -59,6 +60,7 @@ class Cursor:
                 yield from self._again(stretch)
 
     def onward(self, until: int) -> Iterator[pa.Table]:
+        self.reached = self.position
         for page in self._messages.pages(self.position, until):
             self._extend(page)
             self._facts["position"] = page.end
@@ -66,7 +68,8 @@ class Cursor:
 
     def forget(self) -> None:
         """Drops stretches that ended long before the newest event. A silent source keeps its place."""
-        while self._stretches and self._stretches[0].end <= self._facts["newest"] - self._late:
+        settled = min(self._facts["newest"] - self._late, self.reached)
+        while self._stretches and self._stretches[0].end <= settled:
             self._state.put(self._stretches.pop(0).file, None)
 
     def _extend(self, page: Page) -> None:
@@ -95,7 +98,7 @@ class Cursor:
             yield self._unseen(page, seen)
 
     def _unseen(self, page: Page, seen: pa.Table | None) -> pa.Table:
-        events = as_events(page.messages)
+        events, self.reached = as_events(page.messages), page.end
         if seen is not None:
             events = events.filter(pc.invert(pc.is_in(events[ID], seen[ID].combine_chunks())))
         if events.num_rows:

@@ -32,11 +32,11 @@ class Fields:
             if refusal.status in (401, 429) or (refusal.status >= 500 and refusal.status != 501):
                 raise
             listing = None
-        canonical = [mapping.name for mapping in site.mappings].index("canonical")
-        tried_first = [*TEXTS, *NUMBERS, *_usual_names(site.mappings[: canonical + 1])]
         if isinstance(listing, list):
             held = filter(reads_field(site), sorted(field["name"] for field in listing))
-            return cls([*held, *tried_first])  # the listing is some seconds behind
+            return cls([*held, *TEXTS, *NUMBERS])  # the listing is some seconds behind
+        canonical = [mapping.name for mapping in site.mappings].index("canonical")
+        tried_first = [*TEXTS, *NUMBERS, *_usual_names(site.mappings[: canonical + 1])]
         return cls(tried_first, [*tried_first, *_usual_names(site.mappings), *ENVELOPES])
 
     def widen(self, events: pa.Table) -> bool:

@@ -42,9 +42,11 @@ def notifiers_from_environment() -> list[Notifier]:
 
 
 class Dispatcher:
-    def __init__(self, store: Store, gelf: Gelf, notifiers: Sequence[Notifier], page_url: str) -> None:
-        self.outbox = Outbox(store.records("outbox"), notifiers, lease_seconds=10)
-        self._kept, self._gelf, self._page_url = kept_findings(store), gelf, page_url
+    def __init__(self, settings: SimpleNamespace, store: Store) -> None:
+        # A model's outbox has one deliverer, so a restart need not wait for the lease of the process before it.
+        records = store.records("outbox").part(f"graylog-{settings.model}")
+        self.outbox = Outbox(records, notifiers_from_environment(), lease_seconds=0)
+        self._kept, self._gelf, self._page_url = kept_findings(store), configured_gelf(settings), settings.page_url
         self._tidied = time.time() - DAY
 
     def send(self, rows: Sequence[Row]) -> None:

@@ -26,7 +26,7 @@ CHOICES = dict(
         VERDICTS,
         (
             ("A real incident", "This day is kept out of the user's baseline."),
-            ("A change of behaviour", "This level counts as usual from now on. Far more than it still alerts."),
+            ("A change of behaviour", "This much counts as usual from now on. Far more still alerts."),
             ("A known exception", "These features raise no alert for this user for 30 days."),
         ),
     )

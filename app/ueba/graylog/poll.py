@@ -69,7 +69,7 @@ class Poll:
             batch.late += len(events) * is_late
             if batch.messages >= PAGES_PER_BATCH * self._messages.page_size:
                 # A backlog's windows wait until they are whole, so that no result depends on where a batch ends.
-                yield self._finish(batch, ended_by=self._cursor.position / 1000)
+                yield self._finish(batch, ended_by=self._cursor.reached / 1000)
                 batch = Batch()
         yield self._finish(batch, ended_by=math.inf)
 
@@ -83,8 +83,7 @@ class Poll:
         findings = self._findings(scored.rows)
         self._dispatcher.send(findings)
         self._forget(ended_by)
-        scored.commit(self._state.changes())
-        self._state.committed(engine.store.checkpoint(name, checkpoint))
+        self._state.committed(scored.commit(self._state.changes()))
         return Batch([], batch.messages, batch.late, len(rows), len(findings), self._cursor.position)
 
     def _feature_rows(self, raw: list[pa.Table], ended_by: float) -> pa.Table:

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from ueba.engine import Engine
 from ueba.errors import ModelError, ServiceError, UebaError
 from ueba.graylog.client import Refused
-from ueba.graylog.findings import Dispatcher, configured_gelf, notifiers_from_environment
+from ueba.graylog.findings import Dispatcher
 from ueba.graylog.messages import iso
 from ueba.graylog.monitoring import Monitor, log
 from ueba.graylog.poll import Batch, Poll
@@ -29,7 +29,7 @@ class Service:
         self.monitor = Monitor(settings.model, patience=max(900, 3 * settings.poll))
         self._settings, self._notes = settings, notes
         self._engine, self._source = Engine(store, notes), Source(settings, store)
-        self._dispatcher = Dispatcher(store, configured_gelf(settings), notifiers_from_environment(), settings.page_url)
+        self._dispatcher = Dispatcher(settings, store)
 
     def once(self) -> None:
         """Handles what is there. Raises if anything is left undelivered."""
