@@ -32,7 +32,9 @@ def arguments(parser):
 
 def page():
     """An option that reads the same as under an earlier command is named and not repeated, if several do."""
-    parsers = sorted(commands(build_parser()), key=lambda each: each[0].split()[1] in ("demo", "run", "evaluate"))
+    parsers = sorted(
+        commands(build_parser()), key=lambda each: each[0].split()[1] in ("demo", "run", "inspect", "evaluate")
+    )
     text, first_seen = [PAGE.read_text(encoding="utf-8").partition(MARKER)[0] + MARKER], {}
     for command, parser in parsers:
         lines, shared = [], {}

@@ -30,6 +30,7 @@ from ueba.cli.main import COMMANDS, build_parser
         ("run events.parquet --train-until 2020-01-01", 1, "none to train on"),
         ("run events.parquet --checkpoint c", 2, "add --model"),
         ("run events.parquet --limit 0", 2, "limit cannot be"),
+        ("run events.parquet rows.csv", 1, "mixes events with feature rows"),
         ("demo --size 50000 --days 365", 2, "lower --size"),
         ("demo --days 1", 2, "from 21"),
         ("demo --save .", 2, "already has"),

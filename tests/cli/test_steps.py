@@ -33,6 +33,10 @@ def test_run_and_demo_keep_a_model_only_when_it_is_named(trained):
     assert default_store().open("m").version == 2
 
 
+def test_run_does_not_mistake_feature_rows_for_events(trained):
+    assert trained("run rows.csv --detectors profile").out == trained(RUN).out
+
+
 def test_a_run_with_nothing_to_score_publishes_nothing(trained):
     assert "none to score" in trained(f"{RUN} --model m --train-until 2030-01-01").err
     assert default_store().open("m").version == 1

@@ -52,6 +52,14 @@ def test_during_catches_an_incident_and_excluded_users_do_not_count():
     assert (figures["user_days"], figures["caught_by_alerts"], figures["false_alerts_per_1000"]) == (1980, 1, 0.51)
 
 
+def test_labels_as_a_spreadsheet_holds_them():
+    known = pa.table({"User": [" U0", "typo"], "Day": ["2 Jan 1970", "1970-01-02"], "Incident": ["Theft ", "theft"]})
+    judge = Judge(grid(), known)
+    assert judge.unmatched == ["typo"]
+    figures = judge.figures(with_scores(grid(), np.arange(2000) == 100))
+    assert figures["incidents"] == figures["caught_at_1"] == 1
+
+
 def test_a_user_day_without_a_score_ranks_last():
     rows = grid(10, 2)
     judge = Judge(rows, labels(("u0", "1970-01-01", "a", "malicious")), end=DAY)
@@ -63,7 +71,8 @@ def test_a_user_day_without_a_score_ranks_last():
     ("known", "cause"),
     [
         (pa.table({"user": ["u0"]}), "lack a user or day"),
-        (labels(("u0", "01/02/1970", "a", "malicious")), "day cannot be read"),
+        (labels(("u0", "01/02/1970", "a", "malicious")), "day or the month first"),
+        (labels(("u0", "soon", "a", "malicious")), "no readable day"),
         (labels(("u0", "1970-01-01", "a", "benign")), "no label 'benign'"),
         (labels(("nobody", "1970-01-01", "a", "malicious")), "both malicious and ordinary"),
     ],

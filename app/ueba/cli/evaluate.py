@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 from ueba import options
@@ -15,6 +15,7 @@ from ueba.cli.replay import TRAIN_UNTIL, TRAINING, Replay
 from ueba.cli.tables import print_table
 from ueba.cli.wording import counted, date, moment
 from ueba.errors import InputError, OptionError
+from ueba.events.options import SITE_OPTIONS
 from ueba.notes import Notes
 from ueba.options import Option
 
@@ -44,7 +45,7 @@ BUDGET_HEADERS = {
 
 def register(subparsers: Subparsers) -> None:
     parser = add_command(subparsers, "evaluate", "Replay history: alerts per budget, and detection given labels.", run)
-    inputs.add_events(parser, "events or feature rows (with --fields, of any table)")
+    inputs.add_events(parser, "events or feature rows")
     add_options(parser, OPTIONS)
     parser.add_argument(
         "--labels", metavar="FILE", help="Known incidents: user, day, and optionally incident and label."
@@ -61,14 +62,15 @@ def run(arguments: Namespace, notes: Notes) -> None:
 
     settings = option_values(arguments, OPTIONS)
     inputs.check_arguments(arguments)
-    labels = inputs.read_rows([arguments.labels], notes) if arguments.labels else None
-    if labels is not None:
-        Labels(labels)  # refuses bad ones before the long work
+    dates = option_values(arguments, SITE_OPTIONS)["dates"]
+    labels = Labels(inputs.read_rows([arguments.labels], notes), dates) if arguments.labels else None
     engine, model, rows = (_stored if settings["model"] else _trained)(arguments, settings, notes)
     experiments = Experiments(engine, model, rows)
     times = times_of(experiments.scored)
     start, end = min(times[times >= 0]), max(times[times >= 0])
     judge = None if labels is None else Judge(rows, labels, start // options.DAY * options.DAY, end + 1)
+    if judge and judge.unmatched:
+        notes.count("Malicious days on which the user has no row", len(judge.unmatched), judge.unmatched[0])
     figures = judge.figures(experiments.scored) if judge else {}
     budgets = experiments.budgets(judge)
 
@@ -99,7 +101,7 @@ def _budget_cells(budget: float, **figures: float) -> list[Any]:
 
 
 def _trained(arguments: Namespace, settings: dict[str, Any], notes: Notes) -> tuple[Engine, str, pa.Table]:
-    replay = Replay(_rows(arguments, bool(settings["fields"]), settings["until"], notes), settings, notes)
+    replay = Replay(_rows(arguments, settings["fields"], settings["until"], notes), settings, notes)
     return replay.engine, replay.model, replay.later
 
 
@@ -113,7 +115,7 @@ def _stored(arguments: Namespace, settings: dict[str, Any], notes: Notes) -> tup
     report = engine.model(model).report
     arguments.level = arguments.level or ("event" if report["level"] == "event" else None)
     arguments.span = arguments.span or (f"{report['span'] // 60:.0f}m" if report["level"] == "window" else None)
-    rows = _rows(arguments, report["level"] == "table", settings["until"], notes)
+    rows = _rows(arguments, ["*"] if report["level"] == "table" else None, settings["until"], notes)
     rows = rows.filter(times_of(rows) > report["last_time"])
     if not len(rows):
         raise InputError(
@@ -122,14 +124,8 @@ def _stored(arguments: Namespace, settings: dict[str, Any], notes: Notes) -> tup
     return engine, model, rows
 
 
-def _rows(arguments: Namespace, any_table: bool, until: float | None, notes: Notes) -> pa.Table:
+def _rows(arguments: Namespace, fields: Sequence[str] | None, until: float | None, notes: Notes) -> pa.Table:
     from ueba.evaluation.days import between
-    from ueba.files.columns import stack
-    from ueba.files.reading import read_batches
 
-    rest = read_batches(arguments.inputs, notes)
-    first = list(islice(rest, 1))
-    names, batches = {name for batch in first for name in batch.column_names}, chain(first, rest)
-    are_rows = any_table or {"span", "num_logins"} <= names or {"hour", "is_weekend"} <= names
-    rows = stack(list(batches)) if are_rows else inputs.feature_rows(arguments, notes, batches)
+    rows = inputs.feature_rows(arguments, notes, fields)
     return rows if until is None else between(rows, end=until)

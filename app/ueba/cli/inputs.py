@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import fnmatch
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from ueba.engine import Engine
 
 LIMIT = options.Option("limit", options.COUNT, "How many lines of the table to print.", "20")
+_ROW_MARKS = ({"span", "num_logins"}, {"hour", "is_weekend", "target_system_sensitivity_score"})
 
 
 def add_events(parser: ArgumentParser, what: str = "events") -> None:
@@ -52,6 +54,8 @@ def check_arguments(arguments: Namespace, may_replace_input: bool = False) -> No
     given = {name: value for name, value in vars(arguments).items() if value is not None}
     if "limit" in given:
         LIMIT.parse(given["limit"])
+    if given.get("report") == "-":
+        raise OptionError("The report cannot share standard output; give --report a file.")
     if "out" in given:
         output_format(given["out"])
     lookups = [given[name] for name in ("labels", *(option.name for option in SITE_OPTIONS)) if name in given]
@@ -67,20 +71,30 @@ def check_arguments(arguments: Namespace, may_replace_input: bool = False) -> No
         taken.append(given[flag])
 
 
-def feature_rows(arguments: Namespace, notes: Notes, batches: Iterable[pa.Table] | None = None) -> pa.Table:
-    """From the named files, or from `batches` that are already being read from them."""
+def feature_rows(arguments: Namespace, notes: Notes, fields: Sequence[str] | None = None) -> pa.Table:
+    """Makes rows from events. Feature rows, or a table with the `fields` to train on, are taken as they are."""
     from ueba.events.site import Site
     from ueba.features.builder import FeatureBuilder
+    from ueba.files.columns import stack
     from ueba.files.reading import read_batches
 
     settings = option_values(arguments, options.FEATURES)
     builder = FeatureBuilder(Site.from_files(**option_values(arguments, SITE_OPTIONS)), notes, **settings)
-    read = 0
-    for batch in read_batches(arguments.inputs, notes) if batches is None else batches:
-        builder.add(batch)
-        read += len(batch)
-        notes.progress(f"Read {counted(read, 'event')}")
-    notes.progress(f"Making rows of {counted(read, 'event')}")
+    ready, events = [], 0
+    for batch in read_batches(arguments.inputs, notes):
+        names = batch.column_names
+        if any(map(set(names).issuperset, _ROW_MARKS)) or any(fnmatch.filter(names, each) for each in fields or ()):
+            ready.append(batch)
+        else:
+            builder.add(batch)
+            events += len(batch)
+            notes.progress(f"Read {counted(events, 'event')}")
+        if ready and events:
+            raise InputError("The input mixes events with feature rows; give one or the other.")
+    if ready:
+        notes.say("The input holds rows and not events, so it was taken as it is")
+        return stack(ready)
+    notes.progress(f"Making rows of {counted(events, 'event')}")
     return builder.finish()
 
 

@@ -82,7 +82,7 @@ class Queue:
         rows = [[alert.rank, f"{alert.score:.3f}", alert.user, alert.when, _why(alert)] for alert in self.worst(limit)]
         print_table(headers, rows, self.summary)
         if len(self) > limit:
-            print(f"These are the worst {limit:,}; --limit shows more.")
+            print(f"{len(self) - limit:,} more not shown; raise --limit to see them.")
 
 
 def _why(alert: Alert) -> str:

@@ -21,7 +21,7 @@ OPTIONS = (TRAIN_UNTIL, KEPT_MODEL, *TRAINING, replace(CHECKPOINT, help=f"{CHECK
 
 def register(subparsers: Subparsers) -> None:
     parser = add_command(subparsers, "run", "Train on the earlier events, then score and explain the later ones.", run)
-    inputs.add_events(parser)
+    inputs.add_events(parser, "events or feature rows")
     add_options(parser, OPTIONS)
     inputs.add_output(parser, "every scored row, with reasons for the alerts")
     inputs.add_queue(parser)
@@ -34,7 +34,7 @@ def run(arguments: Namespace, notes: Notes) -> None:
     if settings["checkpoint"] and not settings["model"]:
         raise OptionError("A checkpoint belongs to a model that is kept; add --model NAME.")
     inputs.check_arguments(arguments)
-    rows = inputs.feature_rows(arguments, notes)
+    rows = inputs.feature_rows(arguments, notes, settings["fields"])
     replay = Replay(rows, settings, notes)
     scored = replay.score(settings["checkpoint"])
     present(replay.explain(scored.rows, settings["top"]), rows, arguments, notes)

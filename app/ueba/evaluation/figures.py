@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from ueba.columns import numbers
 from ueba.errors import InputError
-from ueba.evaluation.days import UserDays, between, require_scores
+from ueba.evaluation.days import ABSENT, UserDays, between, require_scores
 from ueba.evaluation.labels import Labels
 
 MEANINGS = {
@@ -27,8 +27,10 @@ MEANINGS = {
 class Judge:
     """Judges the user-days that `rows` (events, feature rows or scored rows) have from `start` and before `end`."""
 
-    def __init__(self, rows: pa.Table, labels: pa.Table, start: float | None = None, end: float | None = None) -> None:
-        known = Labels(labels)
+    def __init__(
+        self, rows: pa.Table, labels: pa.Table | Labels, start: float | None = None, end: float | None = None
+    ) -> None:
+        known = labels if isinstance(labels, Labels) else Labels(labels)
         self._days = UserDays(known.without_excluded(between(rows.select(["user", "_time"]), start, end)))
         self._labels = between(known.days, start, end)
         self._in_incident = self._days.among(self._labels)
@@ -37,6 +39,12 @@ class Judge:
             raise InputError(
                 "The period needs both malicious and ordinary user-days; check the labels' users and days."
             )
+
+    @property
+    def unmatched(self) -> list[str]:
+        """The user of each malicious day that has no row."""
+        lost = self._labels.filter(self._days.places(self._labels) == ABSENT)
+        return lost.filter(lost["malicious"])["user"].to_pylist()
 
     def figures(self, scored: pa.Table, score: str = "ueba_score") -> dict[str, float]:
         """The figures that MEANINGS names. A user-day takes its highest score, or the lowest of all if it has none."""

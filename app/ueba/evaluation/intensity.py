@@ -23,7 +23,8 @@ def plant(held_out: pa.Table, attacks: Sequence[Attack], trials: int = TRIALS, s
 
     With one row per user, no trial becomes the history of another. With few in any window, they make no crowd.
     """
-    users, per_time, chosen = set(), Counter[float](), []
+    chosen: list[int] = []
+    users, per_time = set(), Counter[float]()
     user, times = coded(texts(held_out, "user"))[0], times_of(held_out)
     for row in np.random.default_rng(seed).permutation(len(held_out))[: 100 * trials]:
         if len(chosen) < trials and user[row] not in users and per_time[times[row]] < _MOST_PER_WINDOW:

@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 
 from ueba.columns import texts
 from ueba.errors import InputError
+from ueba.events.times import epoch_seconds
+from ueba.files.columns import name_key
 from ueba.options import DAY
 
 LABELS = ("malicious", "during", "excluded")
@@ -20,28 +22,29 @@ LABELS = ("malicious", "during", "excluded")
 class Labels:
     """`days` has `user`, `_time`, `incident` and `malicious`, for the users who are not `excluded`."""
 
-    def __init__(self, table: pa.Table) -> None:
+    def __init__(self, table: pa.Table, dates: str | None = None) -> None:
+        """`dates` (dmy or mdy) settles a day such as 03/04/2026."""
+        table = table.rename_columns([name_key(name) for name in table.column_names])
         if not {"user", "day"} <= set(table.column_names):
             raise InputError("The labels lack a user or day column; give user, day, incident and label.")
-        user = pc.utf8_lower(texts(table, "user"))
-        label = pc.utf8_lower(texts(table, "label").fill_null("malicious"))
+        user, incident, label = (_folded(texts(table, name)) for name in ("user", "incident", "label"))
+        label = label.fill_null("malicious")
         if unknown := sorted(set(label.unique().to_pylist()) - set(LABELS)):
             raise InputError(f"There is no label {unknown[0]!r}; use {', '.join(LABELS)}.")
         self.excluded = user.filter(pc.equal(label, "excluded"))
         days = {
             "user": user,
-            "day": texts(table, "day").fill_null(""),
-            "incident": pc.coalesce(texts(table, "incident"), user),
+            "_time": epoch_seconds(table["day"], dates) // DAY * DAY,
+            "incident": pc.coalesce(incident, user),
+            "malicious": pc.equal(label, "malicious"),
         }
-        kept = self.without_excluded(pa.table({**days, "malicious": pc.equal(label, "malicious")}))
-        self.days = kept.append_column("_time", pa.array(_day_starts(kept["day"])))
+        self.days = self.without_excluded(pa.table(days))
+        if undated := self.days.filter(np.isnan(self.days["_time"].to_numpy()))["user"].to_pylist():
+            raise InputError(f"A label of {undated[0]!r} has no readable day; write days as 2026-03-31.")
 
     def without_excluded(self, rows: pa.Table) -> pa.Table:
         return rows.filter(pc.invert(pc.is_in(texts(rows, "user"), self.excluded)))
 
 
-def _day_starts(days: pa.ChunkedArray) -> np.ndarray:
-    try:
-        return days.cast(pa.date32()).cast(pa.int32()).to_numpy() * float(DAY)
-    except pa.ArrowInvalid as error:
-        raise InputError(f"A label's day cannot be read ({error}); write days as 2026-03-31.") from None
+def _folded(names: pa.Array) -> pa.Array:
+    return pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(names, "NFC")))
