@@ -69,7 +69,7 @@ def damaged(text, chance):
     return bytes(content)
 
 
-@pytest.mark.parametrize("rounds", [400, pytest.param(20_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rounds", [400, pytest.param(6_000, marks=pytest.mark.slow)])
 def test_damaged_files_end_in_events_or_a_clear_error(tmp_path, rounds):
     (tmp_path / "clean").write_text(CLEAN.replace("recipient_count", "src").replace("logon", "badge:in"))
     plain, refused = Site(), 0

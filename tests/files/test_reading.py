@@ -45,6 +45,7 @@ RESAVINGS = {
 }
 EXPORTS = {
     "JSON Lines": LINES,
+    "below a comment": "// exported today\n" + LINES,
     "array": json.dumps(EVENTS, indent=2),
     "objects end to end": "".join(json.dumps(event, indent=1) for event in EVENTS),
     "CloudTrail": json.dumps({"Records": EVENTS}),

@@ -11,6 +11,15 @@ from ueba.cli.wording import counted
 from ueba.events.options import SITE_OPTIONS
 from ueba.notes import Notes
 
+_SECTIONS = [
+    (
+        ("recognised", "unattributed", "dropped"),
+        {"source": "Source", "outcome": "Outcome", "rows": "Rows", "reason": "Because", "example": "Example"},
+    ),
+    (("found",), {"reason": "Activity", "rows": "Events", "example": "A user"}),
+    (("no data",), {"example": "Features with no data", "reason": "Because"}),
+]
+
 
 def register(subparsers: Subparsers) -> None:
     parser = add_command(subparsers, "inspect", "Say which events are understood, which are not, and why.", run)
@@ -36,16 +45,8 @@ def run(arguments: Namespace, notes: Notes) -> None:
     if arguments.out:
         write_rows(table, arguments.out, notes)
         return
-    rows = [list(row.values()) for row in table.to_pylist()]
-    sections = [
-        (
-            ("Source", "Outcome", "Rows", "Because", "Example"),
-            [row for row in rows if row[1] not in ("found", "no data")],
-        ),
-        (("Activity", "Events", "A user"), [(row[3], row[2], row[4]) for row in rows if row[1] == "found"]),
-        (("Features with no data", "Because"), [(row[4], row[3]) for row in rows if row[1] == "no data"]),
-    ]
-    for headers, section in sections:
-        if section:
-            print_table(headers, section)
+    rows = table.to_pylist()
+    for outcomes, headers in _SECTIONS:
+        if cells := [[row[name] for name in headers] for row in rows if row["outcome"] in outcomes]:
+            print_table(list(headers.values()), cells)
             print()

@@ -19,6 +19,7 @@ class AddressBook(Generic[Value]):
 
     def add(self, text: str, value: Value) -> bool:
         """Takes an address, a CIDR block or a range such as 10.0.0.1-10.0.0.9. Returns False for anything else."""
+        networks: list[ipaddress.IPv4Network | ipaddress.IPv6Network]
         try:
             if "-" in text:
                 first, last = (ipaddress.ip_address(end.strip()) for end in text.split("-"))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from fnmatch import fnmatchcase
 
 import pyarrow as pa
@@ -10,6 +9,7 @@ import pyarrow as pa
 from ueba.events.addresses import AddressBook
 from ueba.events.lookups import LookupTable
 from ueba.events.names import spell, stem
+from ueba.events.numbers import read_numbers
 from ueba.notes import Notes
 
 _SYSTEMS = ("system", "dest", "host", "hostname", "asset", "target_system", "nt_host", "dns", "ip")
@@ -25,8 +25,9 @@ class Assets:
         assets.first(*_SYSTEMS, required=True)
         levels = assets.first("sensitivity", "sensitivity_score", "score", "level", "priority", required=True)
         self._named: dict[str, int] = {}
-        for systems, written in zip(assets.lists(*_SYSTEMS), levels.to_pylist()):
-            level = _level(written or "")
+        numbers = read_numbers(levels, whole=False).to_pylist()
+        for systems, written, number in zip(assets.lists(*_SYSTEMS), levels.to_pylist(), numbers):
+            level = int(number) if number in range(1, 6) else _WORDS.get((written or "").lower())
             if level is None and (written or "").lower() != "unknown":
                 notes.count(
                     "Systems skipped because their sensitivity is not 1 to 5", 1, f"{' '.join(systems)}: {written}"
@@ -51,7 +52,3 @@ class Assets:
             or (None if stem(name).isdigit() else self._named.get(stem(name)))
             or max((level for pattern, level in self._patterns.items() if fnmatchcase(name, pattern)), default=None)
         )
-
-
-def _level(text: str) -> int | None:
-    return int(text[0]) if re.fullmatch(r"[1-5]([.,]0+)?", text) else _WORDS.get(text.lower())

@@ -2,34 +2,36 @@
 
 from __future__ import annotations
 
+import json
 import re
 import time
+import urllib.request
 from collections.abc import Iterator
+from http.client import HTTPException
 from typing import TYPE_CHECKING, Any
-
-import urllib3
+from urllib.error import HTTPError
 
 from ueba.errors import OptionError, ServiceError
 from ueba.notes import Notes
+from ueba.web import is_safe, opener
 
 if TYPE_CHECKING:
     from ueba.store.base import Records
 
 PAGE_SIZE = 10_000
 MAX_PAGES = 100
+TIMEOUT_SECONDS = 30
 # Only what analysts marked for detection: an event's other attributes include its victims.
 _SEARCH = {"returnFormat": "json", "to_ids": 1, "deleted": 0, "enforceWarninglist": 1, "excludeDecayed": 1}
 _FILTERS = (
     {"type": ["ip-src", "ip-dst", "ip-src|port", "ip-dst|port", "domain|ip"]},
     {"object_relation": ["countrycode", "country"]},
 )
-# The key may travel in the clear only within this machine.
-_SAFE_URL = re.compile(r"(https://[^/@\s?#]+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?)(/[!-~]*)?")
 
 
 def fetch_threats(url: str, key: str, records: Records, notes: Notes) -> list[str]:
     """Returns addresses, networks and countries. If MISP fails, returns the last list and says so."""
-    if not _SAFE_URL.fullmatch(url):
+    if not is_safe(url):
         raise OptionError("The option misp cannot be used; give an https:// URL with no user name.")
     if not re.fullmatch(r"[!-~]+", key.strip()):
         raise OptionError("There is no usable key for MISP; put it in the environment variable MISP_KEY.")
@@ -58,22 +60,18 @@ def _search(url: str, key: str, wanted: dict[str, list[str]]) -> Iterator[dict[s
 
 
 def _attributes(url: str, key: str, query: dict[str, Any]) -> list[dict[str, Any]]:
-    headers = {"Authorization": key, "Accept": "application/json"}
-    timeout = urllib3.Timeout(connect=5, read=60)
+    headers = {"Authorization": key, "Accept": "application/json", "Content-Type": "application/json"}
+    request = urllib.request.Request(f"{url}/attributes/restSearch", json.dumps(query).encode(), headers)
     try:
-        answer = urllib3.request(
-            "POST", f"{url}/attributes/restSearch", json=query, headers=headers, timeout=timeout, retries=False
-        )
-    except urllib3.exceptions.HTTPError as error:
-        untrusted = isinstance(error, urllib3.exceptions.SSLError)
+        with opener(url).open(request, timeout=TIMEOUT_SECONDS) as answer:
+            attributes = json.load(answer)["response"]["Attribute"]
+        return [{"type": str(found["type"]), "value": str(found["value"])} for found in attributes]
+    except HTTPError as refusal:
+        with refusal:
+            raise ServiceError(f"MISP refused the search (HTTP {refusal.code})") from None
+    except (OSError, HTTPException) as error:
+        untrusted = hasattr(getattr(error, "reason", None), "verify_message")
         raise ServiceError("MISP's certificate is not trusted" if untrusted else "MISP did not answer") from None
-    if answer.status != 200:
-        raise ServiceError(f"MISP refused the search (HTTP {answer.status})")
-    try:
-        return [
-            {"type": str(found["type"]), "value": str(found["value"])}
-            for found in answer.json()["response"]["Attribute"]
-        ]
     except (ValueError, KeyError, TypeError):
         raise ServiceError("MISP's answer was not a list of attributes") from None
 

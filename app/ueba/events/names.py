@@ -22,7 +22,7 @@ _SYSTEM_NAMES = re.compile(
 
 def spell(text: str) -> str:
     """Returns a name in lower case, with accents composed. A mail-style name needs no Windows domain before it."""
-    name = text.strip().lower()
+    name = text.strip().strip("\0").lower()
     if not name.isascii():
         name = unicodedata.normalize("NFC", name).strip("\u200b\ufeff")
     if "\\" in name:

@@ -23,7 +23,11 @@ _VALUE = (str, _TEXT_LIST)
 _SETTINGS: dict[str, Any] = {
     **dict.fromkeys(["title", "extends"], str),
     **dict.fromkeys(["prefixes", "blank"], _TEXT_LIST),
-    "last": bool, "macros": {str: _TEXT_LIST}, "when": _CONDITIONS, "fields": {str: _VALUE}, "rules": [dict],
+    "last": bool,
+    "macros": {str: _TEXT_LIST},
+    "when": _CONDITIONS,
+    "fields": {str: _VALUE},
+    "rules": [dict],
 }
 _RULE_SETTINGS: dict[str, Any] = {"when": _CONDITIONS, "ignore": str, "mail": bool}
 

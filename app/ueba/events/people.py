@@ -87,7 +87,7 @@ def _users(people: LookupTable) -> list[str]:
     # A forest's export may list one short name in two domains. Those are two people, who go by their full names.
     domains, unique = people.first("domain").to_pylist(), people.first(*_UNIQUE).to_pylist()
     full = [spell(name or f"{domain or ''}\\{user}") for user, domain, name in zip(users, domains, unique)]
-    holders = defaultdict(set)
+    holders: dict[str, set[str]] = defaultdict(set)
     for user, name in zip(users, full):
         holders[user] |= {name} - {user}
     return [name if user and len(holders[user]) > 1 else user for user, name in zip(users, full)]

@@ -39,7 +39,9 @@ def read_networks(table: pa.Table, notes: Notes) -> AddressBook[Place]:
     book: AddressBook[Place] = AddressBook()
     for blocks, lat, lon, country, city, flag, kind in zip(networks.lists(*names), lats, lons, *texts):
         vpn = OUTCOMES.get((flag or "").lower()) == "success" or (flag or "").lower() in ("y", "x", "vpn")
-        if not (lat is None and lon is None) and not (abs(lat or 0) <= 90 and abs(lon or 0) <= 180):
+        if (lat, lon) != (None, None) and not (
+            lat is not None and lon is not None and abs(lat) <= 90 and abs(lon) <= 180
+        ):
             notes.count("Networks whose coordinates were left out as unreadable", 1, ", ".join(blocks))
             lat = lon = None
         place = Place(lat, lon, country and country_code(country), city, vpn or "vpn" in (kind or "").lower())

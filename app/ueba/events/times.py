@@ -31,11 +31,43 @@ _CLOCK = (
 # Abbreviations with two meanings, such as CST and IST, are left out.
 _ZONES = {
     **dict.fromkeys(["", "Z", "UT", "UTC", "GMT", "WET"], 0),
-    "BST": 1, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "SGT": 8, "HKT": 8, "JST": 9, "KST": 9,
-    "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7,
-    "PDT": -7, "PST": -8,
+    "BST": 1,
+    "WEST": 1,
+    "CET": 1,
+    "CEST": 2,
+    "EET": 2,
+    "EEST": 3,
+    "MSK": 3,
+    "SGT": 8,
+    "HKT": 8,
+    "JST": 9,
+    "KST": 9,
+    "AEST": 10,
+    "AEDT": 11,
+    "NZST": 12,
+    "NZDT": 13,
+    "EDT": -4,
+    "EST": -5,
+    "CDT": -5,
+    "MDT": -6,
+    "MST": -7,
+    "PDT": -7,
+    "PST": -8,
 }
-_MONTHS = ["JANUARY", "FEBRUARY", "MARCH", "APRIL", "MAY", "JUNE", "JULY", "AUGUST", "SEPTEMBER", "OCTOBER", "NOVEMBER", "DECEMBER"]
+_MONTHS = [
+    "JANUARY",
+    "FEBRUARY",
+    "MARCH",
+    "APRIL",
+    "MAY",
+    "JUNE",
+    "JULY",
+    "AUGUST",
+    "SEPTEMBER",
+    "OCTOBER",
+    "NOVEMBER",
+    "DECEMBER",
+]
 
 
 def epoch_seconds(
@@ -161,7 +193,7 @@ def _midnights(days: list[str], dates: str | None, notes: Notes) -> list[float]:
         return readings[dates]
     unclear = [day for day, one, other in zip(days, *readings.values()) if abs(one - other) > 0]
     if not unclear:
-        return list(np.fmax(*readings.values()))
+        return list(np.fmax(readings["dmy"], readings["mdy"]))
     day_first, month_first = (~np.isnan(reading) for reading in readings.values())
     if (day_first > month_first).any() == (month_first > day_first).any():
         raise InputError(

@@ -37,6 +37,8 @@ def as_text(column: Column) -> pa.Array:
         lists = array.cast(pa.list_(array.type.value_type))
         joined = pc.binary_join(pa.ListArray.from_arrays(lists.offsets, as_text(lists.values).fill_null("")), "\n")
         array = pc.if_else(lists.is_valid(), joined, None)
+    if pa.types.is_binary(array.type) or pa.types.is_large_binary(array.type):
+        array = pa.array([cell.decode(errors="replace") if cell else None for cell in array.to_pylist()], pa.string())
     text = array if array.type == pa.string() else array.cast(pa.string())
     empty = lengths(text) == 0
     return only_where(text, ~empty) if (empty & is_valid(text)).any() else text

@@ -44,7 +44,9 @@ def find_layout(text: Text) -> Layout | None:
         if len(names) < len(cells) and telling < 2:
             if best_rank[0]:
                 break  # The data has begun.
-        elif rank > best_rank and (telling or not number or (named_as_table and _follows_title(best))):
+        elif rank > best_rank and (
+            telling or (not number and len(names) > 1) or (named_as_table and _follows_title(best))
+        ):
             best, best_rank = layout, rank
         if named_as_table and not best and not number:
             best = layout

@@ -35,7 +35,7 @@ _BETWEEN_VALUES = re.compile(r"[\s,]*(?:```\w*\s*)?")
 
 
 def is_json(text: Text) -> bool:
-    return bool(re.match(r'\s*(?:```\w*\s*)?(?:\{\s*["}]|\[\s*[\[{\]])', text.head))
+    return _is_one_a_line(text.head) or bool(re.match(r'\s*(?:```\w*\s*)?(?:\{\s*["}]|\[\s*[\[{\]])', text.head))
 
 
 def read_json(text: Text, notes: Notes) -> Iterator[pa.Table]:

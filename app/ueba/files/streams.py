@@ -66,7 +66,7 @@ def open_unpacked(path: str) -> Iterator[tuple[str, io.BufferedReader]]:
     name = "Standard input" if path == "-" else path
     with sys.stdin.buffer if path == "-" else Path(path).open("rb") as file:
         packed = _Metered(file, name)
-        stream = io.BufferedReader(packed)
+        stream: io.BufferedReader = io.BufferedReader(packed)
         start = stream.peek(6)
         if start.startswith(b"PK\x03\x04"):
             yield from _zip_members(name, stream.read())
