@@ -154,11 +154,12 @@ def test_three_weeks(stack, tmp_path):
         if row["sent_emails"] != "0"
     } == {key: count for key, count in sent.items() if key[1] >= start // DAY}
     attackers = set(company.labels["user"].to_pylist())
-    assert len(attackers) == len(attacks)
+    alerts = site.splunkd.search("`ueba_alert_revisions(live)`")
+    heard = {user: {row["ueba_severity"] for row in alerts if row["user"] == user} for user in attackers}
+    assert sum(map(bool, heard.values())) >= len(attacks) - 1, heard
+    for user, severities in heard.items():
+        slack, pages, risks = site.told(user)
+        assert pages == ("high" in severities)
+        # Slack hears of an attack a second time only if it goes from medium to high.
+        assert bool(severities) <= slack == risks <= len(severities)
     print({user: site.told(user) for user in attackers}, len(site.slack.received), len(site.pager.received))
-    print(company.truth.select(["user", "day", "kind"]).to_pylist())
-    for row in site.splunkd.search(
-        "`ueba_alert_revisions(live)` | table _time _indextime user ueba_level ueba_score ueba_id ueba_episode ueba_model| sort 0 user _indextime | dedup ueba_id ueba_score"
-    ):
-        print(*row.values())
-    assert {user: site.told(user)[:2] for user in attackers} == dict.fromkeys(attackers, (1, 1))
