@@ -9,8 +9,8 @@ import numpy as np
 from ueba.frames import Runs
 
 MEDIUM, HIGH = 0.70, 0.85
-_FEWEST_ABOVE = 6  # rarer than this many rows, the curve is extended and not read
-_COMMONPLACE = 3.0  # one row in twenty
+_FEWEST_ABOVE = 10  # rarer than this many rows, the curve is extended and not read
+COMMONPLACE = 3.0  # one row in twenty
 _SLOPE_KNOTS = 5
 _OVERUSE = 4  # one user may hold this many times their share of the tail
 
@@ -55,7 +55,7 @@ def fit_curve(raw: np.ndarray, users: Runs, steepest: float = np.inf) -> Curve:
 
 def evidence(rarity: np.ndarray) -> np.ndarray:
     """What a rarity adds to a sum: next to nothing while it is commonplace, and then all that it exceeds that by."""
-    return np.logaddexp(0, 2 * (rarity - _COMMONPLACE)) / 2 - np.logaddexp(0, -2 * _COMMONPLACE) / 2
+    return np.logaddexp(0, 2 * (rarity - COMMONPLACE)) / 2 - np.logaddexp(0, -2 * COMMONPLACE) / 2
 
 
 def to_score(rarity: np.ndarray, budget: float) -> np.ndarray:

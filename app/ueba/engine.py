@@ -22,11 +22,11 @@ from ueba.store.base import Bundle, Store
 @dataclass
 class Scored:
     rows: pa.Table
-    _save: Callable[[Mapping[str, bytes | None]], None]
+    _save: Callable[[Mapping[str, bytes | None]], Bundle | None]
 
-    def commit(self, files: Mapping[str, bytes | None] | None = None) -> None:
+    def commit(self, files: Mapping[str, bytes | None] | None = None) -> Bundle | None:
         """Saves the checkpoint, if one was named, with an adapter's own `adapter/…` files in the same write."""
-        self._save(files or {})
+        return self._save(files or {})
 
 
 class Residuals(NamedTuple):
@@ -81,10 +81,11 @@ class Engine:
         run = self._run(loaded, base)
         scored = run.score(rows, budget or loaded.report["budget"], keep_state=bool(checkpoint))
 
-        def save(files: Mapping[str, bytes | None]) -> None:
-            if checkpoint:
-                info = {"model": loaded.bundle.id, "level": loaded.level, "bits": loaded.info["bits"]}
-                self.store.save_checkpoint(model, checkpoint, base, {**run.state.files(), **files}, info)
+        def save(files: Mapping[str, bytes | None]) -> Bundle | None:
+            if not checkpoint:
+                return None
+            info = {"model": loaded.bundle.id, "level": loaded.level, "bits": loaded.info["bits"]}
+            return self.store.save_checkpoint(model, checkpoint, base, {**run.state.files(), **files}, info)
 
         return Scored(scored, save)
 

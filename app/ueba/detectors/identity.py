@@ -50,7 +50,7 @@ class Identity(Detector):
 
     def judge(self, observation: Observation) -> Judgement:
         if self._commands is not None:
-            raw = np.maximum(observation.spike, observation.shift)[:, self._commands]
+            raw = self._unlikeness(observation, self._commands)
             return Judgement(raw, columns={"ueba_resembles": self._names(observation.memory["resembles"])})
         x, label = self._values(observation), self._label(observation.user, observation.group)
         best, margin = _vote(self._indexes, self._sets[0], np.array(self._sets[1])[observation.group], x, label)
@@ -68,6 +68,13 @@ class Identity(Detector):
         raw = np.full(len(x), np.nan)
         raw[later] = np.maximum(_vote(indexes, sets, chosen[later], x[later], label[later])[1] + _LEAD, 0)
         return raw
+
+    def _unlikeness(self, observation: Observation, column: int) -> np.ndarray:
+        if observation.scales.measures[column].field not in ("process", "command"):
+            return observation.spike[:, column]  # Some jobs mean new hosts every day.
+        # For commands the ratio is evidence as it stands, unless the user has always been unlike themselves.
+        ratio = observation.observed[:, column] - np.maximum(observation.centre[:, column], 0)
+        return np.maximum(np.nan_to_num(ratio + _LEAD), 0)
 
     def _fit_indexes(
         self, x: np.ndarray, label: np.ndarray, sets: list[list[int]], chosen: np.ndarray

@@ -7,12 +7,16 @@ from functools import cached_property
 
 import numpy as np
 
-from ueba.calibration import Curve, evidence, fit_curve
+from ueba.calibration import COMMONPLACE, Curve, evidence, fit_curve
 from ueba.detectors.base import Detector, Judgement, Lesson
 from ueba.history.observation import Observation
 from ueba.measures.base import COMMANDS
 
-_SIGNALS = ("spike", "shift")
+_SIGNALS = ("spike", "trend")
+_LINGERING = 4.0  # the most that a trend counts for on a row that does not add to it
+_BOTH_WEIGHT = 0.5
+# Families are not independent, as one long day raises many. So each further one counts for less.
+_FAMILY_WEIGHTS = 0.25 ** np.arange(4)
 
 
 class Profile(Detector):
@@ -28,16 +32,21 @@ class Profile(Detector):
 
     def judge(self, observation: Observation) -> Judgement:
         rarity = self.rarity(observation)
-        return Judgement(evidence(np.array([rarity[columns].max(axis=0) for columns in self._families])).sum(axis=0))
+        families = np.array([rarity[columns].max(axis=0) for columns in self._families])
+        strongest = np.sort(families, axis=0)[: -len(_FAMILY_WEIGHTS) - 1 : -1]
+        return Judgement((_FAMILY_WEIGHTS[: len(strongest), None] * evidence(strongest)).sum(axis=0))
 
     def rarity(self, observation: Observation) -> np.ndarray:
-        """(measures, rows): the rarer of each measure's spike and shift."""
-        rarity = np.zeros((len(self.observer.scales.measures), len(observation)))
-        for signal, curves in self._curves.items():
-            values = getattr(observation, signal).T.copy()
-            for column in np.flatnonzero(values.any(axis=1)):
-                np.maximum(rarity[column], curves[column](values[column]), out=rarity[column])
-        return rarity
+        """(measures, rows): the rarer of each measure's spike and shift, and more where both are rare."""
+        spike, trend = (self._rarity(observation, signal) for signal in _SIGNALS)
+        shift = np.maximum(np.minimum(trend, _LINGERING), trend * observation.adds_to_trend.T)
+        return np.maximum(spike, shift) + _BOTH_WEIGHT * np.maximum(np.minimum(spike, shift) - COMMONPLACE, 0)
+
+    def _rarity(self, observation: Observation, signal: str) -> np.ndarray:
+        values = getattr(observation, signal).T.copy()
+        for column in np.flatnonzero(values.any(axis=1)):
+            values[column] = self._curves[signal][column](values[column])
+        return values
 
     @cached_property
     def _curves(self) -> dict[str, list[Curve]]:

@@ -76,7 +76,9 @@ def counterfactual(observation: Observation, contributors: Contributors, assess:
 
 def back_to_normal(observation: Observation) -> np.ndarray:
     """Each value as expected, unless it is already lower and only high values matter."""
-    expected = np.where(observation.scales.plain, observation.expected.round(4), observation.expected.round(1))
+    expected = np.where(
+        observation.scales.plain, observation.expected.round(4), np.floor(observation.expected * 10 + 1e-3) / 10
+    )
     return np.where(observation.scales.two_sided, expected, np.minimum(observation.observed, expected))
 
 

@@ -17,7 +17,6 @@ _BY_FORM = {
 }
 _BY_MEASURE = {
     "usb_count": "T1052.001",  # Exfiltration over USB
-    "usb_off_hours": "T1052.001",
     "usb_bytes": "T1052.001",
     "num_f_logins": "T1110",  # Brute Force
     "failures_last_hour": "T1110",

@@ -109,18 +109,9 @@ def _happened(contributor: Facts) -> str:
     did, event = _KINDS.get(kind, ("Had {events}", f"{kind.replace('_', ' ')} event"))
     named = f" ({_listed(names, observed if form in ('new', 'unheard_of', 'foreign') else 0)})" if names else ""
     verb, thing = _THINGS.get(field, ("", ""))
-    if form in ("count", "unfamiliar", "off_hours"):
+    if form == "count" or (form == "unfamiliar" and len(names) < 2):
         times = {1: "once", 2: "twice"}.get(observed, f"{number(observed)} times")
-        done = did.format(times=times, events=_counted(observed, event))
-        if form == "off_hours":
-            return (
-                f"{done} outside their usual hours (in the hour{'s' * (len(names) > 1)} from {_listed(sorted(names))})"
-            )
-        return (
-            f"Had {_counted(observed, 'event')} of new kinds{named}"
-            if form == "unfamiliar" and len(names) > 1
-            else done
-        )
+        return did.format(times=times, events=_counted(observed, event))
     if form == "amount":
         amount = quantity(contributor, observed) if field == "bytes" else _counted(observed, _AMOUNTS[field])
         direction = {"email_sent": "Sent", "email_received": "Received"}.get(kind)
@@ -132,6 +123,8 @@ def _happened(contributor: Facts) -> str:
         "new": f"{verb} {_counted(observed, thing)} new to them{named}",
         "unheard_of": f"{verb} {_counted(observed, thing)} new to them and unknown in the company{named}",
         "foreign": f"{verb} {_counted(observed, thing)} mostly used by someone else{named}",
+        "off_hours": f"Had {_counted(observed, 'event')} outside their usual hours{named}",
+        "unfamiliar": f"Had {_counted(observed, 'event')} of new kinds{named}",
         "distinct": f"Used {_counted(observed, 'different host')}",
         "external": f"Addressed email to outside domains {_counted(observed, 'time')}{named}",
         "threat": f"Had {_counted(observed, 'event')} from addresses or countries on a threat list",

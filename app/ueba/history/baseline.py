@@ -16,11 +16,11 @@ from ueba.history.scales import Scales
 from ueba.options import DAY
 
 DELAY_DAYS = 21
-HALF_LIFE_DAYS = 90  # of activity, so that a rare visitor is not forgotten
+HALF_LIFE_DAYS = 180  # of activity, so that a rare visitor is not forgotten
 FIRST_DAYS = 10  # learned without delay, since a newcomer has nothing else
 OWN_FROM_DAYS = 5
 _HEAVIEST_DAY = 50  # rows; a burst counts as no more
-_SPREAD_WEIGHT = 4  # rows that the company's spread counts as
+_SPREAD_WEIGHT = 3  # rows that the company's spread counts as
 
 
 @dataclass
@@ -65,6 +65,8 @@ def fit_priors(scales: Scales, observed: np.ndarray, users: Runs, group: np.ndar
         "centre_weight": np.clip(within / np.maximum(between, floor), 0.02, 10),
         "within": within,
         "floor": floor,
+        # However long one user's history, nothing is much rarer than the company's could show.
+        "rarest": np.array(0.1 / len(observed)),
     }
     return {name: array.astype(np.float32) for name, array in priors.items()}
 
@@ -124,6 +126,7 @@ def _estimate(learned: np.ndarray, group: np.ndarray, priors: Frame) -> tuple[np
     rows, (times, total, squares) = learned[:, :1], np.split(learned[:, 1:], 3, axis=1)
     origin, weight, within = priors["centre"][-1], priors["centre_weight"], priors["within"]
     chance = (times + (priors["chance_weight"] * priors["chance"])[group]) / (rows + priors["chance_weight"])
+    chance = np.maximum(chance, priors["rarest"])
     centre = (total + (weight * (priors["centre"] - origin))[group]) / (times + weight) + origin
     scatter = np.maximum(squares - total * total / np.maximum(times, 1e-9), 0)
     variance = (scatter + _SPREAD_WEIGHT * within) / (np.maximum(times - 1, 0) + _SPREAD_WEIGHT)

@@ -10,7 +10,7 @@ import numpy as np
 from ueba.frames import Frame, take
 from ueba.history.scales import Scales
 
-_TAIL = np.float32(6)  # past this many nats, surprise grows only with the log of the distance
+_TAIL = np.float32(20)  # past this many nats, surprise grows only with the log of the distance
 _MEDIAN_SURPRISE = 0.62
 
 
@@ -64,7 +64,7 @@ class Observation:
         # (z + 1.4)² / 3 follows the normal tail's log closely.
         tail = _TAIL * np.log1p(np.maximum(z + np.float32(1.4), 0) ** 2 / (3 * _TAIL))
         tail[:, either_way] -= _MEDIAN_SURPRISE
-        rarity = np.log(np.maximum(self.chance, 1e-12)) * ~self.scales.plain
+        rarity = np.log(self.chance) * ~self.scales.plain
         return np.maximum(tail - rarity, 0) * self.present_and_scaled[0]
 
     @cached_property
@@ -76,13 +76,27 @@ class Observation:
         return np.clip(np.where(self.scales.count, counted, self.z), -2, 3)
 
     @cached_property
-    def shift(self) -> np.ndarray:
-        """The surprise of the running mean, on rows that add to it."""
+    def trend(self) -> np.ndarray:
+        """The surprise of the running mean of excess, this row included."""
         if not self.pace:
-            return np.zeros_like(self.excess)
-        sign = np.where(self.scales.two_sided, np.sign(self.excess), np.float32(1))
-        drift = np.maximum((self.drift + self.pace * (self.excess - self.drift)) * sign, 0)
-        return drift**2 * ((2 - self.pace) / (2 * self.pace)) * np.clip(2 * self.excess * sign, 0, 1)
+            return np.zeros_like(self.drift)
+        drift = (self.drift + self.pace * (self.excess - self.drift)) * self._direction
+        # New things come in runs when someone takes up a new task, so a run of them is no trend.
+        return np.maximum(drift, 0) ** 2 * ((2 - self.pace) / (2 * self.pace)) * ~self.scales.novel
+
+    @cached_property
+    def adds_to_trend(self) -> np.ndarray:
+        """From 0 at the expected value to 1 just past it."""
+        usual = self.scales.plain | (self.chance >= 0.5)
+        return np.where(usual, np.clip(8 * self.z * self._direction, 0, 1), self.present_and_scaled[0])
+
+    @cached_property
+    def shift(self) -> np.ndarray:
+        return self.trend * self.adds_to_trend
+
+    @property
+    def _direction(self) -> np.ndarray | int:
+        return np.where(self.scales.two_sided, np.sign(self.z), 1) if self.scales.two_sided.any() else 1
 
     @cached_property
     def typical(self) -> np.ndarray:

@@ -16,15 +16,14 @@ from ueba.history.batch import KEY, TIME, USER, Batch
 from ueba.history.observation import Observation
 from ueba.history.scales import Scales
 from ueba.history.state import OPEN_DAYS, History
-from ueba.history.things import Recall, no_things, recall
+from ueba.history.things import Recall, no_things, recall, remember
 from ueba.measures.base import Measured, Measurer
-from ueba.measures.novelty import measure_unlikeness
 from ueba.measures.published import RUNNING_TOTALS
+from ueba.measures.unlikeness import measure_unlikeness
 from ueba.options import DAY, HOUR
 from ueba.triage import no_alerts
 
 MAX_OPEN_ROWS = 2000  # for one user, besides the last hour's
-_NOVELTY = ("new", "unheard_of", "sensitive", "after_reset", "unlikeness")
 
 
 @dataclass
@@ -88,23 +87,24 @@ class Observer:
         batch.teaches = batch.live & learning & ~guidance.confirmed(batch.user, batch.day)
         return batch, place[: len(rows)]
 
-    def measure(self, batch: Batch, things: Frame) -> tuple[np.ndarray, Measured, dict[str, Recall], Frame]:
-        """The (rows, measures) values, what lies behind them, and the users' things afterwards."""
-        recalled, things = recall(things, batch, self.measurer.sightings(batch))
+    def measure(self, batch: Batch, things: Frame) -> tuple[np.ndarray, Measured, dict[str, Recall]]:
+        """The (rows, measures) values, and what lies behind them."""
+        recalled = recall(things, batch, self.measurer.sightings(batch))
         measured = self.measurer.measure(batch, recalled)
         settling = batch.time < batch.people["first"][batch.member] + self.measurer.settling
         observed = np.empty((len(self.scales.measures), batch.size))
-        for column, measure, plain in zip(observed, self.scales.measures, self.scales.plain):
+        for column, measure, plain, novel in zip(observed, self.scales.measures, self.scales.plain, self.scales.novel):
             if measure.form == "unlikeness" and measure.field in recalled:
-                measure_unlikeness(measured, batch, recalled[measure.field], self.measurer.census)
+                wary = ~settling if self.measurer.level == "window" else None
+                measure_unlikeness(measured, batch, recalled[measure.field], self.measurer.census, wary)
             absent = np.nan if plain else 0
             column[:] = measured.values.get(measure.name, absent)
-            if measure.form in _NOVELTY:
+            if novel:
                 column[settling] = absent
             if batch.has(measure.name):
                 given = batch.numbers(measure.name, np.nan)
                 np.copyto(column, given, where=~np.isnan(given))
-        return self.scales.consistent(observed.T).copy(), measured, recalled, things
+        return self.scales.consistent(observed.T).copy(), measured, recalled
 
     def observe(
         self,
@@ -117,7 +117,9 @@ class Observer:
         windows: np.ndarray,
     ) -> Step:
         """The first `panel` rows of the batch speak for the company in `windows`. Crowds are recorded in `shared`."""
-        observed, measured, recalled, things = self.measure(batch, guidance.forget(history.things))
+        things = guidance.forget(history.things)
+        observed, measured, recalled = self.measure(batch, things)
+        things = remember(things, batch, recalled.values())
         present, scaled = self.scales.scaled(observed)
         confirmed = guidance.confirmed_days(batch.people["user"])
         usual, cells = baseline.learn(batch, history.cells, present, scaled, self.priors, confirmed)
@@ -157,6 +159,7 @@ class Observer:
             "learned": np.zeros((count, 1 + 3 * measures), np.float32),
             "times": np.zeros((count, measures + 1), np.int32),
             "drift": np.zeros((count, 2 * measures), np.float32),
+            "doubt": np.zeros((count, 2)),
             "totals": np.zeros((count, RUNNING_TOTALS), np.int64),
             "carried": np.zeros((count, self.carried), np.float32),
         }

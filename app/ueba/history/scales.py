@@ -9,6 +9,7 @@ import numpy as np
 from ueba.measures.base import Measure
 
 PRESENT_FROM = 0.5
+_NOVELTY = ("new", "unheard_of", "sensitive", "after_reset", "unlikeness")
 
 
 class Scales:
@@ -20,13 +21,14 @@ class Scales:
         scale = np.array([measure.scale for measure in measures])
         self.count, self.amount, self.two_sided = scale == "count", scale == "amount", scale == "value"
         self.plain = ~(self.count | self.amount)
+        self.novel = np.array([measure.form in _NOVELTY for measure in measures])
         self._parents = [(self.column[each.name], self.column[each.parent]) for each in measures if each.parent]
 
     def consistent(self, observed: np.ndarray) -> np.ndarray:
         """Changes `observed` in place, so that no part outlasts or outnumbers its parent."""
         for part, parent in self._parents:
             ceiling = observed[:, parent]
-            if self.measures[part].form == "amount":
+            if self.measures[part].form in ("amount", "accounts_tried"):
                 ceiling = np.where(ceiling < PRESENT_FROM, 0, np.inf)
             np.minimum(observed[:, part], ceiling, out=observed[:, part])
         return observed

@@ -59,46 +59,64 @@ class Sightings:
         return names
 
 
-@dataclass
 class Recall:
-    """For each sighting, when its user first used the thing (infinity if never) and the weight of earlier uses.
+    """What history says of one field's sightings.
 
-    `total` is, for each row, the weight of all the user's earlier things of this field.
+    `first` is when each sighting's user first used the thing, or infinity. `taught` is the weight that each adds to
+    history, which a measure may lower before `remember`. `pair` numbers the distinct (user, thing) pairs, which had
+    `known` weights before this batch; `known_total` is each user's sum of those.
     """
 
-    sightings: Sightings
-    first: np.ndarray
-    weight: np.ndarray
-    total: np.ndarray
+    def __init__(self, things: Frame, batch: Batch, sightings: Sightings) -> None:
+        self.sightings, self._batch = sightings, batch
+        self.field = hashed([sightings.field]).astype(np.uint16)[0]
+        self.keys = combined(batch.user[sightings.row], sightings.thing)
+        self.used = (sightings.used > 0) & batch.teaches[sightings.row]
+        self.taught = sightings.weight * self.used
+        self._order = np.argsort(self.keys, kind="stable")
+        self._pairs = Runs.of(self.keys[self._order])
+        self.pair = np.empty(len(self.keys), np.int64)
+        self.pair[self._order] = self._pairs.of_row
+
+        distinct = self.keys[self._order[self._pairs.starts]]
+        first = self._pairs.reduce(np.minimum, np.where(self.used, batch.time[sightings.row], np.inf)[self._order])
+        self.first = np.minimum(first, lookup(things["pair"], things["first"], distinct, np.inf))[self.pair]
+        self.known = lookup(things["pair"], things["weight"], distinct)
+        own = things["field"] == self.field
+        owner = np.searchsorted(batch.people["user"], things["user"][own])
+        self.known_total = np.bincount(owner, things["weight"][own], len(batch.people["user"])).astype(np.float64)
+
+    @cached_property
+    def weight(self) -> np.ndarray:
+        """For each sighting, the weight of its user's earlier uses of the thing."""
+        weight = self.known[self.pair]
+        weight[self._order] += self._pairs.sum_before(self.taught[self._order])
+        return weight
+
+    @cached_property
+    def total(self) -> np.ndarray:
+        """For each sighting, the weight of all its user's earlier things of this field."""
+        batch, sightings = self._batch, self.sightings
+        earlier = batch.users.sum_before(sightings.per_row(self.taught, batch.size))
+        return (self.known_total[batch.member] + earlier)[sightings.row]
 
 
-def recall(things: Frame, batch: Batch, all_sightings: Iterable[Sightings]) -> tuple[dict[str, Recall], Frame]:
-    """What history says of each field's sightings, and `things` with those of the closing rows added."""
+def recall(things: Frame, batch: Batch, sightings: Iterable[Sightings]) -> dict[str, Recall]:
     things = take(things, np.argsort(things["pair"], kind="stable"))
-    owner = np.searchsorted(batch.people["user"], things["user"])
-    recalled, parts = {}, [things]
-    for sightings in all_sightings:
-        field = hashed([sightings.field]).astype(np.uint16)[0]
-        weight = sightings.weight * batch.teaches[sightings.row]
-        pair = combined(batch.user[sightings.row], sightings.thing)
-        order = np.argsort(pair, kind="stable")
-        pairs, row = Runs.of(pair[order]), sightings.row[order]
-        distinct, time = pair[order[pairs.starts]], np.where(weight[order] > 0, batch.time[row], np.inf)
+    return {each.field: Recall(things, batch, each) for each in sightings}
 
-        first, earlier = np.empty(len(pair)), np.empty(len(pair), np.int64)
-        known_first = lookup(things["pair"], things["first"], distinct, np.inf)
-        first[order] = np.minimum(known_first, pairs.reduce(np.minimum, time))[pairs.of_row]
-        known_weight = lookup(things["pair"], things["weight"], distinct)
-        earlier[order] = known_weight[pairs.of_row] + pairs.sum_before(weight[order])
-        known_total = np.bincount(owner, things["weight"] * (things["field"] == field), len(batch.users.lengths))
-        total = known_total[batch.member] + batch.users.sum_before(sightings.per_row(weight, batch.size))
-        recalled[sightings.field] = Recall(sightings, first, earlier, total)
 
-        closing = order[batch.closing[row] & np.isfinite(time)]
-        row = sightings.row[closing]
-        closed = {"user": batch.user[row], "pair": pair[closing], "field": np.full(len(row), field)}
-        parts.append({**closed, "first": batch.time[row], "last": batch.time[row], "weight": weight[closing]})
-    return recalled, _bounded(_merged(concat(parts))) if batch.closing.any() else things
+def remember(things: Frame, batch: Batch, recalled: Iterable[Recall]) -> Frame:
+    """`things` with those of the closing rows added."""
+    if not batch.closing.any():
+        return things
+    parts = [things]
+    for each in recalled:
+        closing = each.used & batch.closing[each.sightings.row]
+        row = each.sightings.row[closing]
+        closed = {"user": batch.user[row], "pair": each.keys[closing], "field": np.full(len(row), each.field)}
+        parts.append({**closed, "first": batch.time[row], "last": batch.time[row], "weight": each.taught[closing]})
+    return _bounded(_merged(concat(parts)))
 
 
 def _merged(things: Frame) -> Frame:

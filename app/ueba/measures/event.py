@@ -16,7 +16,7 @@ from ueba.history.things import Recall, Sightings
 from ueba.measures.base import Measure, Measured, Measurer
 from ueba.measures.novelty import measure_things, thing_measures
 from ueba.measures.published import PUBLISHED_EVENT_FEATURES, published_features
-from ueba.measures.spray import accounts_tried
+from ueba.measures.spray import TRIED, accounts_tried
 from ueba.measures.travel import measure_travel
 from ueba.notes import Notes
 from ueba.options import DAY, HOUR
@@ -26,7 +26,6 @@ _TEXT = ("activity", "action", "src", "dest", "country", "city", "command", "pro
 _NUMBERS = ("count", "lat", "lon", "bytes_transferred", "hour", "day_of_week", "is_weekend")
 _FLAGS = ("vpn", "threat")
 _FIELDS = ("src", "dest", "country", "command")
-_TRIED = "_accounts_tried"
 # Commands that take, grant or keep higher rights.
 _ESCALATION = re.compile(
     r"(^|[\s;|&/\\])(sudo|su|doas|pkexec|runas|visudo|setcap|usermod|gpasswd)(\.exe)?(\s|$)|/etc/(sudoers|shadow)"
@@ -82,7 +81,7 @@ class EventMeasurer(Measurer):
         codes, names = coded(texts(rows, "src"))
         address = np.append(hashed(names, "src"), np.uint64(0))[np.where(numbers(rows, "vpn") > 0, -1, codes)]
         tried, shared = accounts_tried(address, rows[USER].to_numpy(), rows[TIME].to_numpy(), self.census, shared)
-        return with_columns(rows, {_TRIED: tried}), shared
+        return with_columns(rows, {TRIED: tried}), shared
 
     def sightings(self, batch: Batch) -> Iterator[Sightings]:
         used, direct = ~batch.among("action", "failure", "blocked"), batch.numbers("vpn") == 0
@@ -124,7 +123,7 @@ class EventMeasurer(Measurer):
             new_dests_last_hour=batch.recent(first_visit, HOUR),
             bytes_last_hour=batch.recent(np.rint(volume), HOUR) * (volume > 0),
             off_hours=self.census.working_hours(batch) >> self.hours(batch)[1] & 1 == 0,
-            accounts_tried=batch.numbers(_TRIED),
+            accounts_tried=batch.numbers(TRIED),
             threat_address=batch.numbers("threat"),
             escalation=escalating | batch.among("activity", "privilege"),
             new_sensitive_dest=values.get("new_dest", none) * (batch.numbers("sensitivity") >= 4),

@@ -1,4 +1,4 @@
-"""Measures of the things in a row: how many are new, whose they are, and how unlike the user they are."""
+"""Measures of the things in a row: how many are new, and whose they are."""
 
 from __future__ import annotations
 
@@ -7,14 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from ueba.history.batch import Batch
-from ueba.history.things import WEIGHT_STEPS, Recall
+from ueba.history.things import Recall
 from ueba.measures.base import COMMANDS, Measure, Measured
 from ueba.measures.census import Census
 
 _OWNED_FIELDS = ("src", "dest")
 _TELLING_FIELDS = ("process", "command", "dest", "url_domain", "src", "recipient_domain")  # best first
-_SMOOTHING = 10 * WEIGHT_STEPS  # the weight of everyone's habits in a user's
-_RAREST = 1e-5  # the share of a thing that nobody used in training
 
 
 def thing_measures(fields: Sequence[str]) -> list[Measure]:
@@ -48,15 +46,3 @@ def measure_things(measured: Measured, batch: Batch, recall: Recall, census: Cen
             return [f"{sightings.names[sightings.code[i]]} ({census.names[owner[i]]})" for i in places]
 
         measured.names[f"foreign_{field}"] = with_owners
-
-
-def measure_unlikeness(measured: Measured, batch: Batch, recall: Recall, census: Census) -> None:
-    """The log of how much likelier the row's things are from everyone than from its user, per thing."""
-    sightings = recall.sightings
-    everyone = census.of(sightings.thing, "share") + _RAREST
-    own = (recall.weight + _SMOOTHING * everyone) / (recall.total[sightings.row] + _SMOOTHING)
-    weight = np.sqrt(sightings.count)
-    evidence, total = weight * np.log(everyone / own), sightings.per_row(weight, batch.size)
-    name = f"{sightings.field}_unlikeness"
-    measured.values[name] = np.where(total > 0, sightings.per_row(evidence, batch.size) / (total + 1), np.nan)
-    measured.names[name] = sightings.namer(evidence > 0, evidence)

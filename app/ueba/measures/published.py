@@ -36,7 +36,7 @@ def published_features(
         column = np.full(batch.size, np.nan)
         if recall := recalled.get(field):
             row = recall.sightings.row
-            column[row] = recall.weight / np.maximum(recall.total[row], 1) if share else recall.weight > 0
+            column[row] = recall.weight / np.maximum(recall.total, 1) if share else recall.weight > 0
         return column
 
     return {

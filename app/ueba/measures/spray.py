@@ -9,6 +9,7 @@ from ueba.frames import Frame, Runs, concat, take
 from ueba.measures.census import Census
 from ueba.options import DAY
 
+TRIED = "_accounts_tried"  # the column of prepared rows that holds the result
 SHARED_FROM = 5  # an address that this many people used in training is an office or a gateway
 KEPT_DAYS = 3
 

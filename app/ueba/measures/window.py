@@ -7,13 +7,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from ueba.columns import hashed_cells, numbers, texts
+from ueba.columns import hashed, hashed_cells, numbers, texts, with_columns
 from ueba.features import columns, tallies
 from ueba.features.columns import amount_column, count_column, hours_column, kinds_in, things_column
-from ueba.history.batch import Batch
+from ueba.frames import Frame, Runs
+from ueba.history.batch import TIME, USER, Batch
 from ueba.history.things import Recall, Sightings
 from ueba.measures.base import Measure, Measured, Measurer
 from ueba.measures.novelty import measure_things, thing_measures
+from ueba.measures.spray import TRIED, accounts_tried
 from ueba.notes import Notes
 from ueba.options import DAY, HOUR
 
@@ -24,6 +26,10 @@ _PUBLISHED_KINDS = (
     *("malware", "firewall", "email_sent", "email_received"),
 )
 _FAMILIES = {"logoff": "logon", "powershell_error": "powershell", "powershell_script": "powershell"}
+# These happen to people, at any hour.
+_NOT_THEIR_DOING = ("email_received", "email_received_blocked", "malware", "firewall")
+_FAILED_FROM = things_column("logon_failed", "src")
+_TRIED_FROM = "_tried_from"
 _UNUSED = ("_failed", "_blocked")
 
 
@@ -43,13 +49,13 @@ class WindowMeasurer(Measurer):
                 if (name := amount_column(kind, field)) in names:
                     scale = "amount" if field == "bytes" else "count"
                     measures.append(Measure(name, "amount", family, scale, kind, field, count))
-            if kind in met:
-                measures.append(Measure(f"{kind}_off_hours", "off_hours", "hours", kind=kind, parent=count))
         fields = [field for field in columns.THING_FIELDS if any(things_column(kind, field) in names for kind in met)]
         measures += thing_measures(fields)
         if "recipient_domain" in fields:
             measures.append(Measure("external_emails", "external", "email_sent", kind="email_sent"))
         measures += [
+            Measure("off_hours", "off_hours", "hours"),
+            Measure("accounts_tried", "accounts_tried", "spray", parent=count_column("logon_failed")),
             Measure(columns.HOSTS, "distinct", "dest", field="dest"),
             Measure(columns.THREATS, "threat", "threat"),
             Measure(UNFAMILIAR, "unfamiliar", "unfamiliar"),
@@ -69,6 +75,21 @@ class WindowMeasurer(Measurer):
             **{name: numbers(rows, name, notes) for name in sorted(counted & names)},
         }
 
+    def share(self, rows: pa.Table, shared: Frame) -> tuple[pa.Table, Frame]:
+        """Of the addresses that failed to log on in each row, finds the one that tried the most accounts."""
+        found = tallies.parse(texts(rows, _FAILED_FROM))
+        if not len(found.row):
+            return rows, shared
+        address = np.where(np.array(found.names) == columns.OTHERS, 0, hashed(found.names, "src"))[found.code]
+        user, time = (rows[name].to_numpy()[found.row] for name in (USER, TIME))
+        tried, shared = accounts_tried(address, user, time, self.census, shared)
+        order = np.lexsort((-tried, found.row))
+        most = order[Runs.of(found.row).starts]
+        counts, codes = np.zeros(len(rows)), np.full(len(rows), -1)
+        counts[found.row[most]], codes[found.row[most]] = tried[most], found.code[most]
+        names = pa.array(found.names, pa.large_string()).take(pa.array(codes, mask=counts == 0))
+        return with_columns(rows, {TRIED: counts, _TRIED_FROM: names}), shared
+
     def sightings(self, batch: Batch) -> Iterator[Sightings]:
         for field in columns.THING_FIELDS:
             kinds = [kind for kind in kinds_in(batch.table.column_names) if batch.has(things_column(kind, field))]
@@ -81,7 +102,7 @@ class WindowMeasurer(Measurer):
                 yield Sightings(field, *np.divmod(keys, max(len(found.names), 1)), count, used, found.names)
 
     def hours(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-        _, row, hour, _ = _local_hours(batch, kinds_in(batch.table.column_names))
+        row, hour, _ = _local_hours(batch)
         return row, hour
 
     def measure(self, batch: Batch, recalled: dict[str, Recall]) -> Measured:
@@ -95,7 +116,9 @@ class WindowMeasurer(Measurer):
             external = domains.per_row(domains.count * outside, batch.size)
             measured.values["external_emails"] = np.where(sent > 0, external, 0)
             measured.names["external_emails"] = domains.namer(outside)
-        self._measure_hours(measured, batch, kinds)
+        measured.values["accounts_tried"] = batch.numbers(TRIED)
+        measured.names["accounts_tried"] = lambda row: [batch.text(_TRIED_FROM, row)]
+        self._measure_hours(measured, batch)
         self._measure_unfamiliar(measured, batch, kinds)
         measured.values["after_leaving"] = batch.time >= batch.numbers("end_date", np.inf) + DAY - batch.offset
         if any(measure.name == columns.WORKSTATION for measure in self.measures):
@@ -103,15 +126,12 @@ class WindowMeasurer(Measurer):
             measured.values[columns.WORKSTATION] = hashed_cells(texts(batch.table, columns.WORKSTATION)) % 1024
         return measured
 
-    def _measure_hours(self, measured: Measured, batch: Batch, kinds: list[str]) -> None:
-        kind, row, hour, count = _local_hours(batch, kinds)
+    def _measure_hours(self, measured: Measured, batch: Batch) -> None:
+        row, hour, count = _local_hours(batch)
         off = self.census.working_hours(batch)[row] >> hour & 1 == 0
-        clock = [f"{hour:02}:00" for hour in range(24)]
-        for place, name in enumerate(kinds):
-            chosen = off & (kind == place)
-            late = Sightings("hour", row[chosen], hour[chosen], count[chosen], count[chosen], clock)
-            measured.values[f"{name}_off_hours"] = late.per_row(late.count, batch.size)
-            measured.names[f"{name}_off_hours"] = late.namer(late.count > 0)
+        row, hour = row[off], hour[off]
+        measured.values["off_hours"] = np.bincount(row, count[off], batch.size)
+        measured.names["off_hours"] = lambda place: _stretches(np.unique(hour[row == place]))
 
     def _measure_unfamiliar(self, measured: Measured, batch: Batch, kinds: list[str]) -> None:
         """Activities that training never met share one measure."""
@@ -130,8 +150,15 @@ def _parse(batch: Batch, names: Sequence[str]) -> tuple[np.ndarray, tallies.Tall
     return column, found._replace(row=row)
 
 
-def _local_hours(batch: Batch, kinds: Sequence[str]) -> tuple[np.ndarray, ...]:
-    """The kind, row, local hour and count of each entry in the tallies of hours."""
-    kind, found = _parse(batch, [hours_column(kind) for kind in kinds])
-    hour = np.array([int(name) if name.isdecimal() else 0 for name in found.names], int)[found.code]
-    return kind, found.row, (hour + batch.offset[found.row] // HOUR).astype(int) % 24, found.count
+def _local_hours(batch: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The row, local hour and count of each entry in the tallies of hours."""
+    kinds = [kind for kind in kinds_in(batch.table.column_names) if kind not in _NOT_THEIR_DOING]
+    _, found = _parse(batch, [hours_column(kind) for kind in kinds])
+    hour = np.array([int(name[:2]) if name.isdecimal() else 0 for name in found.names], int)[found.code]
+    return found.row, (hour + batch.offset[found.row] // HOUR).astype(int) % 24, found.count
+
+
+def _stretches(hours: np.ndarray) -> list[str]:
+    """Sorted hours as stretches of the clock, such as 01:00-03:00."""
+    runs = Runs.of(hours - np.arange(len(hours)))
+    return [f"{hours[start]:02}:00-{hours[start] + length:02}:00" for start, length in zip(runs.starts, runs.lengths)]

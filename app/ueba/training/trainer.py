@@ -29,7 +29,7 @@ from ueba.training.groups import given_groups, learned_groups
 from ueba.training.rows import SAMPLE_CELLS, sample, settled_from, training_rows
 from ueba.training.weights import plant, weigh
 
-_PROBE_ROWS = 25_000
+_PROBE_ROWS, _MOST_PROBES = 25_000, 10
 
 
 class Trainer:
@@ -146,15 +146,15 @@ class Trainer:
         return {**curves, "fused": curve(strength, in_nats=True)}, weights
 
     def _weigh(self, detectors: dict[str, Detector], curves: dict[str, Curve]) -> dict[str, float]:
-        table = sample(self._sample, _PROBE_ROWS)
-        settled = table[TIME].to_numpy() >= self._settled
-        table, planted = plant(table, self._observer.scales, settled)
-        raws = [
-            [each.judge(step.observation).raw for each in detectors.values()]
-            for step in self._steps(table, detectors.values())
-        ]
-        rarities = {name: curves[name](raw[settled]) for name, raw in zip(detectors, np.hstack(raws))}
-        return weigh(rarities, planted[settled])
+        table, raws, kinds = sample(self._sample, _PROBE_ROWS), [], []
+        for seed in range(min(_PROBE_ROWS // len(table), _MOST_PROBES) or 1):
+            probe, planted = plant(table, self._observer.scales, self._settled, seed)
+            settled = probe[TIME].to_numpy() >= self._settled
+            steps = self._steps(probe, list(detectors.values()))
+            judged = [[each.judge(step.observation).raw for each in detectors.values()] for step in steps]
+            raws.append(np.hstack(judged)[:, settled])
+            kinds.append(planted[settled])
+        return weigh({name: curves[name](raw) for name, raw in zip(detectors, np.hstack(raws))}, np.concatenate(kinds))
 
     def _remember(self, detectors: Sequence[Detector], group: np.ndarray) -> None:
         """Writes every user's state, and what their peers do."""
@@ -178,9 +178,9 @@ class Trainer:
         }
         self._files.update({"peers": pack(peers), **{name: data for name, data in state.files().items() if data}})
 
-    def _steps(self, table: pa.Table, detectors: Any) -> Iterator[Step]:
+    def _steps(self, table: pa.Table, detectors: Sequence[Detector]) -> Iterator[Step]:
         state = State(self._observer.blank(), self._bits)
-        return (stage.steps[0][0] for stage in walk(self._observer, list(detectors), state, table, self._guidance))
+        return (stage.steps[0][0] for stage in walk(self._observer, detectors, state, table, self._guidance))
 
     def _is_ordinary(self, batch: Batch) -> np.ndarray:
         return batch.teaches & (batch.time >= self._settled)
