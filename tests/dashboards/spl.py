@@ -64,4 +64,6 @@ FUNCTIONS.update(
     random=lambda: next(_SERIAL),
     replace=lambda text, pattern, replacement: text and re.sub(pattern, replacement, text),
     strftime=strftime,
+    substr=lambda text, start, length: text[int(start) - 1 :][: int(length)],
+    tonumber=lambda text, base: int(text, int(base)),
 )

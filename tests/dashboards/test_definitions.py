@@ -99,6 +99,7 @@ def test_no_panel_runs_a_command_that_splunk_would_warn_of(view):
 def test_it_fits_the_schema_of_splunks_packages(view, studio_of):
     studio = studio_of(lambda *_: [])
     studio.open(view.name)
+    assert "Too small to render" not in studio.page.inner_text("body")
     assert studio.page.evaluate("validate(definition)") == []
     assert studio.page.evaluate("validate({...definition, visualizations: {}})") != []
     for panel in view.panels.values():

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
     from ueba.engine import Residuals
 
-HEAT_ROWS = 12
-HEAT_FEATURES = 9
+HEAT_ROWS = 10
+HEAT_FEATURES = 8
 
 
 class Insights(Buffered):

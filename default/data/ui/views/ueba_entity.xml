@@ -58,7 +58,7 @@
       "type": "ds.search",
       "name": "Riskiest",
       "options": {
-        "query": "`ueba_alerts($data$)` | stats max(ueba_risk) as risk by user | sort 100 -risk\n| eval Entity=user, Risk=round(risk) | table Entity Risk",
+        "query": "`ueba_alerts($data$)` | stats max(ueba_risk) as risk by user | sort 100 -risk\n| eval Entity=user, Peak=round(risk) | table Entity Peak",
         "enableSmartSources": true
       }
     },
@@ -103,7 +103,7 @@
       "type": "ds.search",
       "name": "First seen",
       "options": {
-        "query": "`ueba_windows($data$)` user=$Chosen:result.user|s$ | where user=$Chosen:result.user|s$\n| uebainsights view=firsts\n| eval First=strftime(_time, \"%Y-%m-%d %H:%M\"), Name=name, What=kind.\" \".field, Events=events\n| table First Name What Events"
+        "query": "`ueba_windows($data$)` user=$Chosen:result.user|s$ | where user=$Chosen:result.user|s$\n| uebainsights view=firsts\n| eval First=strftime(_time, \"%Y-%m-%d %H:%M\"), Name=name, What=if(kind=field, kind, kind.\" \".field), Events=events\n| table First Name What Events"
       }
     }
   },
@@ -116,7 +116,7 @@
       "options": {
         "count": 15,
         "showInternalFields": false,
-        "columnFormat": {"Entity": {"width": 170}, "Risk": {"width": 80}}
+        "columnFormat": {"Entity": {"width": 170}, "Peak": {"width": 80}}
       },
       "eventHandlers": [
         {"type": "drilldown.setToken", "options": {"tokens": [{"token": "user", "key": "row.Entity.value"}]}}
@@ -172,7 +172,7 @@
           "Feature": {"width": 200},
           "Observed": {"width": 110},
           "Expected": {"width": 110},
-          "Peers": {"width": 165},
+          "Peers": {"width": 160},
           "Share": {"width": 80}
         }
       },
@@ -198,7 +198,16 @@
       "title": "First seen in this period",
       "description": "Newest first, without what the earliest window held.",
       "dataSources": {"primary": "firsts"},
-      "options": {"count": 9, "showInternalFields": false}
+      "options": {
+        "count": 9,
+        "showInternalFields": false,
+        "columnFormat": {
+          "First": {"width": 130},
+          "Name": {"width": 170},
+          "What": {"width": 130},
+          "Events": {"width": 85}
+        }
+      }
     }
   },
   "layout": {

@@ -88,7 +88,7 @@
       "type": "ds.search",
       "name": "Baselines",
       "options": {
-        "query": "`ueba_score_revisions($data$)` | stats dc(user) as Users by ueba_status | sort 0 -Users\n| rename ueba_status as Status",
+        "query": "`ueba_score_revisions($data$)` | stats dc(user) as Users by ueba_status | sort 0 -Users\n| rename ueba_status as Status | table Users Status",
         "queryParameters": {"earliest": "-7d", "latest": "now"}
       }
     },
@@ -261,7 +261,11 @@
       "title": "Users scored and unscored",
       "description": "In the last 7 days: by their own baseline, their group's, or why not at all.",
       "dataSources": {"primary": "baselines"},
-      "options": {"count": 10, "showInternalFields": false}
+      "options": {
+        "count": 10,
+        "showInternalFields": false,
+        "columnFormat": {"Users": {"width": 100}, "Status": {"width": 1300}}
+      }
     },
     "draft": {
       "type": "splunk.table",
@@ -345,8 +349,8 @@
     "options": {"width": 1440},
     "globalInputs": ["data"],
     "structure": [
-      {"item": "steps", "type": "block", "position": {"x": 0, "y": 0, "w": 500, "h": 250}},
-      {"item": "sources", "type": "input", "position": {"x": 0, "y": 250, "w": 500, "h": 80}},
+      {"item": "steps", "type": "block", "position": {"x": 0, "y": 0, "w": 500, "h": 230}},
+      {"item": "sources", "type": "input", "position": {"x": 0, "y": 230, "w": 500, "h": 100}},
       {"item": "save", "type": "block", "position": {"x": 0, "y": 330, "w": 500, "h": 70}},
       {"item": "next", "type": "block", "position": {"x": 500, "y": 0, "w": 940, "h": 400}},
       {"item": "arriving", "type": "block", "position": {"x": 0, "y": 400, "w": 640, "h": 400}},

@@ -52,21 +52,21 @@
       "type": "ds.search",
       "name": "False positives",
       "options": {
-        "query": "| uebafeedback action=list data=$data$\n| eval _time=_time-(_time+3*86400)%604800, percent=if(verdict=\"true_positive\", 0, 100)\n| stats count as Verdicts avg(percent) as share by _time\n| eval \"False positives\"=round(share) | table _time Verdicts \"False positives\""
+        "query": "| uebafeedback action=list data=$data$\n| eval _time=_time-(_time+3*86400)%604800+43200, percent=if(verdict=\"true_positive\", 0, 100)\n| stats count as Verdicts avg(percent) as share by _time\n| eval Week=strftime(_time, \"%m-%d\"), \"False positives\"=round(share) | table Week Verdicts \"False positives\""
       }
     },
     "map": {
       "type": "ds.search",
       "name": "Map",
       "options": {
-        "query": "`ueba_score_revisions($data$)` ueba_level=window | `ueba_newest`\n| eval order=if(ueba_score>=0.7, \"a\", \"b\").ueba_id | sort 2000 order\n| uebainsights view=map"
+        "query": "`ueba_score_revisions($data$)` ueba_level=window\n| eval draw=tonumber(substr(ueba_id, 2, 8), 16)/if(ueba_score>=0.7, 50, 1) | sort 500 draw | `ueba_newest`\n| uebainsights view=map"
       }
     },
     "heat": {
       "type": "ds.search",
       "name": "Heat map",
       "options": {
-        "query": "`ueba_score_revisions($data$)` ueba_level=window | `ueba_newest` | sort 12 -ueba_score\n| uebainsights view=heat\n| eval Window=user.\" \".strftime(_time, \"%m-%d\"), _user=user | fields - _time user | table Window * _user"
+        "query": "`ueba_score_revisions($data$)` ueba_level=window | sort 100 -ueba_score | `ueba_newest`\n| uebainsights view=heat\n| eval Window=user.\" \".strftime(_time, \"%m-%d\"), _user=user | fields - _time user | table Window * _user"
       }
     }
   },
@@ -115,7 +115,7 @@
     "verdicts": {
       "type": "splunk.column",
       "title": "False-positive share",
-      "description": "Of all judged alerts, by their week.",
+      "description": "Of all judged alerts, by the Monday of their week.",
       "dataSources": {"primary": "verdicts"},
       "options": {
         "xAxisTitleVisibility": "hide",
@@ -131,13 +131,14 @@
     "inputs": {
       "type": "splunk.scatter",
       "title": "Map of inputs",
-      "description": "t-SNE of a sample. Near points behaved alike.",
+      "description": "t-SNE of a sample that favours scores over 0.70. Near points behaved alike.",
       "dataSources": {"primary": "map"},
       "options": {
         "x": "> primary | seriesByName('input_x')",
         "y": "> primary | seriesByName('input_y')",
         "category": "> primary | seriesByName('ueba_severity')",
-        "markerSize": 3,
+        "markerSize": 2,
+        "showYMajorGridLines": false,
         "seriesColorsByField": {"normal": "#9aa5b1", "medium": "#d98a1f", "high": "#c43d3d"},
         "legendDisplay": "bottom",
         "xAxisTitleVisibility": "hide",
@@ -155,7 +156,8 @@
         "x": "> primary | seriesByName('residual_x')",
         "y": "> primary | seriesByName('residual_y')",
         "category": "> primary | seriesByName('ueba_severity')",
-        "markerSize": 3,
+        "markerSize": 2,
+        "showYMajorGridLines": false,
         "seriesColorsByField": {"normal": "#9aa5b1", "medium": "#d98a1f", "high": "#c43d3d"},
         "legendDisplay": "bottom",
         "xAxisTitleVisibility": "hide",
@@ -170,9 +172,10 @@
       "description": "How far the autoencoder missed each input, for the highest-scoring windows. Click for the entity.",
       "dataSources": {"primary": "heat"},
       "options": {
-        "count": 12,
+        "count": 10,
         "showInternalFields": false,
-        "tableFormat": {"rowBackgroundColors": "> table | rangeValue(heat)"}
+        "tableFormat": {"rowBackgroundColors": "> table | rangeValue(heat)"},
+        "columnFormat": {"Window": {"width": 190}}
       },
       "context": {
         "heat": [
@@ -202,7 +205,7 @@
       {"item": "verdicts", "type": "block", "position": {"x": 980, "y": 230, "w": 460, "h": 320}},
       {"item": "inputs", "type": "block", "position": {"x": 0, "y": 550, "w": 720, "h": 400}},
       {"item": "residuals", "type": "block", "position": {"x": 720, "y": 550, "w": 720, "h": 400}},
-      {"item": "heat", "type": "block", "position": {"x": 0, "y": 950, "w": 1440, "h": 560}}
+      {"item": "heat", "type": "block", "position": {"x": 0, "y": 950, "w": 1440, "h": 520}}
     ]
   }
 }
