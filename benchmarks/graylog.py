@@ -23,7 +23,7 @@ import pyarrow as pa
 from tests.graylog.company import between, events_of, feature_rows, flags, start
 from tests.graylog.double import TOKEN, GraylogDouble
 from tests.graylog.inputs import GelfInput
-from tests.graylog.opensearch import free_port
+from tests.store.servers import free_port
 from ueba.engine import Engine
 from ueba.notes import Notes
 from ueba.options import DAY

@@ -9,7 +9,7 @@ from functools import cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tests.graylog.opensearch import free_port
+from tests.store.servers import free_port
 from ueba.cli.main import main
 from ueba.engine import Engine
 from ueba.events.site import Site

@@ -42,7 +42,7 @@ class GraylogDouble(LoopbackServer):
             fields = {k.replace(".", "_"): v for k, v in event.items() if v not in (None, "") and k != "_time"}
             # An id starts with the event's time, so it says nothing of when the event arrived.
             identity = f"{at:012X}{next(self._serial) * 2654435761 % 2**32:014X}"
-            messages.append({"message": "m", "source": "s", **fields, "timestamp": at, ID: identity, "streams": stream})
+            messages.append({"message": "m", "source": "s", ID: identity, **fields, "timestamp": at, "streams": stream})
         with self._lock:
             self.fields.update(*messages)
             self.index.add(messages)

@@ -3,7 +3,6 @@ and set OPENSEARCH_HOME to DIR/libexec/opensearch."""
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
@@ -13,11 +12,7 @@ from pathlib import Path
 import pytest
 import urllib3
 
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+from tests.store.servers import free_port
 
 
 def wait_for(condition, seconds=120):

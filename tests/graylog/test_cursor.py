@@ -52,6 +52,14 @@ def test_each_message_comes_once_whatever_the_lateness_and_wherever_reading_stop
     assert reader.read(now + 20) == []
 
 
+def test_a_message_that_was_forwarded_twice_comes_once(graylog):
+    reader = Reader(graylog)
+    reader.arrive(5, 5, gl2_message_id="SAME")
+    assert reader.read(10) == [0]
+    reader.arrive(5, gl2_message_id="SAME")
+    assert reader.read(10) == []
+
+
 def test_an_unchanged_past_is_not_read_again(graylog):
     reader = Reader(graylog)
     reader.arrive(*range(0, 9000, 100))

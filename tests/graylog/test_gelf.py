@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from tests.graylog.inputs import GelfInput
-from tests.graylog.opensearch import free_port, wait_for
+from tests.graylog.opensearch import wait_for
+from tests.store.servers import free_port
 from ueba.errors import ServiceError
 from ueba.graylog.findings import as_gelf
 from ueba.graylog.gelf import FIELD_BYTES, Gelf, encode

@@ -1,5 +1,4 @@
 import random
-import subprocess
 import time
 
 import pytest
@@ -23,7 +22,7 @@ def survives(graylog, monkeypatch, kills, page_size):
 
     def run(gelf_input, checkpoint):
         settings = ("--once", "--page-size", page_size, "--checkpoint", checkpoint)
-        return start(*flags(graylog, gelf_input), *settings, stderr=subprocess.DEVNULL)
+        return start(*flags(graylog, gelf_input), *settings)
 
     def committed():
         saved = default_store().checkpoint("m", "killed")

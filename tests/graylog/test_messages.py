@@ -3,7 +3,7 @@ import pytest
 
 from tests.graylog.double import FORBIDDEN_STREAM, TOKEN, GraylogDouble
 from tests.graylog.index import MemoryIndex
-from tests.graylog.opensearch import free_port
+from tests.store.servers import free_port
 from ueba.errors import ServiceError
 from ueba.graylog.client import Graylog
 from ueba.graylog.fields import Fields

@@ -20,10 +20,11 @@ from tests.graylog.company import (
 )
 from tests.graylog.double import FORBIDDEN_STREAM
 from tests.graylog.inputs import GelfInput
-from tests.graylog.opensearch import free_port, wait_for
+from tests.graylog.opensearch import wait_for
 from tests.notify.doubles import PagerDutyDouble, SlackDouble
 from tests.splunk.company import as_rows
 from tests.splunk.double.process import run_command
+from tests.store.servers import free_port
 from ueba.cli.main import main
 from ueba.files.writing import write_table
 from ueba.notify import Slack, outbox

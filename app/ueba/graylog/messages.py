@@ -125,7 +125,10 @@ class Messages:
 
 
 def as_events(messages: pa.Table) -> pa.Table:
-    """Raw events for the source mappings: timed by Graylog, and without our own findings."""
+    """Raw events for the source mappings: timed by Graylog, each id once, and without our own findings."""
+    ids = messages[ID].combine_chunks()
+    if len(distinct := ids.unique()) < len(ids):  # a forwarder keeps a message's id when it sends it again
+        messages = messages.take(pc.index_in(distinct, ids))
     if OWN_MARK in messages.column_names:
         messages = messages.filter(pc.is_null(messages[OWN_MARK]))
     return with_columns(messages, {"_time": messages[TIMESTAMP].to_numpy() / 1000}).drop_columns([TIMESTAMP])

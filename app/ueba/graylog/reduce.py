@@ -33,8 +33,9 @@ class Reducer:
     def __init__(self, messages: Messages, site: Site, notes: Notes) -> None:
         self._messages, self._site, self._notes = messages, site, notes
         self._amount_keys = set(map(field_key, amount_fields(site)))
-        conditions = (name for mapping in site.mappings for each in (mapping, *mapping.rules) for name in each.when)
-        used = {*TEXTS, *NUMBERS, *QUALIFIERS, *conditions} - _UNUSED
+        used = {*TEXTS, *NUMBERS, *QUALIFIERS} - _UNUSED
+        for mapping in site.mappings:
+            used.update(mapping.when, *(rule.when for rule in mapping.rules))
         self._needed = set(messages.fields.feeding(site, sorted(used))) - {_SPLIT_INTO_WORDS}
         self._naming = set(messages.fields.feeding(site, ["user"]))
         self._reduced_already = messages.fields.feeding(site, ["count", "first_time", "last_time"])

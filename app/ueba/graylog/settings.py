@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
 import os
 import re
 import ssl
@@ -18,16 +17,10 @@ import tomli
 from ueba.errors import OptionError
 from ueba.events.options import SITE_OPTIONS
 from ueba.options import COUNT, DAY, FEATURES, HOUR, MODEL, NAME, NAMES, TEXT, TRAIN, Kind, Option, parse_options
+from ueba.web import is_safe
 
 ANALYST_ROLE = "UEBA Analyst"
 _UNITS = {"s": 1, "m": 60, "h": HOUR, "d": DAY}
-
-
-def is_loopback(host: str | None) -> bool:
-    try:
-        return ipaddress.ip_address(host or "").is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _address(example: str, *schemes: str) -> Kind:
@@ -68,10 +61,9 @@ def _host_and_port(text: str) -> tuple[str, int]:
 
 
 def _page_url(text: str) -> str:
-    parts = urlsplit(WEB.parse(text))
-    if parts.scheme == "http" and not is_loopback(parts.hostname):
+    if not is_safe(text):
         raise ValueError(text)
-    return text.rstrip("/")
+    return WEB.parse(text)
 
 
 def _certificates(path: str) -> str:

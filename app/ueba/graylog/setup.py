@@ -10,7 +10,7 @@ from ueba.errors import ServiceError
 from ueba.graylog.client import Graylog, Refused
 from ueba.graylog.gelf import Gelf
 from ueba.graylog.pack import INPUT_TYPES, PACK_ID, content_pack
-from ueba.graylog.settings import ANALYST_ROLE, is_loopback
+from ueba.graylog.settings import ANALYST_ROLE
 
 OLDEST_VERSION = (5, 1)
 _PACK = f"system/content_packs/{PACK_ID}"
@@ -74,7 +74,7 @@ def _listener(graylog: Graylog, gelf: Gelf, bind: str | None) -> tuple[tuple[str
             return None, f"Findings will use the input {existing['title']!r}, which holds port {gelf.port}."
     if gelf.scheme in ("tls", "https"):
         return None, f"Create a GELF {gelf.transport.upper()} input with your certificate on port {gelf.port}."
-    address = bind or ("127.0.0.1" if is_loopback(gelf.host) else "0.0.0.0")
+    address = bind or ("127.0.0.1" if gelf.host in ("127.0.0.1", "localhost") else "0.0.0.0")
     return (gelf.transport, address, gelf.port), f"The input UEBA findings listens on {address}:{gelf.port}."
 
 
