@@ -13,6 +13,7 @@ import pyarrow as pa
 from ueba.errors import ModelError
 from ueba.explain.rows import explain_rows
 from ueba.feedback import Feedback
+from ueba.history.state import State
 from ueba.model import Model
 from ueba.notes import Notes
 from ueba.scoring import Run
@@ -78,8 +79,8 @@ class Engine:
         """Writes nothing until the result is committed."""
         loaded = self.model(model)
         base = self.store.checkpoint(model, checkpoint) if checkpoint else None
-        run = self._run(loaded, base)
-        scored = run.score(rows, budget or loaded.report["budget"], keep_state=bool(checkpoint))
+        run = self._run(loaded, loaded.state(base, kept=bool(checkpoint)))
+        scored = run.score(rows, budget or loaded.report["budget"])
 
         def save(files: Mapping[str, bytes | None]) -> Bundle | None:
             if not checkpoint:
@@ -102,7 +103,8 @@ class Engine:
         autoencoder = loaded.fusion.detectors.get("autoencoder")
         if not isinstance(autoencoder, Autoencoder):
             raise ModelError(f"The model {model} has no autoencoder, and so no residuals; train it with one.")
-        run, names, parts = self._run(loaded, None), [], []
+        run, parts = self._run(loaded, loaded.state()), []
+        names: list[str] = []
         prepared = run.prepare(rows)
         for stage in run.stages(prepared):
             for step, places, _ in stage.steps:
@@ -123,5 +125,5 @@ class Engine:
             self._models[name] = Model(bundle)
         return self._models[name]
 
-    def _run(self, model: Model, checkpoint: Bundle | None) -> Run:
-        return Run(model, model.state(checkpoint), Feedback(self.store).guidance(), self.notes)
+    def _run(self, model: Model, state: State) -> Run:
+        return Run(model, state, Feedback(self.store).guidance(), self.notes)

@@ -40,6 +40,19 @@ def unpack(packed: bytes) -> Frame:
     return arrays
 
 
+def table_to_array(table: pa.Table) -> np.ndarray:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as stream:
+        stream.write_table(table.combine_chunks())
+    return np.frombuffer(sink.getvalue(), np.uint8)
+
+
+def array_to_table(array: np.ndarray) -> pa.Table:
+    table = pa.ipc.open_stream(pa.py_buffer(array)).read_all()
+    table.validate(full=True)  # An imported model is no more trusted than any other file.
+    return table
+
+
 def find(keys: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which of `wanted` are among the sorted `keys`, and where those are."""
     place = np.searchsorted(keys, wanted)

@@ -6,19 +6,23 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
+import pyarrow as pa
+
 from ueba.calibration import Curve
 from ueba.detectors.base import Detector
 from ueba.detectors.registry import DETECTOR_TYPES
 from ueba.errors import ModelError, UebaError
-from ueba.frames import Frame, unpack
+from ueba.frames import Frame, array_to_table, unpack
 from ueba.fusion import Fusion
 from ueba.guidance import Guidance
+from ueba.history.batch import KEY, TIME, USER
 from ueba.history.observer import Observer
-from ueba.history.state import History, State
+from ueba.history.state import History, State, shard_name
 from ueba.history.walk import walk
 from ueba.measures.base import Measure
 from ueba.measures.census import Census
 from ueba.measures.levels import MEASURERS
+from ueba.people import completed
 from ueba.runtime import Graph
 from ueba.store.base import Bundle
 
@@ -30,6 +34,7 @@ class Model:
         if bundle.info.get("model_format") != FORMAT:
             raise ModelError(f"The model {bundle.model} is in a format that this release cannot read; upgrade ueba.")
         self.bundle, self.info = bundle, bundle.info
+        self._shards: dict[str, History] = {}
         self.level: str = self.info["level"]
         self.report: dict[str, Any] = self.info["report"]
 
@@ -58,8 +63,16 @@ class Model:
         """Per group and measure: the `share` of members who had it in training, and its `typical` value then."""
         return unpack(self.bundle.read("peers"))
 
-    def state(self, checkpoint: Bundle | None = None) -> State:
-        return State(self.observer.blank(), self.info["bits"], self.bundle, checkpoint)
+    @cached_property
+    def people(self) -> pa.Table:
+        return array_to_table(unpack(self.bundle.read("people"))["table"])
+
+    def state(self, checkpoint: Bundle | None = None, *, kept: bool = False) -> State:
+        return State(self._blank, self.info["bits"], self.bundle, checkpoint, kept=kept, cache=self._shards)
+
+    @cached_property
+    def _blank(self) -> History:
+        return self.observer.blank()
 
     def verify(self) -> None:
         """Loads every part, and scores some of the rows that the model holds. Raises ModelError if any is unfit."""
@@ -67,13 +80,9 @@ class Model:
             for name in self.bundle.names:
                 if name.endswith(".onnx"):
                     Graph(self.bundle.read(name), name)
-            shards = (
-                History.unpack(self.bundle.read(name))
-                for name in self.bundle.names
-                if name[-1].isdigit() and name.startswith("state/")
-            )
-            rows = max((shard.rows for shard in shards), key=len)
-            rows = rows.sort_by([(name, "ascending") for name in ("_user", "_time", "_key")])[:1000]
+            shards = (self.bundle.read(shard_name(shard)) for shard in range(1 << self.info["bits"]))
+            rows = max((History.unpack(shard).rows for shard in shards), key=len)
+            rows = completed(rows.sort_by([(name, "ascending") for name in (USER, TIME, KEY)])[:1000], self.people)
             for stage in walk(self.observer, self.detectors, self.state(), rows, Guidance()):
                 for step, _, _ in stage.steps:
                     score = self.fusion.assess(step.observation, self.report["budget"], all_columns=True).score

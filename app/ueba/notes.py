@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Callable
+from typing import Callable, SupportsInt
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Notes:
         self.progress = progress
         self._by_cause: dict[str, Note] = {}
 
-    def count(self, cause: str, count: int, example: str | None = None, *, warning: bool = True) -> None:
+    def count(self, cause: str, count: SupportsInt, example: str | None = None, *, warning: bool = True) -> None:
         """Adds to a tally. `cause` names what is counted, such as "Rows dropped for an unreadable time"."""
         if count:
             self._by_cause.setdefault(cause, Note(cause, warning, example=example)).count += int(count)

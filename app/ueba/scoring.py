@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from ueba.calibration import HIGH, MEDIUM
+from ueba.calibration import MEDIUM
 from ueba.columns import combined, numbers, with_columns
 from ueba.errors import InputError
 from ueba.explain.evidence import gather
@@ -25,12 +25,10 @@ from ueba.history.walk import Stage, walk
 from ueba.measures.levels import Prepared, level_of, prepare
 from ueba.model import Model
 from ueba.notes import Notes
-from ueba.options import DAY, DETECTORS
+from ueba.options import DAY
+from ueba.outputs import COLUMN, GROUP, LATE, OWN, TRAINING, output_fields
+from ueba.people import completed
 from ueba.triage import pruned, triage
-
-_STATUSES = np.array(["own", "group", "late", "training"], object)
-_OWN, _GROUP, _LATE, _TRAINING = range(4)
-_SEVERITIES = pa.array(["normal", "medium", "high"])
 
 
 @dataclass
@@ -44,37 +42,38 @@ class Run:
 
     def prepare(self, rows: pa.Table) -> Prepared:
         _check(rows, self.model)
-        return prepare(rows, self.model.observer.measurer, self.notes, self.model.report["last_time"] + 30 * DAY)
+        prepared = prepare(rows, self.model.observer.measurer, self.notes, self.model.report["last_time"] + 30 * DAY)
+        return replace(prepared, table=completed(prepared.table, self.model.people))
 
     def stages(self, prepared: Prepared) -> Iterator[Stage]:
         return walk(
             self.model.observer, self.model.detectors, self.state, prepared.table, self.guidance, prepared.timed
         )
 
-    def score(self, rows: pa.Table, budget: float, *, keep_state: bool) -> pa.Table:
+    def score(self, rows: pa.Table, budget: float) -> pa.Table:
         """Every row and column, in order, with the output fields."""
         rows = rows.drop_columns([name for name in EXPLANATION.names if name in rows.column_names])
         if not len(rows):
-            return with_columns(rows, _outputs({}, np.zeros(0, int), np.zeros(0, str), self.model))
+            return with_columns(rows, output_fields({}, np.zeros(0, int), np.zeros(0, str), str(self.model)))
         prepared, parts = self.prepare(rows), []
         for stage in self.stages(prepared):
             results = concat(self._judge(*each, budget) for each in stage.steps if len(each[1]))
             results = take(results, np.argsort(results["place"]))
             if not prepared.timed:  # Rows with no time are no one's repeats, and no one's history.
-                results["status"] = np.where(results["own"], _OWN, _GROUP)
+                results["status"] = np.where(results["own"], OWN, GROUP)
             queue, ledger = triage(results, stage.history.alerts, self.model.level)
             if self.model.fusion.published or not prepared.timed:
                 queue["alert"] = results["score"] >= MEDIUM
             parts.append({**results, **queue})
-            if keep_state and prepared.timed:
+            if self.state.kept and prepared.timed:
                 self.state.update(stage.users, replace(stage.history, alerts=pruned(ledger, stage.history.people)))
             self.notes.progress(f"Scored {results['place'][-1] + 1:,} of {len(prepared.table):,} rows")
         results = concat(parts) if parts else {}
         if parts:
-            late = np.count_nonzero(results["status"] == _LATE)
+            late = int(np.sum(results["status"] == LATE))
             self.notes.count("Rows too late to enter history, though they were scored", late)
             report_silence(prepared.table, self.model, self.notes)
-        return with_columns(rows, _outputs(results, prepared.place, prepared.cause, self.model))
+        return with_columns(rows, output_fields(results, prepared.place, prepared.cause, str(self.model)))
 
     def _judge(self, step: Step, places: np.ndarray, late: bool, budget: float) -> Frame:
         batch, rows = step.batch, step.fresh
@@ -94,12 +93,12 @@ class Run:
             "score": assessment.score,
             "rarity": assessment.rarity,
             "own": own,
-            "status": np.select([trained_on, np.full(len(rows), late), own], [_TRAINING, _LATE, _OWN], _GROUP),
+            "status": np.select([trained_on, np.full(len(rows), late), own], [TRAINING, LATE, OWN], GROUP),
             "evidence": evidence,
             "families": families,
             "weight": batch.numbers("priority", 1)[rows] * (1 + (sensitivity - 1) / 4),
-            **{f"column:{name}": values for name, values in assessment.columns.items()},
-            **{f"column:{name}": values[rows] for name, values in step.measured.columns.items()},
+            **{COLUMN + name: values for name, values in assessment.columns.items()},
+            **{COLUMN + name: values[rows] for name, values in step.measured.columns.items()},
         }
 
 
@@ -124,50 +123,3 @@ def _check(rows: pa.Table, model: Model) -> None:
         used = [field for field in PUBLISHED_NUMERIC if model.info["summary"].get(field, [0])[0] and field not in names]
         if used:
             raise InputError(f"The rows lack {', '.join(used)}, which {name} needs; keep every field of {command}.")
-
-
-def _outputs(results: Frame, place: np.ndarray, cause: np.ndarray, model: Model) -> dict[str, pa.Array]:
-    """The output fields in input order, null for rows that could not be scored."""
-    index = pa.array(place, mask=place < 0)
-
-    def spread(name: str, kind: pa.DataType, convert: object = None) -> pa.Array:
-        if name not in results:
-            return pa.nulls(len(place), kind)
-        values = convert(results[name]) if callable(convert) else results[name]
-        if isinstance(values, np.ndarray):
-            values = pa.array(values, mask=np.isnan(values) if values.dtype.kind == "f" else None)
-        return values.cast(kind).take(index)
-
-    number, text = pa.float64(), pa.string()
-    status = np.char.add("unscored: ", cause).astype(object) if (place < 0).any() else np.empty(len(place), object)
-    if results:
-        status[place >= 0] = _STATUSES[results["status"][place[place >= 0]]]
-    own_columns = {name.partition(":")[2]: name for name in results if name.startswith("column:")}
-    fixed = {**{f"ueba_{name}": number for name in (*DETECTORS, "uncertainty")}, "ueba_resembles": text}
-    return {
-        **{name: spread(key, number) for name, key in own_columns.items() if name not in fixed},
-        "ueba_score": spread("score", number),
-        "ueba_severity": spread(
-            "score", text, lambda score: _SEVERITIES.take(np.searchsorted([MEDIUM, HIGH], score, "right"))
-        ),
-        "ueba_alert": spread("alert", pa.int64()).fill_null(0),
-        "ueba_status": pa.array(status, text),
-        "ueba_model": pa.repeat(str(model), len(place)),
-        **{name: spread(f"column:{name}", kind) for name, kind in fixed.items()},
-        "ueba_rate": spread(
-            "rarity",
-            number,
-            lambda rarity: np.exp((np.log(1000) - rarity).round(4)).astype(np.float32).astype(float).round(9),
-        ),
-        "ueba_id": spread("id", text, _hexadecimal),
-        "ueba_episode": spread("episode", text, _hexadecimal),
-        "ueba_points": spread("points", number, lambda points: points.round(1)),
-        "ueba_risk": spread("risk", number, lambda risk: risk.round(1)),
-        "ueba_evidence": spread("evidence", text),
-    }
-
-
-def _hexadecimal(ids: np.ndarray) -> pa.Array:
-    """Null for 0. The leading letter keeps an id such as 12e4 from being read as a number."""
-    digits = np.frombuffer(ids.astype(">u8").tobytes().hex().encode(), np.uint8).reshape(-1, 16)
-    return pa.array(np.insert(digits, 0, ord("u"), axis=1).view("S17").ravel(), pa.binary(), mask=ids == 0)

@@ -28,6 +28,8 @@ class Autoencoder(Grouped):
         x, lists, vectors = lesson.stack(lambda step: self.inputs(step.observation)), lesson.tallies("process"), {}
         if len(lists.row):
             try:
+                import ctypes  # noqa: F401  (without it scipy fails with errors that hide the cause)
+
                 vectors = fit_doc2vec(lists, **self.settings.get("doc2vec", {}))
                 x = np.hstack([x, Embedder(vectors)(lists, len(x))])
             except ImportError as error:

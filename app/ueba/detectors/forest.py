@@ -22,6 +22,8 @@ class Forest(Grouped):
         return self.fit_graphs(lesson, lesson.stack(lambda step: self.inputs(step.observation)))
 
     def fit_graph(self, x: np.ndarray) -> tuple[bytes, np.ndarray]:
+        import ctypes  # noqa: F401  (without it scipy fails with errors that hide the cause)
+
         from ueba.learners.forest import fit_forest
 
         sizes = {name: self.settings[name] for name in ("trees", "samples") if name in self.settings}

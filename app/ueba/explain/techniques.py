@@ -20,6 +20,7 @@ _BY_MEASURE = {
     "usb_bytes": "T1052.001",
     "num_f_logins": "T1110",  # Brute Force
     "failures_last_hour": "T1110",
+    "failures_before_success": "T1110",
     "4104_events": "T1059.001",  # PowerShell
     "sent_emails_size": "T1048",
     "web_bytes": "T1567",  # Exfiltration Over Web Service

@@ -47,6 +47,7 @@ _AMOUNTS = {"attachments": "attachment", "links": "link", "recipient_count": "re
 _BURSTS = {
     "events_last_hour": "Had {} in an hour|event",
     "failures_last_hour": "Had {} in an hour|failed attempt",
+    "failures_before_success": "Logged on after {} in an hour|failed attempt",
     "new_dests_last_hour": "Reached {} for the first time within an hour|host",
 }
 # Forms that either happen or do not, so that their usual size says nothing.

@@ -10,7 +10,7 @@ import pyarrow as pa
 from ueba.columns import coded, numbers, texts
 from ueba.features.clock import utc_offsets
 from ueba.frames import Frame, Runs
-from ueba.options import DAY
+from ueba.options import DAY, HOUR
 
 USER, TIME, KEY = "_user", "_time", "_key"
 
@@ -59,6 +59,10 @@ class Batch:
     def offset(self) -> np.ndarray:
         """The seconds from UTC to each row's local time."""
         return utc_offsets(self.time, self.table["tz"]) if self.has("tz") else np.zeros(self.size)
+
+    @cached_property
+    def local_hour(self) -> np.ndarray:
+        return (self.time + self.offset) % DAY / HOUR
 
     def before(self, name: str, values: np.ndarray) -> np.ndarray:
         """Each row's running total of whole `values` over its user's history, which `people[name]` carries on."""

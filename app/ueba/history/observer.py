@@ -127,7 +127,7 @@ class Observer:
         observation = Observation(self.scales, self.pace, batch.user, batch.group, observed, *estimates)
         if self.measurer.level == "window":
             crowds = shared.get("crowds") or crowd.no_crowds(len(self.scales.measures))
-            if panel:
+            if len(windows):
                 sample = observation.take(np.arange(panel))
                 crowds = shared["crowds"] = crowd.find_crowds(crowds, sample, batch.time[:panel], windows)
             crowd.allow_for_crowds(crowds, observation, batch.time)

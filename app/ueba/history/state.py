@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from ueba.frames import Frame, concat, pack, take, unpack
+from ueba.frames import Frame, array_to_table, concat, find, pack, table_to_array, take, unpack
 from ueba.history.batch import TIME, USER
 from ueba.options import DAY
 
@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from ueba.store.base import Bundle
 
 OPEN_DAYS = {"window": 7, "event": 1, "table": 1}  # before a user's latest day, in which rows can still be replaced
-USERS_PER_SHARD = 128
+USERS_PER_SHARD = 64
+_CACHED_SHARDS = 8  # a service that scores a few events at a time meets the same ones again
 _FRAMES = ("people", "cells", "things", "alerts")
 _SHARED = "state/shared"
 
@@ -33,30 +34,30 @@ class History:
     rows: pa.Table
 
     def only(self, users: np.ndarray, *, invert: bool = False) -> History:
-        frames = (getattr(self, name) for name in _FRAMES)
-        chosen = (take(frame, np.isin(frame["user"], users, invert=invert)) for frame in frames)
-        rows = self.rows.filter(np.isin(self.rows[USER].to_numpy(), users, invert=invert))
-        return History(**dict(zip(_FRAMES, chosen)), rows=rows)
+        """`users` are sorted."""
+
+        def chosen(user: np.ndarray) -> np.ndarray:
+            return np.flatnonzero(find(users, user)[0] != invert)
+
+        frames = {name: take(frame, chosen(frame["user"])) for name in _FRAMES for frame in [getattr(self, name)]}
+        return History(**frames, rows=self.rows.take(chosen(self.rows[USER].to_numpy())))
 
     @staticmethod
     def joined(parts: Iterable[History]) -> History:
         parts = list(parts)
+        if len(parts) == 1:
+            return parts[0]
         frames = {name: concat(getattr(part, name) for part in parts) for name in _FRAMES}
         return History(**frames, rows=pa.concat_tables([part.rows for part in parts], promote_options="default"))
 
     def pack(self) -> bytes:
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, self.rows.schema) as stream:
-            stream.write_table(self.rows.combine_chunks())
         arrays = {f"{name}.{column}": array for name in _FRAMES for column, array in getattr(self, name).items()}
-        return pack({**arrays, "rows.": np.frombuffer(sink.getvalue(), np.uint8)})
+        return pack({**arrays, "rows.": table_to_array(self.rows)})
 
     @staticmethod
     def unpack(packed: bytes) -> History:
         frames = _nested(unpack(packed))
-        rows = pa.ipc.open_stream(pa.py_buffer(frames.pop("rows")[""])).read_all()
-        rows.validate(full=True)  # An imported model is no more trusted than any other file.
-        return History(**frames, rows=rows)
+        return History(rows=array_to_table(frames.pop("rows")[""]), **frames)
 
 
 def shard_bits(users: int) -> int:
@@ -71,65 +72,85 @@ class State:
     """A model's state at its training end, overlaid by a checkpoint's and then by this run's changes.
 
     A checkpoint of another version of the model lends its open rows and its alerts, and nothing that it learned.
+    Only a state that is `kept` will be updated. `cache` holds a few decoded shards by checksum from run to run.
     """
 
     def __init__(
-        self, blank: History, bits: int, model: Bundle | None = None, checkpoint: Bundle | None = None
+        self,
+        blank: History,
+        bits: int,
+        model: Bundle | None = None,
+        checkpoint: Bundle | None = None,
+        *,
+        kept: bool = False,
+        cache: dict[str, History] | None = None,
     ) -> None:
-        self.bits = bits
-        self._blank, self._model = blank, model
+        self.bits, self.kept = bits, kept
+        self._blank, self._model, self._cache = blank, model, {} if cache is None else cache
         current = bool(model and checkpoint and checkpoint.info.get("model") == model.id)
-        self._checkpoint, self._former = (checkpoint, None) if current else (None, checkpoint)
+        self._checkpoint = checkpoint if current else None
+        self._former = None if current else checkpoint
         self._changed: dict[str, bytes] = {}
-        self._read: dict[int, History] = {}
-        packed = self._file(_SHARED)
-        self.shared: dict[str, Frame] = _nested(unpack(packed)) if packed else {}
+        self._loaded: dict[int, History] = {}
+        holder = self._holder(_SHARED)
+        self.shared: dict[str, Frame] = _nested(unpack(holder.read(_SHARED))) if holder else {}
 
     def users_in(self, shards: int) -> np.ndarray:
         """Everyone in the first so many shards."""
         return np.concatenate([self._shard(shard).people["user"] for shard in range(min(shards, 1 << self.bits))])
 
     def load(self, users: np.ndarray) -> History:
-        shards = np.unique(shard_of(users, self.bits)).tolist()
-        self._read = {shard: self._shard(shard) for shard in shards}
-        return History.joined([self._blank, *(history.only(users) for history in self._read.values())])
+        """`users` are sorted."""
+        self._loaded, parts = {}, []
+        for shard in np.unique(shard_of(users, self.bits)).tolist():
+            history = self._shard(shard)
+            parts.append(history.only(users))
+            if self.kept:
+                self._loaded[shard] = history
+        return History.joined(parts)
 
     def update(self, users: np.ndarray, history: History) -> None:
         shard = shard_of(users, self.bits)
         for number in np.unique(shard).tolist():
             members = users[shard == number]
             others = self._shard(number).only(members, invert=True)
-            self._changed[_shard_name(number)] = History.joined([history.only(members), others]).pack()
-            self._read.pop(number, None)
+            self._changed[shard_name(number)] = History.joined([history.only(members), others]).pack()
+            self._loaded.pop(number, None)
 
     def files(self) -> dict[str, bytes | None]:
         """What to change in the checkpoint, where None removes."""
         files: dict[str, bytes | None] = {}
         if self._former:
             files = dict.fromkeys(name for name in self._former.names if name.startswith("state/"))
-            untouched = (shard for shard in range(1 << self.bits) if _shard_name(shard) not in self._changed)
-            files.update({_shard_name(shard): self._shard(shard).pack() for shard in untouched})
+        if self._former or not self._model:
+            untouched = (shard for shard in range(1 << self.bits) if shard_name(shard) not in self._changed)
+            files.update({shard_name(shard): self._shard(shard).pack() for shard in untouched})
         shared = {f"{name}.{column}": array for name, frame in self.shared.items() for column, array in frame.items()}
         return {**files, **self._changed, _SHARED: pack(shared)}
 
-    def _file(self, name: str) -> bytes | None:
-        holders = [bundle for bundle in (self._checkpoint, self._model) if bundle and name in bundle.names]
-        return self._changed.get(name) or (holders[0].read(name) if holders else None)
+    def _holder(self, name: str) -> Bundle | None:
+        return next((each for each in (self._checkpoint, self._model) if each and name in each.manifest["files"]), None)
 
     def _shard(self, shard: int) -> History:
-        if shard not in self._read:
-            name = _shard_name(shard)
-            packed = self._file(name)
-            history = History.unpack(packed) if packed else self._blank
-            return history if name in self._changed else History.joined([*self._lent(shard), history])
-        return self._read[shard]
+        name = shard_name(shard)
+        if shard in self._loaded:
+            return self._loaded[shard]
+        if name in self._changed:
+            return History.unpack(self._changed[name])
+        history = self._blank
+        if holder := self._holder(name):
+            history = self._cache.pop(holder.checksum(name), None) or History.unpack(holder.read(name))
+            self._cache[holder.checksum(name)] = history
+            if len(self._cache) > _CACHED_SHARDS:
+                del self._cache[next(iter(self._cache))]
+        return History.joined([*self._lent(shard), history])
 
     def _lent(self, shard: int) -> Iterable[History]:
         if not (self._former and self._model and self._former.info.get("level") == self._model.info["level"]):
             return
         bits = self._former.info["bits"]
         first = shard << bits >> self.bits
-        for name in map(_shard_name, range(first, first + (1 << max(bits - self.bits, 0)))):
+        for name in map(shard_name, range(first, first + (1 << max(bits - self.bits, 0)))):
             if name in self._former.names:
                 former = History.unpack(self._former.read(name))
                 users = np.union1d(former.rows[USER].to_numpy(), former.alerts["user"])
@@ -138,7 +159,7 @@ class State:
                 yield replace(self._blank, alerts=former.alerts, rows=former.rows.filter(recent))
 
 
-def _shard_name(shard: int) -> str:
+def shard_name(shard: int) -> str:
     return f"state/{shard}"
 
 

@@ -19,14 +19,15 @@ from ueba.history.state import History, State, shard_of
 if TYPE_CHECKING:
     from ueba.detectors.base import Detector
 
-PANEL_SHARDS = 3  # a shard is a random sample, so a few speak for the company
+PANEL_SHARDS = 6  # a shard is a random sample, so a few speak for the company
 _BATCH_CELLS = 1_200_000  # rows times measures
 _ROWS_IN_STATE = 30  # what loading a user costs, in rows
+_NEW = {"until": np.array([-np.inf])}
 
 
 @dataclass
 class Stage:
-    """Some users' rows. Each step comes with the places of its fresh rows in the whole table, and whether they were late."""
+    """Some users' rows. Each step comes with its fresh rows' places in the whole table, and whether they were late."""
 
     users: np.ndarray
     steps: list[tuple[Step, np.ndarray, bool]]
@@ -58,27 +59,31 @@ def walk(
     def in_panel(users: np.ndarray) -> int:
         return int(np.count_nonzero(shard_of(users, state.bits) < panel_shards))
 
-    looked_at = dict(state.shared)
-    for rows in slices(table, len(observer.scales.measures), in_panel(user)):
-        users = np.unique(user[rows])
-        with_panel = np.union1d(users, state.users_in(panel_shards)) if panel_shards and not rows.start else users
-        history = state.load(with_panel)
-        people = take(history.people, np.argsort(history.people["user"]))
-        late = (time[rows] < lookup(people["user"], people["closed"], user[rows], -np.inf)) | (not timed)
-        stage = Stage(users, [], history)
-        for is_late in (False, True):
-            places = rows.start + np.flatnonzero(late == is_late)
-            if len(places) or (len(with_panel) > len(users) and len(history.rows) and not is_late):
-                sent = table[rows] if len(places) == len(late) else table[rows].filter(late == is_late)
-                batch, fresh = observer.open(history, sent, guidance, learning=not is_late)
-                shared = looked_at if is_late else state.shared
-                windows = np.unique(time[places] if is_late else time)
-                own = history.only(batch.people["user"]) if is_late else history
-                step = observer.observe(batch, fresh, own, guidance, shared, in_panel(batch.user), windows)
-                for detector in detectors:
-                    detector.follow(step)
-                stage.steps.append((step, places, is_late))
-                stage.history = stage.history if is_late else step.history
+    panel_rows, looked_at = in_panel(user), dict(state.shared)
+    for rows in slices(table, len(observer.scales.measures), panel_rows):
+        users = needed = np.unique(user[rows])
+        sent_by_panel = slice(0, 0 if rows.start else panel_rows)
+        # A window that the panel has rows in already is judged anew on all of them.
+        if panel_rows and not rows.start and time[sent_by_panel].min() <= state.shared.get("panel", _NEW)["until"][0]:
+            needed = np.union1d(users, state.users_in(panel_shards))
+        history = state.load(needed)
+        order = np.argsort(history.people["user"])
+        closed = lookup(history.people["user"][order], history.people["closed"][order], user[rows], -np.inf)
+        late, stage = (time[rows] < closed) | (not timed), Stage(users, [], history)
+        for is_late in np.unique(late).tolist():
+            chosen = late == is_late
+            sent = table[rows] if chosen.all() else table[rows].filter(chosen)
+            batch, fresh = observer.open(history, sent, guidance, learning=not is_late)
+            own, shared = (history.only(batch.people["user"]), looked_at) if is_late else (history, state.shared)
+            windows = np.unique(time[sent_by_panel][chosen[sent_by_panel]])
+            step = observer.observe(batch, fresh, own, guidance, shared, in_panel(batch.user), windows)
+            for detector in detectors:
+                detector.follow(step)
+            stage.steps.append((step, rows.start + np.flatnonzero(chosen), is_late))
+            stage.history = stage.history if is_late else step.history
         yield stage
+    if panel_rows:
+        until = np.maximum(state.shared.get("panel", _NEW)["until"], time[:panel_rows].max())
+        state.shared["panel"] = {"until": until}
     if crowds := state.shared.get("crowds"):
         state.shared["crowds"] = take(crowds, np.arange(len(crowds["time"]))[-KEPT_WINDOWS:])

@@ -22,6 +22,7 @@ from ueba.notes import Notes
 from ueba.options import DAY, HOUR
 
 NEW_FOR = 12 * HOUR  # so that a session's new address and its new hosts add up
+_TYPOS = 5  # fewer failures than this before a success are only slips
 _TEXT = ("activity", "action", "src", "dest", "country", "city", "command", "process", "event_id")
 _NUMBERS = ("count", "lat", "lon", "bytes_transferred", "hour", "day_of_week", "is_weekend")
 _FLAGS = ("vpn", "threat")
@@ -49,6 +50,7 @@ class EventMeasurer(Measurer):
             *([Measure("new_network", "new", "src", field="network", parent="new_src")] if "src" in names else []),
             Measure("events_last_hour", "burst", "volume"),
             Measure("failures_last_hour", "burst", "failures", kind="logon_failed"),
+            Measure("failures_before_success", "burst", "guessed"),
             Measure("new_dests_last_hour", "burst", "dest", field="dest"),
             Measure("bytes_last_hour", "burst", "bytes", "amount", field="bytes"),
             Measure("off_hours", "at_off_hours", "hours"),
@@ -97,7 +99,7 @@ class EventMeasurer(Measurer):
                 yield Sightings(field, row, codes[row], np.ones(len(row)), used[row] * 1.0, names)
 
     def hours(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-        return np.arange(batch.size), batch.numbers("hour").astype(int) % 24
+        return np.arange(batch.size), batch.local_hour.astype(int)
 
     def measure(self, batch: Batch, recalled: dict[str, Recall]) -> Measured:
         measured, none = Measured(), np.zeros(batch.size)
@@ -116,10 +118,12 @@ class EventMeasurer(Measurer):
         after_reset = (reset >= 0) & (batch.time - batch.time[reset] <= DAY)
         codes, commands = batch.coded("command")
         escalating = np.array([*(bool(_ESCALATION.search(command)) for command in commands), False])[codes]
+        failures, logon = batch.recent(count * failed, HOUR), batch.among("activity", "logon")
         volume = np.maximum(batch.numbers("bytes_transferred"), 0)
         values.update(
             events_last_hour=batch.recent(count, HOUR),
-            failures_last_hour=batch.recent(count * failed, HOUR),
+            failures_last_hour=failures * failed,
+            failures_before_success=failures * (~failed & failed[batch.previous(logon)] & logon & (failures >= _TYPOS)),
             new_dests_last_hour=batch.recent(first_visit, HOUR),
             bytes_last_hour=batch.recent(np.rint(volume), HOUR) * (volume > 0),
             off_hours=self.census.working_hours(batch) >> self.hours(batch)[1] & 1 == 0,
@@ -130,7 +134,7 @@ class EventMeasurer(Measurer):
             new_src_after_reset=values.get("new_src", none) * after_reset,
             after_leaving=batch.time >= batch.numbers("end_date", np.inf) + DAY - batch.offset,
         )
-        hour = batch.numbers("hour")
+        hour = batch.local_hour
         measured.names.update(
             off_hours=lambda row: [f"{int(hour[row]):02}:{int(hour[row] % 1 * 60 + 0.01):02}"],
             accounts_tried=lambda row: [batch.text("src", row)],

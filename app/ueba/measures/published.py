@@ -25,7 +25,7 @@ def published_features(
     batch: Batch, recalled: Mapping[str, Recall], values: Mapping[str, np.ndarray], after_reset: np.ndarray
 ) -> dict[str, np.ndarray]:
     """Those that event rows do not have already. NaN is unknown: an event with no address has no `known_ip`."""
-    hour, volume = batch.numbers("hour"), batch.numbers("bytes_transferred")
+    hour, volume = batch.local_hour, batch.numbers("bytes_transferred")
     angle = hour / 24 * 2 * np.pi
     parts = np.column_stack([np.ones(batch.size), np.sin(angle) * _STEPS, np.cos(angle) * _STEPS, volume])
     events, sines, cosines, total_volume = batch.before("totals", np.rint(parts).astype(np.int64)).T

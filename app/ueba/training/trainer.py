@@ -11,7 +11,7 @@ import pyarrow as pa
 from ueba.calibration import Curve, fit_curve
 from ueba.detectors.base import Detector, Lesson
 from ueba.errors import ModelError, OptionError
-from ueba.frames import Runs, pack
+from ueba.frames import Runs, pack, table_to_array
 from ueba.fusion import fuse
 from ueba.guidance import Guidance
 from ueba.history.baseline import fit_priors
@@ -24,6 +24,7 @@ from ueba.measures.levels import MEASURERS, prepare
 from ueba.model import FORMAT, make_detectors
 from ueba.notes import Notes
 from ueba.options import DAY
+from ueba.people import latest_people
 from ueba.recipe import Recipe
 from ueba.training.groups import given_groups, learned_groups
 from ueba.training.rows import SAMPLE_CELLS, sample, settled_from, training_rows
@@ -95,6 +96,7 @@ class Trainer:
         measurer.census = measurer.census.with_groups(group, len(names) + 1, learned=learn_groups)
         self._observer, self._bits = Observer(measurer, names, {}, self._recipe.pace), shard_bits(len(group))
         self._files["census"] = pack(measurer.census.arrays)
+        self._files["people"] = pack({"table": table_to_array(latest_people(table))})
         return group
 
     def _fit_priors(self) -> None:
@@ -158,7 +160,7 @@ class Trainer:
 
     def _remember(self, detectors: Sequence[Detector], group: np.ndarray) -> None:
         """Writes every user's state, and what their peers do."""
-        observer, state = self._observer, State(self._observer.blank(), self._bits)
+        observer, state = self._observer, State(self._observer.blank(), self._bits, kept=True)
         members, having, times, totals = np.zeros((4, len(observer.groups) + 1, len(observer.scales.measures)))
         for stage in walk(observer, detectors, state, self._table, self._guidance):
             state.update(stage.users, stage.history)

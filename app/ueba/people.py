@@ -1,0 +1,42 @@
+"""What the training rows said of each person, for later rows that were made without the list of people."""
+
+from __future__ import annotations
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ueba.columns import with_columns
+from ueba.frames import Runs, lookup
+from ueba.history.batch import USER
+
+EVERYONE = "everyone"  # the group of a user whom the list does not have
+_TRAITS = ("group", "tz", "priority", "end_date")
+
+
+def latest_people(prepared: pa.Table) -> pa.Table:
+    """One row for each user, in the same order."""
+    users = Runs.of(prepared[USER].to_numpy())
+    names = [name for name in (USER, *_TRAITS) if name in prepared.column_names]
+    return prepared.select(names).take(users.starts + users.lengths - 1)
+
+
+def completed(prepared: pa.Table, people: pa.Table) -> pa.Table:
+    """Rows that have neither a group nor a time zone take their user's from `people`, with the other traits."""
+    names = prepared.column_names
+    bare = np.ones(len(prepared), bool)
+    if "group" in names:
+        bare &= pc.equal(prepared["group"], EVERYONE).fill_null(True).to_numpy()
+    if "tz" in names:
+        bare &= pc.equal(prepared["tz"], "UTC").fill_null(True).to_numpy()
+    if not bare.any():
+        return prepared
+    place = lookup(people[USER].to_numpy(), np.arange(len(people)), prepared[USER].to_numpy(), -1)
+    known = bare & (place >= 0)
+    traits = people.take(np.where(known, place, 0))
+    filled = {
+        name: pc.if_else(known, traits[name], prepared[name] if name in names else None)
+        for name in _TRAITS
+        if name in people.column_names
+    }
+    return with_columns(prepared, filled)
