@@ -20,7 +20,7 @@ def test_any_text_and_multivalues_come_back_unchanged_across_chunks(first, secon
     tables = [
         chunks.decode(write_rows(rows, sorted({name for row in rows for name in row}))) for rows in (first, second)
     ]
-    assert read_rows(chunks.encode(chunks.concat(tables)).to_pybytes()) == first + second
+    assert read_rows(chunks.encode(chunks.concat(tables))) == first + second
 
 
 def test_the_twin_wins_over_the_plain_cell():
@@ -47,7 +47,7 @@ def test_typed_columns_are_written_as_splunk_reads_them():
             "shares": [[0.75, 0.25], None],
         }
     )
-    assert read_rows(chunks.encode(table).to_pybytes()) == [
+    assert read_rows(chunks.encode(table)) == [
         {"_time": "1799999999.25", "score": "0.5", "flag": "1", "user": "a", "shares": ["0.75", "0.25"]},
         {"_time": "1800000000", "user": "b"},
     ]

@@ -132,6 +132,14 @@ def test_bad_rows_are_counted_and_the_rest_go_on():
     assert [level for level, _ in reply["inspector"]["messages"]] == ["WARN", "WARN"]
 
 
+def test_a_stray_print_goes_to_the_log():
+    chatty = "sys.addaudithook(lambda name, args: name == 'import' and args[0] == 'numpy' and print('hello'))"
+    script = Script("uebafeatures", python=python_with(chatty))
+    script.exchange({"action": "getinfo", "preview": False, "searchinfo": {**SEARCHINFO, "args": []}})
+    assert script.exchange({"action": "execute", "finished": True})[0]["finished"]
+    assert script.end() == (0, "hello\n")
+
+
 def test_a_generating_command_answers_in_pages():
     arguments = ["show=people", "people=25", "days=30"]
     paged = run_command("uebademo", arguments, searchinfo={"maxresultrows": 10}).rows

@@ -39,9 +39,9 @@ def decode(body: bytes) -> pa.Table:
     return pa.table(columns)
 
 
-def encode(table: pa.Table) -> pa.Buffer:
+def encode(table: pa.Table) -> bytes:
     if not len(table):
-        return pa.py_buffer(b"")
+        return b""
     plain, twins = {}, {}
     for name, column in zip(table.column_names, table.columns):
         if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
@@ -49,7 +49,7 @@ def encode(table: pa.Table) -> pa.Buffer:
             plain[name], twins[TWIN + name] = pc.binary_join(values, "\n"), _join_twin(values)
         else:
             plain[name] = _scalars(column)
-    body = pa.BufferOutputStream()
+    body = io.BytesIO()  # It grows in place, where an Arrow buffer is copied at each doubling.
     pyarrow.csv.write_csv(pa.table({**plain, **twins}), body, pyarrow.csv.WriteOptions(batch_size=8192))
     return body.getvalue()
 

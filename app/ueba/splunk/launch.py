@@ -18,6 +18,7 @@ BUILD_FILE = Path(__file__).resolve().parents[2] / "build.json"
 PYTHON = "{}.{}".format(*sys.version_info)
 PLATFORM = f"{platform.system()}_{platform.machine()}".lower().replace("amd64", "x86_64")
 OLDEST_GLIBC = (2, 28)
+_REPLIES = sys.stdout
 
 
 def run_command(name: str) -> None:
@@ -31,7 +32,8 @@ def run_command(name: str) -> None:
 
     from ueba.splunk.protocol import Exchange
 
-    Exchange(entry).process(sys.argv[:1], sys.stdin, sys.stdout)
+    sys.stdout = sys.stderr  # A library that prints must not break the protocol.
+    Exchange(entry).process(sys.argv[:1], sys.stdin, _REPLIES)
 
 
 def run_alert_action(name: str) -> None:
@@ -43,11 +45,11 @@ def run_alert_action(name: str) -> None:
     sys.exit(execute(name, json.load(sys.stdin.buffer)))
 
 
-def write_frame(metadata: dict[str, Any], body: Any = b"") -> None:
+def write_frame(metadata: dict[str, Any], body: bytes = b"") -> None:
     head = json.dumps(metadata).encode()
-    sys.stdout.buffer.write(b"chunked 1.0,%d,%d\n%b" % (len(head), len(body), head))
-    sys.stdout.buffer.write(body)
-    sys.stdout.buffer.flush()
+    _REPLIES.buffer.write(b"chunked 1.0,%d,%d\n%b" % (len(head), len(body), head))
+    _REPLIES.buffer.write(body)
+    _REPLIES.buffer.flush()
 
 
 def failure(sentence: str, messages: Sequence[tuple[str, str]] = ()) -> dict[str, Any]:

@@ -73,7 +73,7 @@ class Exchange(SearchCommand):
             write_frame(self._failure(error))
             sys.exit(1)
 
-    def _reply_to(self, body: bytes) -> bytes | pa.Buffer:
+    def _reply_to(self, body: bytes) -> bytes:
         from ueba.splunk import chunks
 
         if not self._started:
