@@ -40,13 +40,13 @@ def test_a_disk_that_fills_at_any_file(tmp_path, monkeypatch, write):
     before, files, space_given_back = state(store), sorted(tmp_path.rglob("*")), []
 
     def sync_until_full(descriptor):
-        if stat.S_ISREG(os.fstat(descriptor).st_mode) and next(written) >= room:
+        if stat.S_ISREG(os.fstat(descriptor).st_mode) and next(no_room):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         sync(descriptor)
 
     monkeypatch.setattr(os, "fsync", sync_until_full)
     for room in itertools.count():
-        written = itertools.count()
+        no_room = itertools.chain([False] * room, itertools.repeat(True))
         try:
             WRITES[write](store)
             break

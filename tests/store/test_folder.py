@@ -17,7 +17,7 @@ def test_ueba_home_is_private_and_made_only_by_writing(tmp_path, monkeypatch):
 
 
 def test_other_schemes_are_not_taken_for_folders():
-    with pytest.raises(OptionError, match="gs://"):
+    with pytest.raises(OptionError, match="give a folder"):
         open_store("gs://bucket")
 
 

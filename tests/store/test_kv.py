@@ -2,9 +2,10 @@ import pytest
 
 from tests.store.kv_double import connect
 from tests.store.servers import free_port
-from ueba.errors import StoreError
+from ueba.errors import OptionError, StoreError
 from ueba.store.base import Store
 from ueba.store.kv import KVBackend
+from ueba.store.locations import open_store
 
 
 @pytest.fixture
@@ -54,3 +55,17 @@ def test_a_commit_whose_answer_was_lost_counts(store, kv, monkeypatch):
 
     monkeypatch.setattr(kv, "answer", hang_up_after_inserts)
     assert store.publish("m", {"a": b"1"}, {}).id == store.open("m").id
+
+
+def test_from_outside_splunk_with_a_token(store, kv, monkeypatch):
+    answer, presented = kv.answer, set()
+    monkeypatch.setattr(kv, "answer", lambda *request: presented.add(request[2]["Authorization"]) or answer(*request))
+    monkeypatch.delenv("SPLUNK_TOKEN", raising=False)
+    with pytest.raises(OptionError, match="SPLUNK_TOKEN"):
+        open_store(kv.address)
+    monkeypatch.setenv("SPLUNK_TOKEN", "token")
+    with pytest.raises(OptionError, match="https://"):
+        open_store("http://splunk.example:8089")
+    open_store(kv.address).publish("m", {"a": b"1"}, {})
+    assert presented == {"Bearer token"}
+    assert store.open("m").read("a") == b"1"

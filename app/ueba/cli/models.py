@@ -24,7 +24,9 @@ def register(subparsers: Subparsers) -> None:
 
     def action(name: str, summary: str, run: Any, version: str | None = None) -> Parser:
         command = add_command(actions, name, summary, run)
-        command.add_argument("--store", help="A folder or s3://BUCKET/PREFIX, in place of UEBA_HOME.")
+        command.add_argument(
+            "--store", help="A folder, s3://BUCKET/PREFIX or https://SPLUNK:8089, in place of UEBA_HOME."
+        )
         if version:
             command.add_argument("model", metavar="MODEL")
             command.add_argument("--version", type=int, help=version)

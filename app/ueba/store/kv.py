@@ -23,7 +23,7 @@ PAGE_DOCUMENTS = 5000
 KEYS_PER_DELETE = 25  # They travel in the URL.
 
 _REMEDIES = {
-    401: "sign in and run the search again",
+    401: "sign in again, or renew the token",
     403: "ask an admin for a role that has this access",
     404: "install the app on this search head, and restart Splunk",
 }
@@ -89,12 +89,12 @@ class KVBackend(Backend):
             reply = getattr(self._service, method)(path, owner="nobody", app="ueba", **arguments).body.read()
             return json.loads(reply) if method == "get" else None
         except HTTPError as error:
-            remedy = _REMEDIES.get(error.status, "check `splunk show kvstore-status`, then run the search again")
+            remedy = _REMEDIES.get(error.status, "check `splunk show kvstore-status`, then try again")
             kind = _KeyTakenError if error.status == 409 else StoreError
             raise kind(f"{failure} (HTTP {error.status} {error.reason}); {remedy}.") from None
         except (OSError, HTTPException, ValueError) as error:
             cause = getattr(error, "strerror", None) or "no whole answer came"
-            raise StoreError(f"{failure} ({cause}); check that splunkd is up, then run the search again.") from None
+            raise StoreError(f"{failure} ({cause}); check that splunkd is up and its certificate trusted.") from None
 
 
 def _document(key: str, value: bytes) -> dict[str, str]:

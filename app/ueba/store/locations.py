@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from ueba.errors import OptionError
 from ueba.store.base import Store
 from ueba.store.folder import FolderBackend
+
+SPLUNK_TIMEOUT_SECONDS = 120
 
 
 def default_store() -> Store:
@@ -20,12 +23,32 @@ def default_store() -> Store:
 
 
 def open_store(location: str | Path) -> Store:
-    """Opens a folder, or `s3://BUCKET/PREFIX`. Nothing is touched until the store is used."""
+    """Opens a folder, `s3://BUCKET/PREFIX` or Splunk's `https://HOST:8089`. Nothing is touched until it is used."""
     scheme, is_address, _ = str(location).partition("://")
     if not is_address:
         return Store(FolderBackend(location))
-    if scheme != "s3":
-        raise OptionError(f"A store cannot be kept at a {scheme}:// address; give a folder or s3://BUCKET/PREFIX.")
-    from ueba.store.s3 import S3Backend
+    if scheme == "s3":
+        from ueba.store.s3 import S3Backend
 
-    return Store(S3Backend(str(location)))
+        return Store(S3Backend(str(location)))
+    return _splunk_store(str(location))
+
+
+def _splunk_store(url: str) -> Store:
+    from ueba.web import is_safe
+
+    if not is_safe(url):
+        raise OptionError(
+            "A store cannot be at that address; give a folder, s3://BUCKET/PREFIX or https://SPLUNK:8089."
+        )
+    if not (token := os.environ.get("SPLUNK_TOKEN", "").strip()):
+        raise OptionError("A store in Splunk needs an authentication token; set SPLUNK_TOKEN.")
+    try:
+        from splunklib.binding import Context, handler
+    except ImportError:
+        raise OptionError("A store in Splunk needs its SDK; install it with `pip install 'ueba[splunk]'`.") from None
+    from ueba.store.kv import KVBackend
+
+    parts, verified = urlsplit(url), handler(timeout=SPLUNK_TIMEOUT_SECONDS, verify=True)
+    service = Context(verified, scheme=parts.scheme, host=parts.hostname, port=parts.port or 8089, splunkToken=token)
+    return Store(KVBackend(service))
