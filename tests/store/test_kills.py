@@ -20,7 +20,7 @@ pytestmark = [
 ]
 AREAS = ("models/", "checkpoints/")
 OPERATIONS = (
-    lambda store: train(store, until=35),
+    lambda store: train(store, 35, ["profile"]),
     lambda store: score(store, 38, 40, "live").commit({"adapter/cursor": b"40"}),
     lambda store: store.rollback("m"),
 )
@@ -31,7 +31,7 @@ PRODUCT = str(Path(ueba.__file__).parent)
 def starting_point():
     store = Store(MemoryBackend())
     for until in (22, 25, 28):
-        train(store, until)
+        train(store, until, ["profile"])
     score(store, 28, 38, "live").commit({"adapter/cursor": b"38"})
     return store.backend
 
