@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from ueba.events.distinct import encode, last_value
 from ueba.events.ledger import NOT_MODELLED, UNKNOWN_SOURCE, UNRECOGNISED, Ledger, Reason
 from ueba.events.mappings import NUMBERS, TEXTS, TIMES, Mapping, Rule
-from ueba.events.scopes import Scope, header_of
-from ueba.files.columns import as_text, is_valid, name_key
+from ueba.events.scopes import Header, Scope, header_of
+from ueba.files.columns import as_array, as_text, is_valid, name_key
 from ueba.files.flatten import flatten_objects
 from ueba.files.nested import parse_object
 
@@ -46,16 +46,29 @@ def extract(batch: pa.Table, mappings: Sequence[Mapping], ledger: Ledger) -> lis
 def _claim(batch: pa.Table, mappings: Sequence[Mapping], ledger: Ledger) -> tuple[list[Piece], np.ndarray]:
     header = header_of(tuple(batch.column_names))
     pieces: list[Piece] = []
-    left = np.arange(batch.num_rows)
+    unclaimed = np.ones(batch.num_rows, bool)
     for mapping in mappings:
-        if not len(left):
-            break
-        scope = Scope(batch, header, left, mapping, mapping.fields)
-        claimed = scope.holds(mapping.when)
-        if claimed.any():
-            pieces += _apply_rules(scope.narrow(claimed), mapping, ledger)
-            left = left[~claimed]
-    return pieces, left
+        rows = _candidates(batch, header, mapping, unclaimed)
+        if len(rows):
+            scope = Scope(batch, header, rows, mapping, mapping.fields)
+            claimed = scope.holds(mapping.when)
+            if claimed.any():
+                scope = scope.narrow(claimed)
+                pieces += _apply_rules(scope, mapping, ledger)
+                if len(scope.rows) == batch.num_rows:
+                    return pieces, rows[:0]
+                unclaimed[scope.rows] = False
+    return pieces, np.flatnonzero(unclaimed)
+
+
+def _candidates(batch: pa.Table, header: Header, mapping: Mapping, unclaimed: np.ndarray) -> np.ndarray:
+    """Rules out the rows that lack the mapping's fields, which takes no look at any text."""
+    for fields in mapping.needs:
+        indexes = {index for field in fields for index in header.find(field, mapping.prefixes)}
+        if not indexes:
+            return np.zeros(0, int)
+        unclaimed = unclaimed & reduce(np.logical_or, (is_valid(as_array(batch.column(index))) for index in indexes))
+    return np.flatnonzero(unclaimed)
 
 
 def _apply_rules(scope: Scope, mapping: Mapping, ledger: Ledger) -> Iterator[Piece]:

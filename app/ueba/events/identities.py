@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ueba.events.distinct import codes, encode, last_value, recode, rows_per_value, spread, translate
+from ueba.events.distinct import codes, encode, last_value, rows_per_value, spread, translate
 from ueba.events.ledger import GARBLED_USER, NO_USER, NOT_A_PERSON, OUTSIDER, Reason
 from ueba.events.names import is_built_in, is_machine, leader, spell, split, stem
 from ueba.events.people import Directory
@@ -167,5 +167,4 @@ class Identities:
 
 
 def _single(column: pa.Array) -> pa.Array:
-    coded = encode(column)
-    return as_text(recode(coded, last_value(coded.dictionary)))
+    return as_text(last_value(as_text(column)))

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ueba.errors import InputError
-from ueba.files.columns import as_text
+from ueba.files.columns import as_text, listed
 
 
 class LookupTable:
@@ -24,15 +24,17 @@ class LookupTable:
         texts = [as_text(pc.utf8_trim_whitespace(as_text(self._table[name]))) for name in found]
         for text in texts:
             if len(garbled := text.filter(pc.match_substring(text, "\ufffd"))):
-                raise InputError(f"The {self.what} table is not UTF-8 (see {garbled[0]}); save it as CSV UTF-8.")
+                raise InputError(
+                    f"The {self.what} table is not UTF-8 (see {listed([garbled[0].as_py()])}); save it as CSV UTF-8."
+                )
         return texts
 
     def first(self, *names: str, required: bool = False) -> pa.Array:
         """Returns, for each row, the value in the first of the named columns that has one."""
         columns = self.columns(*names)
         if required and not columns:
-            seen = ", ".join(self._table.column_names[:20]) or "none"
-            raise InputError(f"The {self.what} table has no column {names[0]} (it has {seen:.300}); add or rename one.")
+            seen = listed(self._table.column_names)
+            raise InputError(f"The {self.what} table has no column {names[0]} (it has {seen}); add or rename one.")
         return pc.coalesce(*columns, pa.nulls(self._table.num_rows, pa.string()))
 
     def lists(self, *names: str) -> list[list[str]]:

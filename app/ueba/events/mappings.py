@@ -92,14 +92,17 @@ class Mapping:
             for rule in self._spec.get("rules", [{}])
         ]
 
+    @cached_property
+    def needs(self) -> list[list[str]]:
+        """Lists of raw fields. An event of this source has a value in at least one field of each."""
+        lists = (list(_feeding(self.fields, [name])) for name, wanted in self.when.items() if wanted is not False)
+        return [[field for field, _ in found] for found in lists if all(field for field, _ in found)]
+
     def raw_fields(self, variables: Sequence[str] | None = None) -> list[str]:
         """Returns the raw fields, without prefixes, that it reads: all, or those whose values the variables take."""
         groups = [self.fields, *(rule.fields for rule in self.rules)]
-        return list(
-            dict.fromkeys(
-                field for group in groups for field in _feeding(group, variables or list(group), not variables)
-            )
-        )
+        found = (pair for group in groups for pair in _feeding(group, variables or list(group)))
+        return list(dict.fromkeys(field for field, mode in found if field and not (variables and mode == "count")))
 
     def _parse(self, fields: Spec) -> Fields:
         return {name: tuple(self._lookups(_as_list(value))) for name, value in fields.items()}
@@ -120,13 +123,14 @@ def _expand(templates: list[str], arguments: list[str]) -> list[str]:
     return templates
 
 
-def _feeding(fields: Fields, variables: Sequence[str], counted: bool) -> Iterator[str]:
+def _feeding(fields: Fields, variables: Sequence[str]) -> Iterator[tuple[str, str | None]]:
+    """Yields each raw field behind the variables, with its lookup's mode. A constant's field is empty."""
     for variable in variables:
         for lookup in fields.get(variable, ()):
             if lookup.field.startswith("$"):
-                yield from _feeding(fields, [lookup.field[1:]], counted)
-            elif lookup.field and (counted or lookup.mode != "count"):
-                yield from lookup.field.split(" + ")
+                yield from _feeding(fields, [lookup.field[1:]])
+            else:
+                yield from ((field, lookup.mode) for field in lookup.field.split(" + "))
 
 
 def _as_list(value: str | list[str]) -> list[str]:

@@ -22,7 +22,7 @@ from ueba.events.scopes import field_key
 from ueba.events.site import Site
 from ueba.events.tidy import OUTCOMES, TIDIERS
 from ueba.events.times import epoch_seconds
-from ueba.files.columns import as_text, is_valid, mask, name_key
+from ueba.files.columns import as_array, as_text, is_valid, listed, mask, name_key
 from ueba.notes import Notes
 
 Columns = dict[str, pa.Array]
@@ -180,7 +180,7 @@ class Normaliser:
 
     def _why_nothing(self) -> str:
         seen = list(self._fields_seen)
-        fields = ", ".join(name[:60] for name in seen[:30]) + ", ..." * (len(seen) > 30)
+        fields = listed(seen)
         (source, reason), _ = self.ledger.lost.most_common(1)[0]
         example = f"(such as {str(self.ledger.examples[source, reason])[:120]!r})"
         if source != UNKNOWN_SOURCE:
@@ -199,10 +199,8 @@ def _join(parts: Sequence[Columns], sizes: Sequence[int]) -> Columns:
     joined = {}
     for name in (*TIMES, *TEXTS, *NUMBERS):
         if any(name in part for part in parts):
-            kind, cast = (pa.string(), as_text) if name in TEXTS else (pa.float64(), lambda array: array)
-            arrays = [part[name] if name in part else pa.nulls(size, kind) for part, size in zip(parts, sizes)]
-            array = arrays[0] if len(arrays) == 1 else pa.concat_arrays(list(map(cast, arrays)))
-            joined[name] = encode(array) if name in TEXTS else array
+            arrays = [part[name] if name in part else pa.nulls(size, pa.float64()) for part, size in zip(parts, sizes)]
+            joined[name] = as_array(pa.chunked_array(list(map(encode, arrays)) if name in TEXTS else arrays))
     return joined
 
 

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from ueba.events.distinct import encode, recode, spread, without
 from ueba.events.mappings import Conditions, Fields, Lookup, Mapping
 from ueba.events.numbers import read_numbers
-from ueba.files.columns import as_array, as_text, is_valid, mask, may_hold, name_key, only_where
+from ueba.files.columns import as_array, as_text, characters, is_valid, mask, may_hold, name_key, only_where
 
 # Graylog puts the shipper's name before every field that a Beat sends.
 _SHIPPER = re.compile(r"^(?:winlog|file|audit|packet|journal)beat_")
@@ -69,6 +69,8 @@ class Scope:
     def output(self, variable: str) -> pa.Array | None:
         """Like `value`, but a lone column keeps its empty texts and dashes, which cost less to drop once encoded."""
         lookups = self._fields.get(variable, ())
+        if lookups and not lookups[0].field:
+            return pa.DictionaryArray.from_arrays(np.zeros(len(self.rows), np.int32), [lookups[0].result], safe=False)
         plain = all(
             lookup == Lookup(lookup.field) and " + " not in lookup.field for lookup in lookups
         ) and self._mapping.blank == ("-",)
@@ -157,7 +159,7 @@ class Scope:
             rows, each = self.value("count"), pc.count_substring_regex(text, lookup.pattern)
             return each if rows is None else pc.multiply(each, read_numbers(rows, whole=True).fill_null(1))
         if lookup.result is not None:
-            matching = only_where(text, mask(pc.match_substring_regex(text, lookup.pattern)))
+            matching = only_where(text, _matches(text, lookup.pattern))
             if lookup.result == "*":
                 return matching
             if "\\" in lookup.result:
@@ -168,6 +170,13 @@ class Scope:
             for entity, character in _XML_ENTITIES.items():
                 text = pc.replace_substring(text, entity, character)
         return self._without_blanks(as_text(text))
+
+
+def _matches(text: pa.Array, pattern: str) -> np.ndarray:
+    if len(characters(text)[0]) > 24 * len(text):
+        return mask(pc.match_substring_regex(text, pattern))
+    coded = encode(text)  # Short values are codes, of which there are few.
+    return spread(coded, mask(pc.match_substring_regex(coded.dictionary, pattern)), False)
 
 
 def _sum(one: pa.Array, other: pa.Array) -> pa.Array:

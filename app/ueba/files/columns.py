@@ -20,6 +20,11 @@ def name_key(name: str) -> str:
     return re.sub(r"[\W_]+", "_", name.lower()).strip("_")
 
 
+def listed(names: Sequence[str], most: int = 30) -> str:
+    """Returns names for a one-line message."""
+    return ", ".join(repr(name[:60])[1:-1] for name in names[:most]) + ", ..." * (len(names) > most)
+
+
 def as_array(column: Column) -> pa.Array:
     if isinstance(column, pa.Array):
         return column

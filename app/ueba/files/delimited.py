@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from ueba.errors import InputError
-from ueba.files.columns import as_array, is_valid, name_key
+from ueba.files.columns import as_array, as_text, is_valid, name_key
 from ueba.files.formulas import unguard
 from ueba.files.layout import Layout, split_cells
 from ueba.files.limits import MAX_LINE, MEGABYTE, check_size
@@ -29,7 +29,7 @@ def read_delimited(text: Text, layout: Layout, notes: Notes) -> Iterator[pa.Tabl
     for block in text.blocks(_after_last_record, layout.body_start):
         check_size(text.name, len(layout.names), block.count("\n") if len(layout.names) > 50 else 0)
         table = _parse(block, layout, notes)
-        columns = {name: as_array(table.column(index)) for name, index in kept.items()}
+        columns = {name: as_text(table.column(index)) for name, index in kept.items()}
         if "'" in block:
             columns = {name: unguard(column) for name, column in columns.items()}
         yield _without_empty_rows(_merge_twins(columns))
@@ -62,11 +62,18 @@ def _after_last_record(text: str) -> int:
 def _parse(block: str, layout: Layout, notes: Notes) -> pa.Table:
     if layout.padded:
         block = re.sub(rf'("[^"]*")|({re.escape(layout.delimiter)}) +', r"\1\2", block)
-    content = (_without_unclosed_quotes(block, layout.delimiter, notes) if '"' in block else block).encode() or b"\n"
-    try:
-        return _parse_bytes(content, MEGABYTE, layout, notes)  # Pieces that fit the cache parse twice as fast.
-    except pa.ArrowInvalid:  # A row is longer than a piece.
-        return _parse_bytes(content, len(content) + 1, layout, notes)
+    content = block.encode()
+    table, ragged = _parse_bytes(content, layout)
+    # Where every line gave a row, no quote can have swallowed the next.
+    if '"' in block and (len(table) != _count(content, "\n") or ragged or block[-1] != "\n"):
+        sound = _without_unclosed_quotes(block, layout.delimiter, notes)
+        if len(sound) < len(block):
+            table, ragged = _parse_bytes(sound.encode() or b"\n", layout)
+    return _with_ragged_rows(table, ragged, layout, notes) if ragged else table
+
+
+def _count(content: bytes, character: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord(character)))
 
 
 def _without_unclosed_quotes(block: str, delimiter: str, notes: Notes) -> str:
@@ -86,7 +93,8 @@ def _without_unclosed_quotes(block: str, delimiter: str, notes: Notes) -> str:
     return "".join(sound)
 
 
-def _parse_bytes(content: bytes, piece: int, layout: Layout, notes: Notes) -> pa.Table:
+def _parse_bytes(content: bytes, layout: Layout, piece: int = MEGABYTE) -> tuple[pa.Table, list[arrow_csv.InvalidRow]]:
+    """Returns the rows that fit the header, and the others. Pieces that fit the cache parse twice as fast."""
     names = [str(index) for index in range(len(layout.names))]
     ragged: list[arrow_csv.InvalidRow] = []
 
@@ -94,15 +102,18 @@ def _parse_bytes(content: bytes, piece: int, layout: Layout, notes: Notes) -> pa
         ragged.append(row)
         return "skip"
 
-    table = arrow_csv.read_csv(
-        pa.BufferReader(content),
-        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=piece),
-        arrow_csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=True, invalid_row_handler=set_aside),
-        arrow_csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True, check_utf8=False
-        ),
-    )
-    return _with_ragged_rows(table, ragged, layout, notes) if ragged else table
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(content),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=piece),
+            arrow_csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=True, invalid_row_handler=set_aside),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid:
+        if piece > len(content):
+            raise
+        return _parse_bytes(content, layout, len(content) + 1)  # A row is longer than a piece.
+    return table, ragged
 
 
 def _with_ragged_rows(table: pa.Table, ragged: list[arrow_csv.InvalidRow], layout: Layout, notes: Notes) -> pa.Table:
