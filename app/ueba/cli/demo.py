@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from ueba import options
 from ueba.cli import inputs
 from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
-from ueba.cli.replay import KEPT_MODEL, TRAINING, Replay
-from ueba.cli.wording import counted
+from ueba.cli.replay import KEPT_MODEL, TOP, TRAINING, Replay
+from ueba.cli.wording import counted, date
 from ueba.errors import OptionError, StoreError
 from ueba.notes import Notes
 from ueba.options import Kind, Option
@@ -32,7 +32,7 @@ COMPANY = (
     Option("days", _whole(21, 3650), "How many days to simulate. The first two thirds train.", "90"),
     Option("seed", _whole(0, 999_999), "Another number gives another company.", "0"),
 )
-OPTIONS = (*COMPANY, *options.FEATURES, KEPT_MODEL, *TRAINING, options.EXPLAIN[-1])
+OPTIONS = (*COMPANY, *options.FEATURES, KEPT_MODEL, *TRAINING, TOP)
 
 
 def register(subparsers: Subparsers) -> None:
@@ -48,13 +48,16 @@ def register(subparsers: Subparsers) -> None:
 def run(arguments: Namespace, notes: Notes) -> None:
     from ueba.cli.queue import present
     from ueba.simulate.company import Company
+    from ueba.simulate.lookalikes import LOOKALIKES
     from ueba.simulate.rows import feature_rows
 
     settings = option_values(arguments, OPTIONS)
     if settings["size"] * settings["days"] > MOST_USER_DAYS:
         raise OptionError(f"The demo holds {MOST_USER_DAYS:,} user-days; lower --size or --days.")
     inputs.check_arguments(arguments)
-    company = Company(settings["size"], settings["days"], settings["seed"])
+    # Only a verdict can tell a recurring look-alike from an attack, and nobody gives one here.
+    harmless = [kind for kind, story in LOOKALIKES.items() if not story.recurring]
+    company = Company(settings["size"], settings["days"], settings["seed"], lookalikes=harmless)
     if arguments.save:
         _save(company, Path(arguments.save), notes)
     rows = feature_rows(company, notes, settings["level"], settings["span"])
@@ -70,16 +73,13 @@ def run(arguments: Namespace, notes: Notes) -> None:
 
 
 def _outcome(company: Company, queue: Queue) -> str:
-    from ueba.cli.wording import date
-
     alerted = {(alert.user, date(alert.time)) for alert in queue.worst(len(queue))}
     attacks = company.labels.to_pylist()
     kinds = {row["incident"]: row["kind"].replace("_", " ") for row in attacks}
     caught = {row["incident"] for row in attacks if (row["user"], row["day"]) in alerted}
     missed = ", ".join(sorted({kind for incident, kind in kinds.items() if incident not in caught}))
-    return f"Alerts caught {len(caught)} of {counted(len(kinds), 'planted attack')}" + (
-        f"; missed: {missed}." if missed else "."
-    )
+    sentence = f"Alerts caught {len(caught)} of {counted(len(kinds), 'planted attack')}"
+    return f"{sentence}; missed: {missed}." if missed else f"{sentence}."
 
 
 def _save(company: Company, folder: Path, notes: Notes) -> None:

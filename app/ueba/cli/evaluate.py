@@ -67,7 +67,7 @@ def run(arguments: Namespace, notes: Notes) -> None:
     engine, model, rows = (_stored if settings["model"] else _trained)(arguments, settings, notes)
     experiments = Experiments(engine, model, rows)
     times = times_of(experiments.scored)
-    start, end = min(times[times >= 0]), max(times[times >= 0])
+    start, end = times[times >= 0].min(), times[times >= 0].max()
     judge = None if labels is None else Judge(rows, labels, start // options.DAY * options.DAY, end + 1)
     if judge and judge.unmatched:
         notes.count("Malicious days on which the user has no row", len(judge.unmatched), judge.unmatched[0])

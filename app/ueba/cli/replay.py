@@ -25,6 +25,8 @@ TRAIN_UNTIL = Option(
 )
 KEPT_MODEL = Option("model", NAME, "Keep the model as a new version of this name. By default nothing is kept.")
 TRAINING = tuple(option for option in options.TRAIN if option is not options.MODEL)
+_LATER_STEPS = {option.name: option for option in (*options.SCORE, *options.EXPLAIN)}
+CHECKPOINT, TOP = _LATER_STEPS["checkpoint"], _LATER_STEPS["top"]
 SCRATCH_MODEL = "scratch"
 
 

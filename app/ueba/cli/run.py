@@ -3,20 +3,14 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from dataclasses import replace
 
-from ueba import options
 from ueba.cli import inputs
 from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
-from ueba.cli.replay import KEPT_MODEL, TRAIN_UNTIL, TRAINING, Replay
+from ueba.cli.replay import CHECKPOINT, KEPT_MODEL, TOP, TRAIN_UNTIL, TRAINING, Replay
 from ueba.errors import OptionError
 from ueba.notes import Notes
 
-CHECKPOINT, TOP = (
-    next(option for option in (*options.SCORE, *options.EXPLAIN) if option.name == name)
-    for name in ("checkpoint", "top")
-)
-OPTIONS = (TRAIN_UNTIL, KEPT_MODEL, *TRAINING, replace(CHECKPOINT, help=f"{CHECKPOINT.help} Needs --model."), TOP)
+OPTIONS = (TRAIN_UNTIL, KEPT_MODEL, *TRAINING, CHECKPOINT, TOP)
 
 
 def register(subparsers: Subparsers) -> None:

@@ -13,7 +13,8 @@ import pyarrow as pa
 from ueba.calibration import MEDIUM
 from ueba.columns import numbers
 from ueba.engine import Engine
-from ueba.evaluation.budgets import BUDGETS, calendar_days, passing_per_budget
+from ueba.evaluation.budgets import BUDGETS, calendar_days
+from ueba.evaluation.days import UserDays
 from ueba.evaluation.figures import Judge
 from ueba.evaluation.intensity import STEPS, detection_by_intensity, plant
 from ueba.evaluation.mixtures import Mixture, attacks_for
@@ -51,15 +52,22 @@ class Experiments:
 
         Each is a replay, so repeats and exceptions are removed as they would have been. A judge adds its alert figures.
         """
-        own = self.model.report["budget"]
-        lines = []
-        for passing in passing_per_budget(self.scored, sorted({own, *budgets})).drop_columns("per_day").to_pylist():
-            budget = passing["budget"]
+        own, days, lines = self.model.report["budget"], UserDays(self.scored), []
+        for budget in sorted({own, *budgets}):
             self._progress(f"Replaying with a budget of {budget:g}")
             scored = self.scored if budget == own else self._engine.score(self._rows, self._name, budget=budget).rows
+            passing = int((days.highest(scored, numbers(scored, "ueba_score")) >= MEDIUM).sum())
             alerts = numbers(scored, "ueba_alert") == 1
-            counts = {"alerts": int(alerts.sum()), "alerts_per_day": alerts.sum() / calendar_days(scored)}
-            lines.append({**passing, **counts, **(judge.alert_figures(scored, alerts) if judge else {})})
+            lines.append(
+                {
+                    "budget": float(budget),
+                    "user_days": passing,
+                    "per_1000": 1000 * passing / len(days),
+                    "alerts": int(alerts.sum()),
+                    "alerts_per_day": alerts.sum() / calendar_days(scored),
+                    **(judge.alert_figures(scored, alerts) if judge else {}),
+                }
+            )
         return pa.Table.from_pylist(lines)
 
     @cached_property
