@@ -130,6 +130,30 @@ def test_mail_models_only_the_busiest_domain_when_none_is_given():
     assert len(normalise([table(messages)], Site(domains=["CORP"]))) == 2
 
 
+def test_many_outside_recipients_do_not_make_their_domain_ours():
+    site = people({"user": "ann"}, {"user": "bo"}, {"user": "cy"})
+    messages = [
+        mail("ann@corp.example", "bo@web.example;cy@web.example;di@web.example"),
+        mail("x@shop.example", "bo@corp.example"),
+    ]
+    assert [(event["user"], event["activity"]) for event in normalise([table(messages)], site)] == [
+        ("ann", "email_sent"),
+        ("bo", "email_received"),
+    ]
+
+
+def test_what_is_learned_ignores_batch_borders():
+    rows = [
+        {"_time": NOON, "user": user, "action": action} for user, action in (("ann", "ok"), ("corp\\bo", "failure"))
+    ]
+    assert normalise([table(rows)]) == normalise([table([row]) for row in rows])
+
+
+def test_a_domain_given_twice_counts_once():
+    event = {"_time": NOON, "EventID": 4100, "Domain": "CORP", "ContextInfo": "  User = CORP\\ann"}
+    assert normalise([table([event])], CORP)[0]["user"] == "ann"
+
+
 def test_domains_that_exclude_all_mail_are_a_warning():
     notes = Notes()
     normalise([table([mail("ann@acme.example", "x@shop.example")])], CORP, notes)

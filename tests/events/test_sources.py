@@ -84,6 +84,14 @@ def test_mixed_sources_survive_any_file_format(mixed, tmp_path, name):
     assert events_in(tmp_path / name, SITE) == expected(*CASES)
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_one_file_may_mix_json_and_log_lines(tmp_path, step):
+    cases = [case for case in CASES if "json" in case or not re.search(r"\n|<Event", case["text"])]
+    cases.sort(key=lambda case: step * ("json" in case))
+    (tmp_path / "events.log").write_text("".join(f"{case.get('json') or case['text']}\n" for case in cases))
+    assert events_in(tmp_path / "events.log", SITE) == expected(*cases)
+
+
 def test_dictionary_columns_give_the_same(mixed):
     coded = pa.table({name: mixed[name].dictionary_encode() for name in mixed.column_names})
     assert normalise([coded], SITE) == expected(*CASES)

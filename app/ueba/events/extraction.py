@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 
 import numpy as np
@@ -19,7 +19,8 @@ from ueba.files.flatten import flatten_objects
 from ueba.files.nested import parse_object
 
 # Fields in which a platform or an export may hold the whole event as JSON text.
-ENVELOPES = ("AuditData", "CloudTrailEvent", "_raw", "full_message", "message")
+ENVELOPES = ("AuditData", "CloudTrailEvent", "full_message", "message", "_raw")
+_MOST_ENVELOPES = 2
 
 
 @dataclass
@@ -34,12 +35,17 @@ class Piece:
 
 def extract(batch: pa.Table, mappings: Sequence[Mapping], ledger: Ledger) -> list[Piece]:
     pieces, left = _claim(batch, mappings, ledger)
-    if len(left):
-        opened, rows = _open_envelopes(batch.take(left))
-        inner, still_left = _claim(opened, mappings, ledger)
-        pieces += [Piece(piece.mapping, piece.rule, left[rows[piece.rows]], piece.columns) for piece in inner]
-        left = np.delete(left, np.delete(rows, still_left))
-        ledger.lose(UNKNOWN_SOURCE, UNRECOGNISED, len(left), lambda: describe_row(batch, left[0]))
+    unopened, places = batch.take(left) if len(left) else None, left
+    for _ in range(_MOST_ENVELOPES):
+        if not unopened:
+            break
+        opened, rows = _open_envelopes(unopened)
+        inner, unclaimed = _claim(opened, mappings, ledger)
+        places = places[rows]
+        pieces += [replace(piece, rows=places[piece.rows]) for piece in inner]
+        left = np.setdiff1d(left, np.delete(places, unclaimed), assume_unique=True)
+        unopened, places = opened.take(unclaimed), places[unclaimed]
+    ledger.lose(UNKNOWN_SOURCE, UNRECOGNISED, len(left), lambda: describe_row(batch, left[0]))
     return pieces
 
 

@@ -12,7 +12,7 @@ from ueba.events.distinct import codes, encode, last_value, rows_per_value, spre
 from ueba.events.ledger import GARBLED_USER, NO_USER, NOT_A_PERSON, OUTSIDER, Reason
 from ueba.events.names import is_built_in, is_machine, leader, spell, split, stem
 from ueba.events.people import Directory
-from ueba.files.columns import as_text, mask
+from ueba.files.columns import as_text, mask, may_hold
 from ueba.notes import Notes
 
 # In place of a name that is no entity's, `resolve` puts a mark. No spelled name has a capital letter.
@@ -26,8 +26,8 @@ class _Entities(dict[str, str]):
         self._directory, self._hosts = directory, hosts
 
     def __missing__(self, written: str) -> str:
-        single = last_value(pa.array([written]))[0].as_py() or "" if "\n" in written else written
-        self[written] = entity = self._entity(spell(single))
+        single = last_value(pa.array([written]))[0].as_py() if "\n" in written else written
+        self[written] = entity = self._entity(spell(single or ""))
         return entity
 
     def _entity(self, name: str) -> str:
@@ -49,7 +49,8 @@ class Identities:
         self._names_by_id: dict[str, set[str]] = defaultdict(set)
         self._active: set[str] = set()
         self._succeeded: set[str] = set()
-        self._mail: Counter[str] = Counter()
+        self._mail: set[str] = set()
+        self._messages: Counter[str] = Counter()
         self._knows_mail_domain = any("." in domain for domain in directory.domains)
         self._met_outsiders = False
         self.domains = set(directory.domains)
@@ -87,15 +88,17 @@ class Identities:
             lost.append((OUTSIDER, mail & spread(users, outside, False)))
         return users, lost
 
-    def observe(self, users: pa.DictionaryArray, failed: np.ndarray, mail: np.ndarray) -> None:
-        """Remembers the entities of kept rows, for `renames`."""
-        if not pc.any(pc.match_substring_regex(users.dictionary, r"[\\@]")).as_py() and not mail.any():
-            self._active.update(users.dictionary.filter(rows_per_value(users) > 0).to_pylist())
-            return
-        for seen, rows in ((self._active, ~mail), (self._succeeded, ~mail & ~failed)):
-            seen.update(users.dictionary.filter(rows_per_value(users.filter(rows)) > 0).to_pylist())
-        messages = rows_per_value(users.filter(mail))
-        self._mail.update(dict(zip(users.dictionary.filter(messages > 0).to_pylist(), messages[messages > 0].tolist())))
+    def observe(self, users: pa.DictionaryArray, failed: np.ndarray, mail: np.ndarray, rows: np.ndarray) -> None:
+        """Remembers the entities of kept events, for `renames`. `rows` tells which raw row each came from."""
+        self._active |= _names(users, ~mail)
+        if may_hold(users.dictionary, b"\\@"):
+            self._succeeded |= _names(users, ~mail & ~failed)
+        if mail.any():
+            self._mail |= _names(users, mail)
+            domains = translate(users.filter(mail), lambda name: split(name)[1])
+            size = len(domains.dictionary) + 1
+            messages = np.bincount(np.unique(rows[mail] * size + codes(domains)) % size, minlength=size)
+            self._messages += dict(zip(domains.dictionary.to_pylist(), messages.tolist()))
 
     def renames(self) -> dict[str, str | None]:
         directory = self._directory
@@ -106,7 +109,7 @@ class Identities:
                 f"Took {' and '.join(sorted(domains))} for your own domain; to be sure, set the option domains"
             )
         final: dict[str, str | None] = {}
-        for name in self._active | self._mail.keys():
+        for name in self._active | self._mail:
             owners = {directory.resolve(owner) for owner in self._names_by_id.get(name, set()) - _MARKS.keys()}
             final[name] = owners.pop() if len(owners) == 1 and not directory.lists(name) else directory.resolve(name)
         if not self._knows_mail_domain:
@@ -120,12 +123,14 @@ class Identities:
 
     def _learn_domains(self) -> set[str]:
         """Our Windows domain is the one with most accounts. Failed logons can name any, so successes speak first."""
-        names = self._succeeded or self._active or self._mail.keys()
-        domains = [split(name)[1] for name in names if split(name)[1]]
-        windows = {stem(split(name)[1]) for name in names if "\\" in name}
-        if windows:
+        busiest = self._busiest_mail_domains()
+        addresses = {name for name in self._mail if [split(name)[1]] == busiest}
+        qualified = {name for name in self._active if split(name)[1]}
+        names = (qualified & self._succeeded) or qualified or addresses
+        domains = [split(name)[1] for name in names]
+        if windows := {stem(split(name)[1]) for name in names if "\\" in name}:
             home = leader(stem(domain) for domain in domains if stem(domain) in windows)
-            others = [split(name)[1] for name in self._active | self._mail.keys()]
+            others = (split(name)[1] for name in qualified | addresses)
             dotted = leader(domain for domain in others if "." in domain and stem(domain) == home)
             return {domain for domain in (home, dotted) if domain}
         # Addresses are good names as they are. They are shortened only where people also go by the short form.
@@ -134,14 +139,16 @@ class Identities:
         known = sum(local in self._active or self._directory.lists(local) for local in short)
         return {dotted} if dotted and known > 1 else set()
 
+    def _busiest_mail_domains(self) -> list[str]:
+        most = max(self._messages.values(), default=0)
+        return [domain for domain, messages in self._messages.items() if messages == most]
+
     def _mail_outsiders(self, directory: Directory) -> list[str]:
         """One of our domains is party to every message, so the busiest domain is ours."""
-        messages: Counter[str] = Counter()
-        for name, count in self._mail.items():
-            messages[split(name)[1]] += count
-        busiest = max(messages.values(), default=0)
-        ours = {"", *directory.domains, *(domain for domain in messages if messages[domain] == busiest)}
-        self.domains |= ours - {""}
+        busiest = self._busiest_mail_domains()
+        ours = {"", *directory.domains, *busiest}
+        if len(busiest) == 1:
+            self.domains.update(busiest)
         outsiders = [
             name
             for name in self._mail
@@ -164,6 +171,11 @@ class Identities:
         ]
         cause = "Accounts kept apart from a like-named user (the option domains, or an alias, would join them)"
         self._notes.count(cause, len(alike), min(alike, default=None))
+
+
+def _names(users: pa.DictionaryArray, rows: np.ndarray) -> set[str]:
+    chosen = users if rows.all() else users.filter(rows)
+    return set(users.dictionary.filter(rows_per_value(chosen) > 0).to_pylist())
 
 
 def _single(column: pa.Array) -> pa.Array:

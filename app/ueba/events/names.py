@@ -27,7 +27,7 @@ def spell(text: str) -> str:
         name = unicodedata.normalize("NFC", name).strip("\u200b\ufeff")
     if "\\" in name:
         domain, _, local = name.rpartition("\\")
-        domain = domain.strip("\\ ")
+        domain = domain.strip("\\ ").rpartition("\\")[2]  # A source may give the domain both apart and in the name.
         name = local if "@" in local or local in ("", "-") or domain in ("", "-") else f"{domain}\\{local}"
     return "" if name == "-" else name
 

@@ -73,12 +73,14 @@ class Normaliser:
             counts = columns["count"].fill_null(1).to_numpy()
             lost.append((BAD_COUNT, ~((counts >= 1) & (counts < 2**40) & (counts == np.floor(counts)))))
         kept = self._account(raw, pieces, written, lost)
+        rows = np.concatenate([piece.rows for piece in pieces])
         if len(pieces) > 1 or not kept.all():
-            order = np.argsort(np.concatenate([piece.rows for piece in pieces]), kind="stable")
+            order = np.argsort(rows, kind="stable")
             order = order[kept[order]]
-            columns, mail = {name: column.take(order) for name, column in columns.items()}, mail[order]
+            columns = {name: column.take(order) for name, column in columns.items()}
+            mail, rows = mail[order], rows[order]
 
-        self._identities.observe(columns["user"], _failed(columns), mail)
+        self._identities.observe(columns["user"], _failed(columns), mail, rows)
         self._context.add_to(columns)
         return pa.table(columns)
 

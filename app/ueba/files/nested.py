@@ -91,11 +91,13 @@ def _is_one_a_line(head: str) -> bool:
 
 
 def _events_in_line(line: str, notes: Notes) -> list[dict[str, Any]]:
+    line = line.strip()
+    if not line.startswith(("{", "[")):  # A collector's file may mix JSON with plain log lines.
+        return [{"_raw": line}] if line and not line.startswith("```") else []
     try:
-        return list(_unwrap(_DECODER.decode(line), notes))
+        return list(_unwrap(_DECODER.decode(line.rstrip(",")), notes))
     except (ValueError, RecursionError):
-        if line.strip() and not line.startswith("```"):
-            notes.count("Lines dropped because they are not valid JSON", 1, line)
+        notes.count("Lines dropped because they are not valid JSON", 1, line)
         return []
 
 
