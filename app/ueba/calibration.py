@@ -1,4 +1,4 @@
-"""From raw values to rarity, and from rarity to the score. Rarity is minus the log of how often ordinary rows go higher."""
+"""From raw values to rarity, which is minus the log of how often ordinary rows go higher, and on to the score."""
 
 from __future__ import annotations
 
@@ -26,9 +26,10 @@ class Curve(NamedTuple):
         return np.interp(raw, self.values, self.rarities) + self.slope * np.maximum(raw - self.values[-1], 0)
 
 
-def fit_curve(raw: np.ndarray, users: Runs, steepest: float = np.inf) -> Curve:
+def fit_curve(raw: np.ndarray, users: Runs, steepest: float = np.inf, stands_for: float | None = None) -> Curve:
     """From values of at least 0, sorted by user. `steepest` is 1 for values that are already rarities.
 
+    For sums of evidence, `stands_for` is the rarity that a value of 0 stands for.
     A user with far more than their share of the highest values is left out of them, so that an attack inside the
     training period does not pass for ordinary.
     """
@@ -48,7 +49,10 @@ def fit_curve(raw: np.ndarray, users: Runs, steepest: float = np.inf) -> Curve:
             values.append(value)
             rarities.append(float(np.log(len(raw) / tied)))
         above //= 2
-    first = max(len(values) - _SLOPE_KNOTS, 0)
+    if stands_for is not None and (reach := float(np.log(max(len(raw) / _FEWEST_ABOVE, 1)))) > rarities[-1] + 1:
+        # Ties cut the curve short. Higher values are rare, though no rarer than they claim to be.
+        return Curve([*values, max(reach - stands_for, values[-1] + 1)], [*rarities, reach], steepest)
+    first = max(len(values) - _SLOPE_KNOTS, int(len(values) > 2))
     slope = (rarities[-1] - rarities[first]) / (values[-1] - values[first]) if len(values) > 1 else 1.0
     return Curve(values, rarities, min(slope or 1.0, steepest))
 

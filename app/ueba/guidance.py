@@ -18,8 +18,10 @@ if TYPE_CHECKING:
 Record = Mapping[str, Any]
 
 # Responders work late, on hosts and with tools that they seldom use. Moving data out is no part of that.
-_RESPONDING = ("hours", "logon", "volume", "dest", "src", "process", "command", "commands", "powershell", "access")
-_RESPONDING += ("privilege", "sensitivity")
+_RESPONDING = (
+    *("hours", "logon", "volume", "dest", "src", "access", "privilege", "sensitivity"),
+    *("process", "command", "commands", "powershell"),
+)
 
 
 class Guidance:
@@ -57,16 +59,16 @@ class Guidance:
             chosen |= during & np.isin(batch.user, hashed(incident["responders"]))
         return chosen
 
-    def adjust(self, observation: Observation, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-        """Changes the observation in place. Returns the rows and columns whose past drift no longer counts."""
+    def adjust(self, observation: Observation, batch: Batch) -> np.ndarray:
+        """Changes the observation in place. Marks the cells whose past drift no longer counts."""
         scales, muted = observation.scales, np.zeros(observation.observed.shape, bool)
-        muted[np.ix_(batch.responding, [measure.family in _RESPONDING for measure in scales.measures])] = True
+        muted[batch.responding] = [measure.family in _RESPONDING for measure in scales.measures]
         accepted = muted.copy()
         for verdict, rows in self._covered(batch):
             features = {
                 scales.column[name]: value for name, value in verdict["features"].items() if name in scales.column
             }
-            columns, seen = list(features), np.zeros((1, len(scales.measures)))
+            columns, seen = np.array(list(features), int), np.zeros((1, len(scales.measures)))
             seen[0, columns] = list(features.values())
             cells = np.ix_(rows, columns)
             accepted[cells] = True
@@ -81,7 +83,7 @@ class Guidance:
             some = observation.take(rows)
             calm = np.where(scales.two_sided, some.expected, np.minimum(some.observed, some.expected))
             observation.observed[rows] = np.where(muted[rows], calm, some.observed)
-        return np.nonzero(accepted)
+        return accepted
 
     def _covered(self, batch: Batch) -> Iterator[tuple[Record, np.ndarray]]:
         known, members = find(batch.people["user"], self._false_user)

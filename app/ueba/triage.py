@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import zlib
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,10 +19,12 @@ REMEMBERED = 8 * RISK_HALF_LIFE
 BURST_GAP = HOUR
 _BURST_ENTRY_GAP = 600  # a long burst needs only an entry this often
 _REPEAT_POINTS = 0.5
+_FAMILY_BITS = 21
+_FAMILY_MASK = (1 << _FAMILY_BITS) - 1
 
 
 class Entry(NamedTuple):
-    """A row that passed 0.70. `families` has a bit for each family of measures that mattered to it."""
+    """A row that passed 0.70. `families` is from `pack_families`."""
 
     user: int
     time: float
@@ -30,6 +34,16 @@ class Entry(NamedTuple):
     episode: int
     alert: bool
     points: float
+
+
+def pack_families(families: Sequence[str]) -> int:
+    """One number for the first three families of measures that matter to a row, the same in every model."""
+    codes = (zlib.crc32(family.encode()) % _FAMILY_MASK + 1 for family in list(dict.fromkeys(families))[:3] or [""])
+    return sum(code << _FAMILY_BITS * place for place, code in enumerate(codes))
+
+
+def _families(entries: Iterable[Entry]) -> set[int]:
+    return {entry.families >> _FAMILY_BITS * place & _FAMILY_MASK for entry in entries for place in range(3)} - {0}
 
 
 def no_alerts() -> Frame:
@@ -81,12 +95,13 @@ def _place(entry: Entry, others: list[Entry], level: str) -> Entry:
     entry = entry._replace(episode=min(near, key=lambda other: abs(entry.time - other.time)).episode)
     burst = [other for other in near if abs(entry.time - other.time) <= BURST_GAP]
     recent = [other for other in near if abs(entry.time - other.time) <= REPEAT_GAP[level]]
-    worse = entry.score >= HIGH and not any(other.score >= HIGH for other in recent)
+    paged = any(other.alert and other.score >= HIGH and other.episode == entry.episode for other in others)
+    worse = entry.score >= HIGH and not paged
     if burst:
         # A burst that merely grows is still one alert.
-        new_cause = entry.families & ~np.bitwise_or.reduce([other.families for other in burst])
+        new_cause = _families([entry]) - _families(burst)
         return entry if worse and new_cause else entry._replace(alert=False, points=0)
-    if worse or not any(other.families & entry.families for other in recent):
+    if worse or not _families([entry]) & _families(recent):
         return entry
     return entry._replace(alert=False, points=entry.points * _REPEAT_POINTS)
 

@@ -17,6 +17,8 @@ from ueba.history.observer import Observer, Step
 from ueba.notes import Notes
 from ueba.runtime import Graph
 
+_NOISE = 2  # nats of surprise that one row in seven has; networks would spend themselves on these
+
 
 @dataclass
 class Judgement:
@@ -100,10 +102,10 @@ class Detector(ABC):
         return self._graphs[name]
 
     def inputs(self, observation: Observation) -> np.ndarray:
-        """By the recipe's `inputs`: each measure's surprise for its user, or the published features, raw or standardised."""
+        """By the recipe's `inputs`: each measure's surprise, or the published features, raw or standardised."""
         form, columns = self.settings.get("inputs", "surprise"), self.input_columns
         if form == "surprise":
-            return np.log1p(np.maximum(observation.spike, observation.shift)[:, columns])
+            return np.log1p(np.maximum(np.maximum(observation.spike, observation.shift)[:, columns] - _NOISE, 0))
         if form == "standardised":
             return observation.z[:, columns]
         values = observation.observed[:, columns]

@@ -54,7 +54,7 @@ class Identity(Detector):
             return Judgement(raw, columns={"ueba_resembles": self._names(observation.memory["resembles"])})
         x, label = self._values(observation), self._label(observation.user, observation.group)
         best, margin = _vote(self._indexes, self._sets[0], np.array(self._sets[1])[observation.group], x, label)
-        published = ratio_to_score(np.where(margin > 0, 1 + margin, np.maximum(1 + margin, 0) * 0.999))
+        published = ratio_to_score(np.where(best != label, 1 + np.abs(margin), np.clip(1 + margin, 0, 0.999)))
         return Judgement(np.maximum(margin + _LEAD, 0), published, {"ueba_resembles": self._names(best)})
 
     def rehearse(self, lesson: Lesson) -> np.ndarray:

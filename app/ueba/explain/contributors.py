@@ -69,9 +69,11 @@ def counterfactual(observation: Observation, contributors: Contributors, assess:
     observed, normal = observation.observed[:, None], back_to_normal(observation)[:, None]
     partway = _tidied(observed + _STEPS_BACK[:, None] * (normal - observed), observation.scales.plain)
     candidates = np.where((chosen | unusual)[:, None], partway, observed)
-    trials = _repeated(observation, len(_STEPS_BACK)).altered(candidates.reshape(-1, chosen.shape[1]).copy())
+    trials = _repeated(observation, len(_STEPS_BACK)).altered(candidates.reshape(-1, observed.shape[-1]).copy())
     under = assess(trials).score.reshape(-1, len(_STEPS_BACK)) < _SAFELY_UNDER
-    return np.where(under.any(axis=1)[:, None], candidates[np.arange(len(under)), under.argmax(axis=1)], observed[:, 0])
+    return np.where(
+        under.any(axis=1, keepdims=True), candidates[np.arange(len(under)), under.argmax(axis=1)], observed[:, 0]
+    )
 
 
 def back_to_normal(observation: Observation) -> np.ndarray:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import zlib
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from ueba.explain.stored import EVIDENCE_FROM, FORMAT
 from ueba.features.columns import count_column
 from ueba.history.observation import Observation
 from ueba.history.observer import Step
+from ueba.triage import pack_families
 
 if TYPE_CHECKING:
     from ueba.model import Model
@@ -27,7 +27,7 @@ _TRIALS_AT_ONCE = 16_384
 def gather(
     model: Model, step: Step, rows: np.ndarray, score: np.ndarray, budget: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For these rows of the step: the evidence as JSON, and a bit for each family of measures that tells."""
+    """For these rows of the step: the evidence as JSON, and the families of measures that tell."""
     texts, families = np.full(len(rows), None, object), np.zeros(len(rows), np.int64)
 
     def assess(observation: Observation) -> Any:
@@ -85,13 +85,11 @@ class _Writer:
             "contributors": [self._contributor(index, column, share) for column, share in shares],
             "counterfactual": [
                 [self._feature(row, column), _short(observed[column]), _short(changed[column])]
-                for column in np.flatnonzero(np.abs(changed - observed) > 0)
+                for column in np.flatnonzero(np.abs(changed - observed) > 0).tolist()
             ],
         }
-        telling = {measures[column].family or "" for column, share in shares if share >= _TELLING_SHARE} or {""}
-        return json.dumps(evidence, separators=(",", ":")), sum(
-            {1 << zlib.crc32(each.encode()) % 63 for each in telling}
-        )
+        telling = [measures[column].family or "" for column, share in shares if share >= _TELLING_SHARE]
+        return json.dumps(evidence, separators=(",", ":")), pack_families(telling)
 
     def _contributor(self, index: int, column: int, share: float) -> dict[str, Any]:
         seen, step, row, cell = self._observation, self._step, self._rows[index], (index, column)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Callable
+from typing import Any, Callable, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -34,6 +34,15 @@ EXPLANATION = pa.schema(
 _ORDINARY, _NO_SCORE = "Nothing unusual.", "Not scored; see ueba_status."
 _DIFFUSE = "The row as a whole is a little unusual, and no one feature accounts for it."
 _LOST = "No reason can be given, as ueba_evidence is missing or cut short; keep that field, or score the row again."
+_READ = ("ueba_evidence", "user", "ueba_resembles")
+
+
+class _Row(NamedTuple):
+    evidence: str | None
+    user: str | None
+    resembles: str | None
+    time: float
+    score: float
 
 
 def explain_rows(
@@ -44,8 +53,8 @@ def explain_rows(
     wanted = numbers(rows, "ueba_alert") == 1 if alerts_only else scores >= EVIDENCE_FROM
     chosen = np.flatnonzero(wanted)
     time = epoch_seconds(rows["_time"].take(chosen)) if "_time" in rows.column_names else np.full(len(chosen), np.nan)
-    cells = (texts(rows, name).take(chosen).to_pylist() for name in ("ueba_evidence", "user", "ueba_resembles"))
-    explained = [_explained(*row, top) for row in zip(*cells, time.tolist(), scores[chosen].tolist())]
+    evidence, users, resembles = (texts(rows, name).take(chosen).to_pylist() for name in _READ)
+    explained = [_explained(_Row(*row), top) for row in zip(evidence, users, resembles, time, scores[chosen])]
     notes.count("Rows with no usable ueba_evidence", sum(row["ueba_reason"] == _LOST for row in explained))
 
     fixed = [{"ueba_reason": reason} for reason in (None if alerts_only else _ORDINARY, _NO_SCORE)]
@@ -69,21 +78,18 @@ def _all_scored(rows: pa.Table, score: Callable[[pa.Table], pa.Table]) -> pa.Tab
     return with_columns(rows, {name: column.cast(pa.string()) for name, column in merged.items()})
 
 
-def _explained(
-    text: str | None, user: str | None, resembles: str | None, time: float, score: float, top: int
-) -> dict[str, Any]:
-    evidence = read_evidence(text)
+def _explained(row: _Row, top: int) -> dict[str, Any]:
+    evidence = read_evidence(row.evidence)
     try:
-        return _worded(evidence, user, resembles, time, score, top) if evidence else {"ueba_reason": _LOST}
+        return _worded(row, evidence, top) if evidence else {"ueba_reason": _LOST}
     except (KeyError, TypeError, ValueError):  # The cell has been through other hands.
         return {"ueba_reason": _LOST}
 
 
-def _worded(
-    evidence: wording.Facts, user: str | None, resembles: str | None, time: float, score: float, top: int
-) -> dict[str, Any]:
+def _worded(row: _Row, evidence: wording.Facts, top: int) -> dict[str, Any]:
+    _, user, resembles, time, score = row
     named = evidence["contributors"][:top]
-    sentences = [wording.sentence(each, evidence) for each in named] or [_DIFFUSE]
+    sentences = wording.sentences(named, evidence) or [_DIFFUSE]
     if evidence["identity"] and resembles and resembles not in ((user or "").lower(), evidence["group"]):
         sentences.append(f"This is most like {resembles}.")
     changes = [f"{feature}={value}" for feature, _, value in evidence["counterfactual"]]
@@ -98,7 +104,7 @@ def _worded(
 
 
 def _search(user: str, time: float, span: int | None) -> str:
-    """A window's events, or the hour that led up to one event. Logs spell an account many ways, so its bare name is sought too."""
+    """A window's events, or the hour up to one event. Logs spell accounts many ways, so the bare name is sought too."""
     earliest, latest = (time, time + span) if span else (time - HOUR, time + 1)
     bare = user.rpartition("\\")[2].partition("@")[0] or user
     return f"`ueba_events` earliest={earliest:.0f} latest={latest:.0f} (user={quote(user)} OR {quote(bare)})"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ueba.options import DAY
@@ -62,14 +62,22 @@ _STATEMENTS = {
 }
 
 
-def sentence(contributor: Facts, evidence: Facts) -> str:
+def sentences(contributors: Sequence[Facts], evidence: Facts) -> list[str]:
+    """One each, except that things unknown in the company are not named again as new to the user."""
+    unheard_of = [each["names"] for each in contributors if each["form"] == "unheard_of"]
+    told = [each for each in contributors if each["form"] != "new" or each["names"] not in unheard_of]
+    return [_sentence(each, evidence) for each in told]
+
+
+def _sentence(contributor: Facts, evidence: Facts) -> str:
     form, names = contributor["form"], contributor["names"]
     if form == "unlikeness":
         above_all = f", above all {_listed(names)}" if names else ""
         return f"Their mix of {_plural(_THINGS[contributor['field']][1])} is unlike their own history{above_all}."
     if form == "value":
         usual = "their usual" if evidence["days"] else "the usual"
-        return f"{contributor['feature']} was {number(contributor['observed'])}, against {usual} {number(contributor['typical'])}."
+        observed, typical = (f"{contributor[name]:,}" for name in ("observed", "typical"))
+        return f"{contributor['feature']} was {observed}, against {usual} {typical}."
     if form in _STATEMENTS:
         bracketed = f" ({names[0]})" if any(names) else ""
         happened = _STATEMENTS[form].format(
@@ -82,16 +90,18 @@ def sentence(contributor: Facts, evidence: Facts) -> str:
 
 def peers(contributor: Facts, evidence: Facts) -> str:
     """How the user's group compares, in a few words."""
-    group, share = evidence["group"] or "the company", contributor["peer_share"]
     if evidence["peers"] < 2:
         return "no peers"
-    if share >= 0.5 and contributor["form"] not in _STATEMENTS:
-        return f"about {quantity(contributor, contributor['peer_typical'])} in {group}"
-    return (
-        f"{share:.0%} of {group} do"
-        if share >= 0.005
-        else f"{'under 1% of' if share else 'nobody in'} {group} did in training"
-    )
+    if contributor["peer_share"] >= 0.5 and contributor["form"] not in _STATEMENTS:
+        return f"about {quantity(contributor, contributor['peer_typical'])} in {evidence['group'] or 'the company'}"
+    return _peers_who_do(contributor, evidence)
+
+
+def _peers_who_do(contributor: Facts, evidence: Facts) -> str:
+    group, share = evidence["group"] or "the company", contributor["peer_share"]
+    if not share:
+        return f"nobody in {group} did in training"
+    return f"{share:.0%} of {group} do" if share >= 0.005 else f"under 1% of {group} do"
 
 
 def quantity(contributor: Facts, value: float) -> str:
@@ -127,7 +137,7 @@ def _happened(contributor: Facts) -> str:
         "off_hours": f"Had {_counted(observed, 'event')} outside their usual hours{named}",
         "unfamiliar": f"Had {_counted(observed, 'event')} of new kinds{named}",
         "distinct": f"Used {_counted(observed, 'different host')}",
-        "external": f"Addressed email to outside domains {_counted(observed, 'time')}{named}",
+        "external": f"Addressed email to outside domains {_counted(observed, 'time')}{named.replace('(', '(mostly ', 1)}",
         "threat": f"Had {_counted(observed, 'event')} from addresses or countries on a threat list",
         "burst": f"Moved {quantity(contributor, observed)} in an hour",
         "accounts_tried": f"Was tried from an address{named} that tried {_counted(observed, 'other account')} that day",
@@ -136,21 +146,24 @@ def _happened(contributor: Facts) -> str:
 
 def _compared(contributor: Facts, evidence: Facts) -> str:
     times, rows, days = contributor["times"], evidence["rows"], evidence["days"]
-    of_peers = f", and {peers(contributor, evidence)}" if evidence["peers"] > 1 else ""
+    of_peers = f", and {_peers_who_do(contributor, evidence)}" if evidence["peers"] > 1 else ""
     if not days:
         return f"they have no history yet{of_peers}"
     if not times:
         if contributor["form"] in ("new", "unheard_of"):
-            return f"their first new one lately, after {_counted(days, 'active day')}"
+            return f"no other in {_counted(days, 'active day')}, bar the first few"
         return f"never before in {_counted(days, 'active day')}{of_peers}"
     unit = "event" if evidence["level"] == "event" else "active day" if evidence["span"] == DAY else "window"
-    if "lately" in contributor and contributor["lately"] > 1.2 * contributor["before"]:
-        lately, before = (quantity(contributor, contributor[name]) for name in ("lately", "before"))
+    if times >= 5 and contributor.get("lately", 0) > 1.2 * contributor.get("before", 0):
+        lately, before = (quantity(contributor, round(contributor[name], 1)) for name in ("lately", "before"))
         return f"their recent average per {unit} is {lately}, up from {before}"
     usually = f"usually about {quantity(contributor, contributor['typical'])}"
     if times >= 0.8 * rows and contributor["form"] not in _STATEMENTS:
         return usually
-    before = f"seen {'on' if unit == 'active day' else 'in'} {times:,} of their {_counted(rows, f'earlier {unit}')}"
+    like = "were like this" if unit == "event" or contributor["form"] in _STATEMENTS else "had any"
+    before = (
+        f"{times:,} of their {_counted(rows, f'earlier {unit}')} {like.replace('were', 'was') if times == 1 else like}"
+    )
     larger = (
         contributor["observed"] > 1.5 * contributor["typical"] and times >= 5 and contributor["form"] not in _STATEMENTS
     )

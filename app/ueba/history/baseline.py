@@ -19,6 +19,7 @@ DELAY_DAYS = 21
 HALF_LIFE_DAYS = 180  # of activity, so that a rare visitor is not forgotten
 FIRST_DAYS = 10  # learned without delay, since a newcomer has nothing else
 OWN_FROM_DAYS = 5
+_RAREST = np.float32(3e-7)  # a first time is no stranger for the company being large
 _HEAVIEST_DAY = 50  # rows; a burst counts as no more
 _SPREAD_WEIGHT = 3  # rows that the company's spread counts as
 
@@ -48,7 +49,7 @@ def fit_priors(scales: Scales, observed: np.ndarray, users: Runs, group: np.ndar
         result[-1] = company
         return result
 
-    chance = np.clip(chances.mean(axis=0), 0.5 / len(observed), 1)
+    chance = np.clip(chances.mean(axis=0), 0.05 / len(observed), 1)
     centre = np.where(
         active.any(axis=0), (means * active).sum(axis=0) / np.maximum(active.sum(axis=0), 1), scales.count
     )
@@ -65,8 +66,6 @@ def fit_priors(scales: Scales, observed: np.ndarray, users: Runs, group: np.ndar
         "centre_weight": np.clip(within / np.maximum(between, floor), 0.02, 10),
         "within": within,
         "floor": floor,
-        # However long one user's history, nothing is much rarer than the company's could show.
-        "rarest": np.array(0.1 / len(observed)),
     }
     return {name: array.astype(np.float32) for name, array in priors.items()}
 
@@ -126,7 +125,7 @@ def _estimate(learned: np.ndarray, group: np.ndarray, priors: Frame) -> tuple[np
     rows, (times, total, squares) = learned[:, :1], np.split(learned[:, 1:], 3, axis=1)
     origin, weight, within = priors["centre"][-1], priors["centre_weight"], priors["within"]
     chance = (times + (priors["chance_weight"] * priors["chance"])[group]) / (rows + priors["chance_weight"])
-    chance = np.maximum(chance, priors["rarest"])
+    chance = np.maximum(chance, _RAREST)
     centre = (total + (weight * (priors["centre"] - origin))[group]) / (times + weight) + origin
     scatter = np.maximum(squares - total * total / np.maximum(times, 1e-9), 0)
     variance = (scatter + _SPREAD_WEIGHT * within) / (np.maximum(times - 1, 0) + _SPREAD_WEIGHT)

@@ -10,6 +10,7 @@ from ueba.history.observation import Observation
 FEWEST_ROWS = 15
 KEPT_WINDOWS = 1000
 _SURPRISING, _ORDINARY_SHARE = 3.5, 0.03  # a spike of so many nats, and the share of rows that have one anyway
+_NEVER_EXCUSED = ("accounts_tried", "threat")  # these touch many users because they are attacks
 _QUANTILE, _QUANTILE_Z = 0.9, 1.28
 
 
@@ -25,7 +26,7 @@ def find_crowds(known: Frame, panel: Observation, time: np.ndarray, windows: np.
     surprised = runs.reduce(np.add, (panel.spike[rows] > _SURPRISING).astype(np.int32))
     ordinary = runs.lengths[:, None] * _ORDINARY_SHARE
     crowded = (surprised >= ordinary + 4 * np.sqrt(ordinary) + 2) & (runs.lengths[:, None] >= FEWEST_ROWS)
-    crowded &= ~panel.scales.plain
+    crowded &= ~panel.scales.plain & [measure.form not in _NEVER_EXCUSED for measure in panel.scales.measures]
     parts = [take(known, ~np.isin(known["time"], windows))]
     for window in np.flatnonzero(crowded.any(axis=1)):
         members = rows[runs.of_row == window]

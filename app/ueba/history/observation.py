@@ -10,13 +10,13 @@ import numpy as np
 from ueba.frames import Frame, take
 from ueba.history.scales import Scales
 
-_TAIL = np.float32(20)  # past this many nats, surprise grows only with the log of the distance
+_TAIL = np.float32(12)  # past this many nats, surprise grows only with the log of the distance
 _MEDIAN_SURPRISE = 0.62
 
 
 @dataclass
 class Observation:
-    """Arrays are (rows, measures), but for `user` and `group`. A row stands alone, so it can be altered and judged anew.
+    """Arrays are (rows, measures), but for `user` and `group`. A row can be altered and judged anew.
 
     `observed` is in real units. `drift` is the running mean of earlier rows' excess, which takes in `pace` of each.
     `memory` holds what detectors carry from earlier rows.

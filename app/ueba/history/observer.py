@@ -30,7 +30,7 @@ MAX_OPEN_ROWS = 2000  # for one user, besides the last hour's
 class Step:
     """`fresh` gives the place in the batch of each row that was sent; the batch's other rows come from state.
 
-    `times` counts each row's earlier rows with each measure present, then all of them. `lately` is a running mean.
+    `times` counts the rows of earlier days with each measure present, then all of them. `lately` is a running mean.
     """
 
     batch: Batch
@@ -135,6 +135,8 @@ class Observer:
         lately = self._follow_drift(batch, observation)
         observation.drift[accepted] = 0
         times = batch.before("times", np.column_stack([present, np.ones(batch.size, np.int32)]))
+        days = Runs.of(batch.user, batch.day)
+        times = times[days.starts[days.of_row]] if len(days.starts) < batch.size else times
         history = replace(history, people=batch.people, cells=cells, things=things, rows=self._open_rows(batch))
         return Step(batch, fresh, measured, recalled, observation, usual, times, lately, history)
 

@@ -1,4 +1,4 @@
-"""The scale on which each measure is roughly bell-shaped: roots of counts, logs of amounts, other values as they are."""
+"""The scale on which each measure is roughly bell-shaped: roots of counts, logs of amounts, the rest as is."""
 
 from __future__ import annotations
 

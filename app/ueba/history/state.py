@@ -139,8 +139,10 @@ class State:
             return History.unpack(self._changed[name])
         history = self._blank
         if holder := self._holder(name):
-            history = self._cache.pop(holder.checksum(name), None) or History.unpack(holder.read(name))
-            self._cache[holder.checksum(name)] = history
+            key = holder.checksum(name)
+            history = self._cache[key] = (
+                self._cache.pop(key) if key in self._cache else History.unpack(holder.read(name))
+            )
             if len(self._cache) > _CACHED_SHARDS:
                 del self._cache[next(iter(self._cache))]
         return History.joined([*self._lent(shard), history])

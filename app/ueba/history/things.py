@@ -23,7 +23,7 @@ def no_things() -> Frame:
 
 @dataclass
 class Sightings:
-    """One field's things, by row: `names[code[i]]` was met `count[i]` times in `row[i]`, `used[i]` of them with success.
+    """One field's things, by row: `names[code[i]]` was met `count[i]` times in `row[i]`, `used[i]` with success.
 
     Only success makes a thing familiar, or an attacker's first failure would excuse the rest.
     """

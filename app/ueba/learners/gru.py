@@ -22,7 +22,7 @@ PUBLISHED = {"steps": 100, "batch": 128, "learning_rate": 0.001, "epochs": 200, 
 
 _CLIP = 10.0  # standard deviations
 _HEAD_ROWS, _HEAD_STEPS = 6400, 100
-_CORRUPTED_SHARE = 0.1
+_CORRUPTED_SHARE, _DISTURBED = 0.1, 3
 
 
 @dataclass
@@ -109,7 +109,10 @@ def train_head(encoder: Encoder, x: np.ndarray, lengths: np.ndarray, seed: int) 
     rows, real = _stretches(random, lengths, steps, _HEAD_ROWS // steps)
     familiar = encoder.standardise(x[rows])
     corrupted = (random.random(rows.shape) < _CORRUPTED_SHARE) & real
-    noise = random.normal(0, 4, familiar.shape).astype(np.float32) * corrupted[..., None]
+    # An attack disturbs a few features greatly, not all of them a little.
+    disturbed = (random.random(familiar.shape) < _DISTURBED / x.shape[1]) & corrupted[..., None]
+    corrupted &= disturbed.any(axis=2)
+    noise = random.choice(np.array([-_CLIP, _CLIP], np.float32), familiar.shape) * disturbed
     strange = encoder.views(np.clip(familiar + noise, -_CLIP, _CLIP))
     return fit_head(encoder.views(familiar)[real], strange[corrupted], WIDTH, seed)
 

@@ -34,7 +34,7 @@ class Measure(NamedTuple):
     family: str | None
     scale: str = "count"
     kind: str = ""
-    field: str = ""  # type: ignore[assignment]
+    field: str = ""
     parent: str = ""
 
 

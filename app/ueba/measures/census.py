@@ -67,7 +67,8 @@ class Census:
 
 def take_census(measurer: Measurer, batches: Iterable[Batch]) -> Census:
     """Each user's rows must lie in one batch."""
-    people, uses = [], [_uses(None, Sightings("", *np.zeros((4, 0), np.int64), []))]
+    people, uses, nothing = [], [], np.zeros(0, np.int64)
+    unseen = Sightings("", nothing, nothing, nothing, nothing, [])
     for batch in batches:
         row, hour = measurer.hours(batch)
         # One busy hour says no more about working hours than one quiet one.
@@ -75,18 +76,18 @@ def take_census(measurer: Measurer, batches: Iterable[Batch]) -> Census:
         activity = np.bincount(batch.member[row[once]] * 24 + hour[once], minlength=len(batch.users.starts) * 24)
         names = np.array([batch.text("user", start) for start in batch.users.starts], object)
         people.append({"user": batch.user[batch.users.starts], "name": names, "activity": activity.reshape(-1, 24)})
-        uses += [_uses(batch, sightings) for sightings in measurer.sightings(batch)]
+        uses += [_uses(batch, sightings) for sightings in (unseen, *measurer.sightings(batch))]
     everyone = concat(people)
     everyone = take(everyone, np.argsort(everyone["user"]))
     names = np.frombuffer(json.dumps(everyone.pop("name").tolist()).encode(), np.uint8)
     return Census({**everyone, "names": names, **_things(concat(uses), everyone["user"])})
 
 
-def _uses(batch: Batch | None, sightings: Sightings) -> Frame:
+def _uses(batch: Batch, sightings: Sightings) -> Frame:
     """One entry for each user and thing that they used."""
-    used = np.flatnonzero(sightings.used * (batch.teaches[sightings.row] if batch else 1))
+    used = np.flatnonzero(sightings.used * batch.teaches[sightings.row])
     row, thing = sightings.row[used], sightings.thing[used]
-    user, time, day = (batch.user[row], batch.time[row], batch.day[row]) if batch else (thing, row * 1.0, row)
+    user, time, day = batch.user[row], batch.time[row], batch.day[row]
     order = np.argsort(combined(user, thing), kind="stable")
     pairs = Runs.of(user[order], thing[order])
     firsts = order[pairs.starts]

@@ -76,8 +76,8 @@ def prepare(rows: pa.Table, measurer: Measurer, notes: Notes, default_time: floa
         copies = Runs(np.ones(len(order), int))
     elif len(copies.starts) < len(order):
         # Late events only add to a window, so its fullest revision is its latest.
-        counted = [name for name, column in selected.items() if isinstance(column, np.ndarray) and name != USER]
-        fullness = sum(np.nan_to_num(selected[name][usable]) for name in counted if not name.startswith("avg_"))
+        counted = [name for name, column in selected.items() if isinstance(column, np.ndarray) and name[0] != "_"]
+        fullness = np.nansum([selected[name][usable] for name in counted if not name.startswith("avg_")], axis=0)
         order = np.lexsort((-fullness, time, user_key))
         cause_of_note = "Repeated rows of one user and window, of which the fullest stands for all"
         notes.count(cause_of_note, len(order) - len(copies.starts), warning=False)

@@ -43,6 +43,6 @@ def measure_things(measured: Measured, batch: Batch, recall: Recall, census: Cen
 
         def with_owners(row: int) -> list[str]:
             places = np.flatnonzero(foreign & (sightings.row == row))
-            return [f"{sightings.names[sightings.code[i]]} ({census.names[owner[i]]})" for i in places]
+            return [f"{sightings.names[sightings.code[i]]}, {census.names[owner[i]]}'s" for i in places]
 
         measured.names[f"foreign_{field}"] = with_owners

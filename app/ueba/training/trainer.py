@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ueba.calibration import Curve, fit_curve
+from ueba.calibration import COMMONPLACE, Curve, fit_curve
 from ueba.detectors.base import Detector, Lesson
 from ueba.errors import ModelError, OptionError
 from ueba.frames import Runs, pack, table_to_array
@@ -140,7 +140,8 @@ class Trainer:
         days = Runs.of(user, lesson.stack(lambda step: step.batch.day)[judged] if self._timed else np.arange(len(user)))
 
         def curve(raw: np.ndarray, in_nats: bool) -> Curve:
-            return fit_curve(days.reduce(np.maximum, raw), Runs.of(user[days.starts]), 1 if in_nats else np.inf)
+            shape = (1, COMMONPLACE) if in_nats else (np.inf, None)
+            return fit_curve(days.reduce(np.maximum, raw), Runs.of(user[days.starts]), *shape)
 
         curves = {name: curve(raw[judged], detectors[name].in_nats) for name, raw in raws.items()}
         weights = self._weigh(detectors, curves) if len(detectors) > 1 else dict.fromkeys(detectors, 1.0)

@@ -27,7 +27,7 @@ _IDENTIFYING = (USER, TIME, KEY, "user", "group", "tz", "priority", "end_date", 
 def plant(table: pa.Table, scales: Scales, settled: float, seed: int) -> tuple[pa.Table, np.ndarray]:
     """The rows with a few made anomalous, and the kind of each, or 0.
 
-    An impostor's row is someone else's. A surge multiplies one measure for one row. A creep raises it a little for many.
+    An impostor's row is someone else's. A surge multiplies one measure for one row. A creep raises it for many.
     """
     random, users = np.random.default_rng(seed), Runs.of(table[USER].to_numpy())
     # Anomalies end their users' rows, since later rows would pass for false alerts, and at scattered times.
