@@ -41,8 +41,8 @@ EVENTS = events_of(COMPANY)
 PAST, LIVE = between(EVENTS, 0, UNTIL), between(EVENTS, UNTIL, UNTIL + 7 * DAY)
 
 
-def feature_rows(events, level):
-    builder = FeatureBuilder(Site(), Notes(), level)
+def feature_rows(events, level, people=None):
+    builder = FeatureBuilder(Site(people=people), Notes(), level)
     builder.add(events)
     return builder.finish()
 

@@ -6,12 +6,15 @@ import pytest
 import urllib3
 
 from tests.graylog.company import (
+    COMPANY,
     LEVELS,
     LIVE,
+    PAST,
     UNTIL,
     alerts,
     between,
     expected,
+    feature_rows,
     flags,
     once,
     publish,
@@ -26,7 +29,9 @@ from tests.splunk.company import as_rows
 from tests.splunk.double.process import run_command
 from tests.store.servers import free_port
 from ueba.cli.main import main
+from ueba.engine import Engine
 from ueba.files.writing import write_table
+from ueba.notes import Notes
 from ueba.notify import Slack, outbox
 from ueba.options import DAY, HOUR
 from ueba.store.locations import default_store
@@ -85,6 +90,15 @@ def test_events_that_arrive_day_by_day_score_as_they_do_at_once(graylog, gelf_in
         graylog.add(between(LIVE, UNTIL + day * DAY, UNTIL + (day + 1) * DAY))
         assert once(graylog, gelf_input) == 0
     assert received(gelf_input) == expected(LIVE, level)
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_groups_and_time_zones_come_from_the_model_when_no_people_file_is_given(graylog, gelf_input, level):
+    engine = Engine(default_store(), Notes())
+    engine.train(feature_rows(PAST, level, COMPANY.people), "m", budget=100, detectors=["profile"])
+    graylog.add(LIVE)
+    assert once(graylog, gelf_input) == 0
+    assert received(gelf_input) == alerts(engine.score(feature_rows(LIVE, level, COMPANY.people), "m").rows.to_pylist())
 
 
 def test_a_backlog_behind_the_cursor_scores_as_it_does_on_time(graylog, gelf_input):

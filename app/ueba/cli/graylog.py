@@ -68,7 +68,7 @@ def run(arguments: Namespace, notes: Notes) -> None:
     from ueba.graylog.service import Service
 
     settings, store = _settings(arguments), default_store()
-    service = Service(settings, store, notes)
+    service = Service(settings, store)
     if arguments.once:
         service.once()
         return
@@ -82,7 +82,6 @@ def run(arguments: Namespace, notes: Notes) -> None:
         signal.signal(number, signal.SIG_DFL)
         service.stopping.set()
 
-    notes.progress = lambda _step: None  # the log is JSON
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
     analysts = Analysts(settings.url, settings.ca_file, settings.analyst_roles)

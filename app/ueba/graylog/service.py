@@ -24,16 +24,18 @@ LONGEST_PAUSE_SECONDS = 300
 
 
 class Service:
-    def __init__(self, settings: SimpleNamespace, store: Store, notes: Notes) -> None:
+    def __init__(self, settings: SimpleNamespace, store: Store) -> None:
         self.stopping = threading.Event()
         self.monitor = Monitor(settings.model, patience=max(900, 3 * settings.poll))
-        self._settings, self._notes = settings, notes
-        self._engine, self._source = Engine(store, notes), Source(settings, store)
+        self._settings, self._notes = settings, Notes()
+        self._engine, self._source = Engine(store, self._notes), Source(settings, store)
         self._dispatcher = Dispatcher(settings, store)
 
     def once(self) -> None:
         """Handles what is there. Raises if anything is left undelivered."""
-        if problems := self._poll(0, lag=0, notifying_seconds=300):
+        problems = self._poll(0, lag=0, notifying_seconds=300)
+        self._log_notes()
+        if problems:
             raise ServiceError(problems[0])
 
     def forever(self) -> None:
