@@ -19,7 +19,7 @@ from ueba.history.observer import Step
 from ueba.learners.neighbours import Neighbours, fit_projection
 from ueba.measures.base import COMMANDS
 
-MOST_USERS = 1000  # in a larger company too many look alike, so groups are told apart
+MOST_USERS = 300  # in a larger company too many look alike, so groups are told apart
 _VOCABULARY = 1000
 _BLOCK_ROWS = 4096
 _REHEARSED_SHARE = 0.3

@@ -15,7 +15,6 @@ from ueba.history.observation import Observation
 
 Assess = Callable[[Observation], Assessment]
 
-PLAYERS_IN_ALERTS, PLAYERS_OTHERWISE = 6, 3
 _NAMED_BY_DEFAULT = 3
 _STEPS_BACK = np.array([0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1])
 _SAFELY_UNDER = MEDIUM - 0.002

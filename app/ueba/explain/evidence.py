@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from ueba.detectors.profile import Profile
 from ueba.explain import contributors
 from ueba.explain.stored import EVIDENCE_FROM, FORMAT
 from ueba.features.columns import count_column
+from ueba.fusion import Assessment
 from ueba.history.observation import Observation
 from ueba.history.observer import Step
 from ueba.triage import pack_families
@@ -30,10 +32,11 @@ def gather(
     """For these rows of the step: the evidence as JSON, and the families of measures that tell."""
     texts, families = np.full(len(rows), None, object), np.zeros(len(rows), np.int64)
 
-    def assess(observation: Observation) -> Any:
+    def assess(observation: Observation) -> Assessment:
         return model.fusion.assess(observation, budget)
 
-    for alerting, players in ((True, contributors.PLAYERS_IN_ALERTS), (False, contributors.PLAYERS_OTHERWISE)):
+    # Each player doubles the trials, and published rules flag a great many rows.
+    for alerting, players in zip((True, False), (3, 1) if model.fusion.published else (6, 3)):
         chosen = np.flatnonzero((score >= EVIDENCE_FROM) & ((score >= MEDIUM) == alerting))
         for start in range(0, len(chosen), _TRIALS_AT_ONCE >> players):
             places = chosen[start : start + (_TRIALS_AT_ONCE >> players)]
@@ -127,5 +130,5 @@ class _Writer:
 
 
 def _short(value: float) -> float:
-    value = float(np.nan_to_num(value))
+    value = 0.0 if math.isnan(value) else float(value)
     return round(value) if value.is_integer() or abs(value) >= 1000 else round(value, 4)

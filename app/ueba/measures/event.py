@@ -22,7 +22,7 @@ from ueba.notes import Notes
 from ueba.options import DAY, HOUR
 
 NEW_FOR = 12 * HOUR  # so that a session's new address and its new hosts add up
-_TYPOS = 5  # fewer failures than this before a success are only slips
+_TYPOS = 10  # fewer failures than this before a success are only slips
 _TEXT = ("activity", "action", "src", "dest", "country", "city", "command", "process", "event_id")
 _NUMBERS = ("count", "lat", "lon", "bytes_transferred", "hour", "day_of_week", "is_weekend")
 _FLAGS = ("vpn", "threat")
