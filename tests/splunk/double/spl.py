@@ -117,16 +117,6 @@ def stats(_job, arguments, rows):
     ]
 
 
-def streamstats(_job, arguments, rows):
-    aggregates, by = parse_aggregation(arguments)
-    so_far, results = {}, []
-    for row in rows:
-        members = so_far.setdefault(repr([row.get(name) for name in by]), [])
-        members.append(row)
-        results.append({**row, **summarise(members, aggregates)})
-    return results
-
-
 def tstats(job, arguments, rows):
     options, rest = options_and_rest(arguments, ("fillnull_value", "prestats", "append"))
     form = r"(?P<what>.+?)(?:\s+from\s+datamodel=(?P<model>\S+))?\s+where\s(?P<terms>.+?)(?:\s+by\s(?P<by>.+))?"
@@ -296,7 +286,6 @@ COMMANDS = {
     "search": search,
     "sort": sort,
     "stats": stats,
-    "streamstats": streamstats,
     "table": table,
     "tstats": tstats,
     "where": where,
