@@ -1,4 +1,4 @@
-"""Opens the dashboards in Chromium, drawn by Splunk's own packages. The test answers each request itself."""
+"""Opens the dashboards in Chromium, drawn by Splunk's own packages."""
 
 import filecmp
 import json
@@ -11,9 +11,9 @@ from urllib.parse import urlencode, urlsplit
 
 from tests.dashboards.views import VIEWS
 from tests.splunk.double.syntax import SearchFailedError, SplError
+from tests.store.loopback import LoopbackServer
 
 SOURCES = Path(__file__).parent / "studio"
-ORIGIN = "http://localhost"
 PAGE = """<!doctype html><meta charset="utf-8"><body style="margin: 0; font-family: sans-serif; background: #f2f4f5">
 <div id="dashboard"></div><script>window.definition = {definition}</script><script src="/page.js"></script>"""
 
@@ -42,22 +42,38 @@ def as_columns(rows):
     return {"fields": [{"name": name} for name in columns], "columns": list(columns.values())}
 
 
+class Web(LoopbackServer):
+    """Serves the views in place of Splunk Web. Any other page, such as Search, is blank."""
+
+    def __init__(self, bundle):
+        super().__init__()
+        self._script = bundle.read_bytes()
+
+    def answer(self, _method, target, _headers, _body):
+        name = urlsplit(target).path.rpartition("/")[2]
+        if name == "page.js":
+            return 200, self._script, {"Cache-Control": "max-age=3600"}
+        page = PAGE.format(definition=json.dumps(VIEWS[name].definition)) if name in VIEWS else "<!doctype html>"
+        return 200, page.encode(), {"Content-Type": "text/html"}
+
+
 class Studio:
     """One browser window. `search(spl, earliest, latest)` gives a search's rows."""
 
-    def __init__(self, browser, bundle, search):
+    def __init__(self, browser, web, search):
         self.failures = []
-        self._bundle = bundle
+        self._web = web
         self._search = search
-        context = browser.new_context(viewport={"width": 1440, "height": 900}, timezone_id="UTC")
+        context = browser.new_context(
+            viewport={"width": 1440, "height": 900}, timezone_id="UTC", reduced_motion="reduce"
+        )
         context.set_default_timeout(180_000)
-        context.route("**/*", self._answer)
         context.expose_function("search", self._run)
         context.on("weberror", lambda event: self.failures.append(str(event.error)))
         self.page = context.new_page()
 
     def open(self, view, **tokens):
-        self.page.goto(f"{ORIGIN}/app/ueba/{view}?{urlencode({f'form.{k}': v for k, v in tokens.items()})}")
+        self.page.goto(f"{self._web.address}/app/ueba/{view}?{urlencode({f'form.{k}': v for k, v in tokens.items()})}")
         self.settle()
 
     def reload(self):
@@ -88,7 +104,7 @@ class Studio:
         """Waits until no search has run for a while, since one search's result can start the next."""
         self.page.evaluate("window.lastActivity = Date.now()")
         self.page.wait_for_selector('[data-test="select-outline"]')
-        self.page.wait_for_function("!window.running && Date.now() - window.lastActivity > 2000")
+        self.page.wait_for_function("!window.running && Date.now() - window.lastActivity > 2000", polling=250)
 
     def _panel(self, name):
         return self.page.locator(f'[data-test="select-outline"][data-id="{name}"]')
@@ -102,11 +118,3 @@ class Studio:
         except (SearchFailedError, SplError) as error:
             self.failures.append(str(error))
             return {"error": str(error)}
-
-    def _answer(self, route):
-        name = urlsplit(route.request.url).path.rpartition("/")[2]
-        if name == "page.js":
-            route.fulfill(path=self._bundle)
-        else:
-            page = PAGE.format(definition=json.dumps(VIEWS[name].definition)) if name in VIEWS else ""
-            route.fulfill(body=page, content_type="text/html")

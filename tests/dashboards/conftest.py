@@ -36,11 +36,11 @@ def studio_of(pytestconfig):
     """Makes browser windows. The npm packages are installed once, in pytest's cache."""
     from playwright.sync_api import sync_playwright
 
-    from tests.dashboards.browser import Studio, build_bundle
+    from tests.dashboards.browser import Studio, Web, build_bundle
 
     bundle = build_bundle(pytestconfig.cache.mkdir("studio"))
-    with sync_playwright() as playwright:
-        yield partial(Studio, playwright.chromium.launch(executable_path=shutil.which("chromium")), bundle)
+    with Web(bundle) as web, sync_playwright() as playwright:
+        yield partial(Studio, playwright.chromium.launch(executable_path=shutil.which("chromium")), web)
 
 
 @pytest.fixture(params=["sketch", pytest.param("studio", marks=pytest.mark.slow)])
