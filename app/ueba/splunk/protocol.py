@@ -38,7 +38,7 @@ class Exchange(SearchCommand):
         self._notes = Notes()
         self._command: Command
         self._pages: deque[pa.Table] | None = None
-        self._started = False
+        self._started = self._finished = False
 
     def _protocol_v2_option_parser(self, arg: str) -> list[str]:
         """Leaves every argument unparsed in `fieldnames`, since options are declared once for SPL and the CLI."""

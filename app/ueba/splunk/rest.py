@@ -54,13 +54,12 @@ class Rest:
         _raise_for(reply.get("messages", []), "A search")
         return reply.get("results", [])
 
-    def run_saved(self, name: str) -> int:
-        """Runs a saved search without its actions, waits for it, and returns the number of results."""
+    def run_saved(self, name: str) -> None:
+        """Runs a saved search without its actions, and waits for it."""
         sid = self.post("saved", "searches", name, "dispatch")["sid"]
         while not (job := self.content("search", "jobs", sid))["isDone"]:
             time.sleep(POLL_SECONDS)
         _raise_for(job["messages"], f"The search {name}")
-        return job["resultCount"]
 
     def _call(self, method: Any, path: tuple[str, ...], values: dict[str, Any]) -> dict[str, Any]:
         encoded = UrlEncoded(

@@ -90,7 +90,7 @@ def _outcome(run):
 
 def dispatch(splunkd, user, _form, name):
     outcome, sid = _outcome(lambda: splunkd.run_saved(name, user)), splunkd.new_sid()
-    splunkd.jobs[sid] = {"isDone": True, "messages": outcome["messages"], "resultCount": len(outcome["results"])}
+    splunkd.jobs[sid] = {"isDone": True, "messages": outcome["messages"]}
     return {"sid": sid}
 
 
