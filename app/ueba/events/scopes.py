@@ -99,8 +99,7 @@ class Scope:
             return is_valid(value) == wanted
         if variable not in self._coded:
             self._coded[variable] = encode(value)
-        coded = self._coded[variable]
-        return spread(coded, mask(pc.match_substring_regex(coded.dictionary, whole_line(wanted))), False)
+        return _coded_matches(self._coded[variable], whole_line(wanted))
 
     def _first_found(self, lookups: Sequence[Lookup]) -> pa.Array | None:
         found = None
@@ -175,8 +174,20 @@ class Scope:
 def _matches(text: pa.Array, pattern: str) -> np.ndarray:
     if len(characters(text)[0]) > 24 * len(text):
         return mask(pc.match_substring_regex(text, pattern))
-    coded = encode(text)  # Short values are codes, of which there are few.
-    return spread(coded, mask(pc.match_substring_regex(coded.dictionary, pattern)), False)
+    return _coded_matches(encode(text), pattern)  # Short values are codes, of which there are few.
+
+
+def _coded_matches(coded: pa.DictionaryArray, pattern: str) -> np.ndarray:
+    if len(coded.dictionary) > 16:
+        return spread(coded, mask(pc.match_substring_regex(coded.dictionary, pattern)), False)
+    matching = [_value_matches(value, pattern) for value in coded.dictionary.to_pylist()]
+    return spread(coded, matching, False) if any(matching) else np.zeros(len(coded), bool)
+
+
+@lru_cache(maxsize=4096)
+def _value_matches(value: str, pattern: str) -> bool:
+    """Arrow compiles a pattern at every call, which costs more than matching a batch's few values."""
+    return pc.match_substring_regex(value, pattern).as_py()
 
 
 def _sum(one: pa.Array, other: pa.Array) -> pa.Array:

@@ -45,8 +45,10 @@ def as_text(column: Column) -> pa.Array:
     if pa.types.is_binary(array.type) or pa.types.is_large_binary(array.type):
         array = pa.array([cell.decode(errors="replace") if cell else None for cell in array.to_pylist()], pa.string())
     text = array if array.type == pa.string() else array.cast(pa.string())
-    empty = lengths(text) == 0
-    return only_where(text, ~empty) if (empty & is_valid(text)).any() else text
+    offsets = _offsets(text)
+    filled = offsets[1:] != offsets[:-1]
+    has_empty = (is_valid(text) > filled).any() if text.null_count else not filled.all()
+    return only_where(text, filled) if has_empty else text
 
 
 def lengths(text: pa.Array) -> np.ndarray:
@@ -88,7 +90,8 @@ def _bits(array: pa.Array, buffer: int) -> np.ndarray:
 
 def only_where(text: pa.Array, keep: np.ndarray) -> pa.Array:
     """Sets text to null outside `keep`, without copying its characters."""
-    bits = np.packbits(np.concatenate([np.zeros(text.offset, bool), keep & is_valid(text)]), bitorder="little")
+    keep = keep & is_valid(text) if text.null_count else keep
+    bits = np.packbits(np.pad(keep, (text.offset, 0)) if text.offset else keep, bitorder="little")
     return pa.Array.from_buffers(pa.string(), len(text), [pa.py_buffer(bits), *text.buffers()[1:]], offset=text.offset)
 
 

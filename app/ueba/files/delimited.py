@@ -93,7 +93,9 @@ def _without_unclosed_quotes(block: str, delimiter: str, notes: Notes) -> str:
     return "".join(sound)
 
 
-def _parse_bytes(content: bytes, layout: Layout, piece: int = MEGABYTE) -> tuple[pa.Table, list[arrow_csv.InvalidRow]]:
+def _parse_bytes(
+    content: bytes, layout: Layout, piece: int = MEGABYTE // 4
+) -> tuple[pa.Table, list[arrow_csv.InvalidRow]]:
     """Returns the rows that fit the header, and the others. Pieces that fit the cache parse twice as fast."""
     names = [str(index) for index in range(len(layout.names))]
     ragged: list[arrow_csv.InvalidRow] = []
@@ -152,7 +154,9 @@ def _merge_twins(columns: dict[str, pa.Array]) -> pa.Table:
 
 
 def _without_empty_rows(table: pa.Table) -> pa.Table:
-    if not table.num_columns or any(column.null_count == 0 for column in table.columns):
-        return table
-    filled = np.logical_or.reduce([is_valid(as_array(column)) for column in table.columns])
-    return table if filled.all() else table.filter(filled)
+    filled = np.zeros(len(table), bool)
+    for column in table.columns:
+        filled |= is_valid(as_array(column))
+        if filled.all():
+            return table
+    return table.filter(filled)
