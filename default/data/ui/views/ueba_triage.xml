@@ -192,7 +192,7 @@
       "description": "By each entity's highest risk in the period. Click an alert to judge it.",
       "dataSources": {"primary": "queue"},
       "options": {
-        "count": 7,
+        "count": 10,
         "showInternalFields": false,
         "columnFormat": {
           "Risk": {"width": 70},
