@@ -4,6 +4,7 @@ import os
 import random
 import signal
 import sys
+import traceback
 from pathlib import Path
 
 import pytest
@@ -77,7 +78,9 @@ def was_killed(operation, connect, kill_at):
     if child := os.fork():
         return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
     try:
-        run_traced(operation, connect(), kill_at)
+        print(f"The run ended after {run_traced(operation, connect(), kill_at)[1]} lines.", flush=True)
+    except BaseException:
+        traceback.print_exc()
     finally:
         os._exit(0)
 
@@ -85,6 +88,7 @@ def was_killed(operation, connect, kill_at):
 @pytest.mark.parametrize("trials", [9, pytest.param(201, marks=pytest.mark.slow)])
 def test_a_kill_leaves_one_whole_state_and_the_next_run_recovers(connect, store, starting_point, no_grace, trials):
     choose, survivors = random.Random(trials), set()
+    store.records("settings").insert("first", {})  # The very first write to a bucket runs a few more lines.
     for operation in OPERATIONS:
         reset(store, starting_point)
         before = state(store)
