@@ -49,7 +49,7 @@
       "name": "Sources",
       "options": {
         "extend": "health",
-        "query": "| where area=\"data\" | eval Status=status, Check=check, Detail=detail | table Status Check Detail"
+        "query": "| where area=\"data\" | eval fine=if(status=\"ok\", 1, 0) | sort 0 fine | eval Status=status, Check=check, Detail=detail | table Status Check Detail"
       }
     },
     "runs": {
@@ -191,7 +191,17 @@
       "title": "What the sources hold",
       "description": "The newest 10,000 events of the last 24 hours.",
       "dataSources": {"primary": "inspect"},
-      "options": {"count": 6, "showInternalFields": false}
+      "options": {
+        "count": 6,
+        "showInternalFields": false,
+        "columnFormat": {
+          "source": {"width": 130},
+          "outcome": {"width": 110},
+          "rows": {"width": 75},
+          "reason": {"width": 150},
+          "example": {"width": 310}
+        }
+      }
     },
     "arriving": {
       "type": "splunk.table",
