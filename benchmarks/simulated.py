@@ -132,8 +132,8 @@ def quiet() -> Figures:
 
 def floods() -> Figures:
     for level in LEVELS:
-        for name, (usual, then) in flood_counts(1000, level).items():
-            yield f"1,000 people, {level} rows: alerts in the week of {name}", f"{then} ({usual} without)"
+        for name, (usual, then) in flood_counts(500, level).items():
+            yield f"500 people, {level} rows: alerts in the week of {name}", f"{then} ({usual} without)"
 
 
 def attacks() -> Figures:
@@ -142,7 +142,7 @@ def attacks() -> Figures:
         for early in (False, True):
             found, false, user_days, seeds = Counter[str](), 0, 0, range(3)
             for seed in seeds:
-                trial = Trial(Company(500, seed=seed, early_attacks=early), level)
+                trial = Trial(Company(200, seed=seed, early_attacks=early), level)
                 alerts = trial.alerts()
                 found.update(incident.partition("-")[0] for incident in caught(alerts))
                 false += sum(not alert["planted"] for alert in alerts)
@@ -155,7 +155,7 @@ def attacks() -> Figures:
 
 def intensity() -> Figures:
     # As published: a year's rows, with a fifth held out.
-    rate, needed = intensities(Company(300, 365, attacks=False, train_days=292))
+    rate, needed = intensities(Company(200, 365, attacks=False, train_days=292))
     yield "Held-out rows that the published autoencoder flags", f"{rate:.2%}"
     for name, by_kind in needed.items():
         figure = ", ".join(f"{kind} {'never' if since is None else since}" for kind, since in by_kind.items())
@@ -164,7 +164,7 @@ def intensity() -> Figures:
 
 def feedback() -> Figures:
     for level in LEVELS:
-        effects = [feedback_effect(Trial(Company(2000, seed=seed, overlap=True), level)) for seed in range(2)]
+        effects = [feedback_effect(Trial(Company(500, seed=seed, overlap=True), level)) for seed in range(2)]
         without, given = np.sum([effect[:2] for effect in effects], axis=0)
         lost = [incident for *_, before, after in effects for incident in before - after]
         yield f"Repeat false alerts, {level} rows: without and with verdicts", f"{without} and {given}"
