@@ -32,6 +32,8 @@ class Feedback:
         """
         if verdict not in VERDICTS:
             raise OptionError(f"There is no verdict {verdict!r}; give {' or '.join(VERDICTS)}.")
+        if not days >= 1:
+            raise OptionError(f"An exception cannot last {days} days; give 1 or more.")
         if missing := [name for name in ("user", "_time", "ueba_id") if row.get(name) in (None, "")]:
             raise InputError(f"The row lacks {', '.join(missing)}; give a verdict on a row that uebascore has scored.")
         contributors = (read_evidence(row.get("ueba_evidence")) or {}).get("contributors", [])
@@ -48,6 +50,7 @@ class Feedback:
             "model": str(row.get("ueba_model") or ""),
             "verdict": verdict,
             "features": features,
+            "kinds": [kind for each in contributors if each["form"] == "unfamiliar" for kind in each["names"]],
             "expires": time + lasting * DAY if lasting else None,
             "notes": notes,
         }

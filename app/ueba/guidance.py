@@ -9,6 +9,7 @@ import numpy as np
 
 from ueba.columns import combined, hashed
 from ueba.frames import Frame, find, take
+from ueba.measures.base import UNFAMILIAR, Measured
 from ueba.options import DAY
 
 if TYPE_CHECKING:
@@ -59,34 +60,39 @@ class Guidance:
             chosen |= during & np.isin(batch.user, hashed(incident["responders"]))
         return chosen
 
-    def adjust(self, observation: Observation, batch: Batch) -> np.ndarray:
-        """Changes the observation in place. Marks the cells whose past drift no longer counts."""
-        scales, muted = observation.scales, np.zeros(observation.observed.shape, bool)
-        muted[batch.responding] = [measure.family in _RESPONDING for measure in scales.measures]
-        accepted = muted.copy()
+    def adjust(self, observation: Observation, batch: Batch, measured: Measured) -> np.ndarray:
+        """Raises the observation's baselines in place. Marks the cells whose past drift no longer counts."""
+        scales, excused = observation.scales, np.zeros(observation.observed.shape, bool)
+        excused[batch.responding] = [each.family in _RESPONDING and each.field != "bytes" for each in scales.measures]
+        accepted = excused.copy()
         for verdict, rows in self._covered(batch):
-            features = {
-                scales.column[name]: value for name, value in verdict["features"].items() if name in scales.column
-            }
-            columns, seen = np.array(list(features), int), np.zeros((1, len(scales.measures)))
-            seen[0, columns] = list(features.values())
-            cells = np.ix_(rows, columns)
-            accepted[cells] = True
-            if verdict["verdict"] == "fp_known_exception":
-                muted[cells] = True
-            else:  # The new level is usual from now on, and far more than it is still not.
-                level, centre = scales.scaled(seen)[1][0, columns], observation.centre[cells]
-                observation.centre[cells] = np.where(scales.two_sided[columns], level, np.maximum(centre, level))
-                observation.spread[cells] = np.maximum(observation.spread[cells], np.abs(level - centre) / 8)
-                observation.chance[cells] = np.maximum(observation.chance[cells], 0.5)
-        if len(rows := np.flatnonzero(muted.any(axis=1))):
-            some = observation.take(rows)
-            calm = np.where(scales.two_sided, some.expected, np.minimum(some.observed, some.expected))
-            observation.observed[rows] = np.where(muted[rows], calm, some.observed)
+            for name, value in verdict["features"].items():
+                if (column := scales.column.get(name)) is None:
+                    continue
+                covered = rows
+                if name == UNFAMILIAR:  # It is shared by every activity that training never met.
+                    covered = rows[[set(measured.names[name](row)) <= set(verdict["kinds"]) for row in rows]]
+                accepted[covered, column] = True
+                if verdict["verdict"] == "fp_known_exception":
+                    excused[covered, column] = True
+                else:
+                    _make_usual(observation, covered, column, value)
+        if excused.any():
+            observation.excuse(excused)
         return accepted
 
     def _covered(self, batch: Batch) -> Iterator[tuple[Record, np.ndarray]]:
         known, members = find(batch.people["user"], self._false_user)
         for place, member in zip(np.flatnonzero(known), members):
             verdict, rows = self._false[place], batch.users.starts[member] + np.arange(batch.users.lengths[member])
-            yield verdict, rows[(batch.time[rows] >= verdict["_time"]) & (batch.time[rows] < verdict["expires"])]
+            if len(rows := rows[(batch.time[rows] >= verdict["_time"]) & (batch.time[rows] < verdict["expires"])]):
+                yield verdict, rows
+
+
+def _make_usual(observation: Observation, rows: np.ndarray, column: int, value: float) -> None:
+    """The level is usual from now on, and far more than it is still not."""
+    scales, cells = observation.scales, (rows, column)
+    level, centre = scales.scaled(np.full((1, len(scales.measures)), value))[1][0, column], observation.centre[cells]
+    observation.centre[cells] = level if scales.two_sided[column] else np.maximum(centre, level)
+    observation.spread[cells] = np.maximum(observation.spread[cells], np.abs(level - centre) / 8)
+    observation.chance[cells] = np.maximum(observation.chance[cells], 0.5)

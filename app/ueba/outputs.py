@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ueba.calibration import HIGH, MEDIUM
 from ueba.frames import Frame
@@ -44,6 +45,10 @@ def output_fields(results: Frame, place: np.ndarray, cause: np.ndarray, model: s
     if unscored.any():
         fields["ueba_status"] = fields["ueba_status"].fill_null(pa.array([f"unscored: {each}" for each in cause]))
         fields["ueba_alert"] = fields["ueba_alert"].fill_null(0)
+    if np.count_nonzero(~unscored) > len(results.get("id", ())):  # Only one copy of a repeated row alerts.
+        first = np.zeros(len(place), bool)
+        first[np.unique(place, return_index=True)[1]] = True
+        fields.update({name: pc.if_else(first, fields[name], 0) for name in ("ueba_alert", "ueba_points")})
     return {**fields, "ueba_model": pa.repeat(model, len(place))}
 
 

@@ -10,8 +10,8 @@ from ueba.columns import with_columns
 from ueba.frames import Runs, lookup
 from ueba.history.batch import USER
 
-EVERYONE = "everyone"  # the group of a user whom the list does not have
-_TRAITS = ("group", "tz", "priority", "end_date")
+# Each with the value that rows have when nothing is known.
+_TRAITS = {"group": "everyone", "tz": "UTC", "priority": 1.0, "end_date": np.nan}
 
 
 def latest_people(prepared: pa.Table) -> pa.Table:
@@ -24,19 +24,25 @@ def latest_people(prepared: pa.Table) -> pa.Table:
 def completed(prepared: pa.Table, people: pa.Table) -> pa.Table:
     """Rows that have neither a group nor a time zone take their user's from `people`, with the other traits."""
     names = prepared.column_names
-    bare = np.ones(len(prepared), bool)
-    if "group" in names:
-        bare &= pc.equal(prepared["group"], EVERYONE).fill_null(True).to_numpy()
-    if "tz" in names:
-        bare &= pc.equal(prepared["tz"], "UTC").fill_null(True).to_numpy()
+    bare = _wanting(prepared, "group") & _wanting(prepared, "tz")
     if not bare.any():
         return prepared
     place = lookup(people[USER].to_numpy(), np.arange(len(people)), prepared[USER].to_numpy(), -1)
     known = bare & (place >= 0)
     traits = people.take(np.where(known, place, 0))
     filled = {
-        name: pc.if_else(known, traits[name], prepared[name] if name in names else None)
+        name: pc.if_else(known & _wanting(prepared, name), traits[name], prepared[name] if name in names else None)
         for name in _TRAITS
         if name in people.column_names
     }
     return with_columns(prepared, filled)
+
+
+def _wanting(prepared: pa.Table, name: str) -> np.ndarray:
+    """Which rows say nothing of this trait."""
+    if name not in prepared.column_names:
+        return np.ones(len(prepared), bool)
+    return (
+        pc.equal(prepared[name], _TRAITS[name]).fill_null(True).to_numpy()
+        | pc.is_null(prepared[name], nan_is_null=True).to_numpy()
+    )

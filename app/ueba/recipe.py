@@ -12,6 +12,12 @@ from ueba.detectors.registry import DETECTOR_TYPES
 from ueba.errors import OptionError
 
 _KEYS = ("description", "levels", "detectors", "decision", "pace")
+_TYPES: dict[str, Any] = {
+    **dict.fromkeys((*DETECTOR_TYPES, "fields", "network", "small_group", "doc2vec"), dict),
+    **dict.fromkeys(("levels", "detectors"), list),
+    **dict.fromkeys(("fewest_rows", "most_graphs", "trees", "samples"), int),
+    **dict.fromkeys(("pace", "embedding_weight"), (int, float)),
+}
 _CHOICES = {"decision": ("budget", "published"), "inputs": ("surprise", "raw", "standardised"), "by": ("group", "user")}
 
 
@@ -38,10 +44,10 @@ def load_recipe(name: str, level: str, detectors: Sequence[str] | None = None, f
     """A shipped recipe by its name, or any by its path. A detector that it leaves out has the default's settings."""
     table, default = _read(name), _read(level)
     if level not in table.get("levels", [level]):
-        wanted = " or ".join(table["levels"])
+        wanted = " or ".join(map(str, table["levels"]))
         raise OptionError(f"The recipe {name} needs {wanted} rows, and these are {level} rows; choose another recipe.")
     chosen = detectors or table.get("detectors", default["detectors"])
-    if not chosen or set(chosen) - set(DETECTOR_TYPES):
+    if not chosen or set(map(str, chosen)) - set(DETECTOR_TYPES):
         raise OptionError(f"The recipe {name} names no known detectors; choose among {', '.join(DETECTOR_TYPES)}.")
     settings = {each: table.get(each, default.get(each, {})) for each in chosen}
     if forest_by and "forest" in settings:
@@ -76,3 +82,5 @@ def _check(name: str, table: Mapping[str, Any], known: Sequence[str]) -> None:
             )
         if key in _CHOICES and value not in _CHOICES[key]:
             raise OptionError(f"In the recipe {name}, {key} cannot be {value!r}; give {' or '.join(_CHOICES[key])}.")
+        if not isinstance(value, _TYPES.get(key, object)) or (key == "pace" and not 0 <= value <= 1):
+            raise OptionError(f"In the recipe {name}, {key} cannot be {value!r}; write it as the shipped recipes do.")

@@ -21,6 +21,7 @@ from ueba.history.batch import TIME
 from ueba.history.observer import Step
 from ueba.history.silence import report_silence
 from ueba.history.state import State
+from ueba.history.things import report_full
 from ueba.history.walk import Stage, walk
 from ueba.measures.levels import Prepared, level_of, prepare
 from ueba.model import Model
@@ -67,11 +68,14 @@ class Run:
             parts.append({**results, **queue})
             if self.state.kept and prepared.timed:
                 self.state.update(stage.users, replace(stage.history, alerts=pruned(ledger, stage.history.people)))
+            report_full(stage.history.things, self.notes)
             self.notes.progress(f"Scored {results['place'][-1] + 1:,} of {len(prepared.table):,} rows")
         results = concat(parts) if parts else {}
         if parts:
             late = int(np.sum(results["status"] == LATE))
             self.notes.count("Rows too late to enter history, though they were scored", late)
+            crowded = np.isin(self.state.shared.get("crowds", {}).get("time", []), results["time"])
+            self.notes.count("Windows judged against a company-wide rise", np.count_nonzero(crowded), warning=False)
             report_silence(prepared.table, self.model, self.notes)
         return with_columns(rows, output_fields(results, prepared.place, prepared.cause, str(self.model)))
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import zlib
+from bisect import bisect, insort
 from collections.abc import Iterable, Sequence
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -59,7 +61,7 @@ def triage(rows: Frame, ledger: Frame, level: str) -> tuple[Frame, Frame]:
     result = {"alert": np.zeros(size, bool), "episode": np.zeros(size, np.uint64), "points": np.zeros(size)}
     entries: dict[int, list[Entry]] = {}
     kept = take(ledger, ~np.isin(ledger["id"], rows["id"]))
-    for entry in map(Entry, *(kept[name].tolist() for name in Entry._fields)):
+    for entry in sorted(map(Entry, *(kept[name].tolist() for name in Entry._fields))):
         entries.setdefault(entry.user, []).append(entry)
 
     passed = np.flatnonzero(rows["score"] >= MEDIUM)
@@ -67,8 +69,8 @@ def triage(rows: Frame, ledger: Frame, level: str) -> tuple[Frame, Frame]:
     for row, (user, time, row_id, score, families, weight) in zip(passed, zip(*columns)):
         own = entries.setdefault(user, [])
         entry = _place(Entry(user, time, row_id, score, families, row_id, True, 100 * score * weight), own, level)
-        if entry.points or not any(0 <= time - other.time < _BURST_ENTRY_GAP for other in own):
-            own.append(entry)
+        if entry.points or not _near(entry, own, _BURST_ENTRY_GAP - 1):
+            insort(own, entry)
         result["alert"][row], result["episode"][row], result["points"][row] = entry.alert, entry.episode, entry.points
 
     ledger = _frame(sorted(entry for own in entries.values() for entry in own))
@@ -83,27 +85,31 @@ def pruned(ledger: Frame, people: Frame) -> Frame:
 
 
 def _place(entry: Entry, others: list[Entry], level: str) -> Entry:
-    """The entry as an alert, a repeat, or one more row of a burst."""
-    # A row that comes late must not raise again what a later one already has.
-    near = [
-        other
-        for other in others
-        if 0 <= entry.time - other.time <= EPISODE_GAP or (other.alert and 0 < other.time - entry.time <= EPISODE_GAP)
-    ]
-    if not near:
+    """The entry as an alert, a repeat, or one more row of a burst. `others` are its user's, in order."""
+    burst = _near(entry, others, BURST_GAP)
+    if not (near := burst or _near(entry, others, EPISODE_GAP)):
         return entry
     entry = entry._replace(episode=min(near, key=lambda other: abs(entry.time - other.time)).episode)
-    burst = [other for other in near if abs(entry.time - other.time) <= BURST_GAP]
-    recent = [other for other in near if abs(entry.time - other.time) <= REPEAT_GAP[level]]
-    paged = any(other.alert and other.score >= HIGH and other.episode == entry.episode for other in others)
-    worse = entry.score >= HIGH and not paged
-    if burst:
-        # A burst that merely grows is still one alert.
+    leading = entry.families & _FAMILY_MASK
+
+    def first_high() -> bool:
+        paged = (other.alert and other.score >= HIGH and other.episode == entry.episode for other in others)
+        return entry.score >= HIGH and not any(paged)
+
+    if burst:  # One that merely grows is still one alert.
         new_cause = _families([entry]) - _families(burst)
-        return entry if worse and new_cause else entry._replace(alert=False, points=0)
-    if worse or not _families([entry]) & _families(recent):
+        return entry if new_cause and first_high() else entry._replace(alert=False, points=0)
+    if leading not in _families(_near(entry, others, REPEAT_GAP[level])) or first_high():
         return entry
     return entry._replace(alert=False, points=entry.points * _REPEAT_POINTS)
+
+
+def _near(entry: Entry, others: list[Entry], seconds: float) -> list[Entry]:
+    """Later alerts count too: a row that comes late must not raise again what a later one has."""
+    first, last = (
+        bisect(others, (entry.user, entry.time + step, tie)) for step, tie in ((-seconds, -1), (seconds, inf))
+    )
+    return [other for other in others[first:last] if other.time <= entry.time or other.alert]
 
 
 def _risk(rows: Frame, ledger: Frame) -> np.ndarray:

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from tests.engine.support import alerts, at, event, explained, new_engine, office, rows_of, train_on
-from ueba.columns import numbers
+from ueba.columns import numbers, with_columns
 from ueba.evaluation.days import between
 
 PARIS = {"lat": 48.86, "lon": 2.35, "city": "Paris", "country": "FR", "src": "198.51.100.1"}
@@ -112,3 +112,41 @@ def test_a_rare_visitor_is_scored_and_an_outage_is_one_warning():
     assert not any(row["ueba_alert"] for row in scored)
     [warning] = [str(note) for note in engine.notes if note.warning]
     assert "email_sent events was silent for everyone: 2" in warning
+
+
+def test_an_attack_on_many_users_at_once_is_no_busy_day():
+    theft = [event(41, f"u{p}", "email_sent", count=500) for p in range(7)]
+    outbreak = [event(45, f"u{p}", "malware") for p in range(7, 14)]
+    found = alerts(*train_on([*office(46), *theft, *outbreak], 40))
+    assert {row["user"] for row in found} >= {f"u{p}" for p in range(14)}
+
+
+def test_very_busy_accounts_train_on_their_newest_rows(monkeypatch):
+    monkeypatch.setattr("ueba.training.trainer._SAMPLE_CELLS", 10_000)
+    engine, _ = train_on(office(61), 60, "event", EVERY_DETECTOR)
+    report = engine.store.open("m").info["report"]
+    assert 100 < report["fitted_rows"] < 500 and report["rows"] == 3600
+
+
+def test_a_new_attack_beside_an_old_oddity_is_no_repeat():
+    nights = [event(day, "u0", hour=2, count=20) for day in (42, 44)]
+    found = alerts(*train_on([*office(46), *nights, event(44, "u0", "usb", count=500)], 40))
+    assert [row["_time"] for row in found if row["user"] == "u0"] == [at(42, 0), at(44, 0)]
+
+
+def test_mail_to_a_leaver_is_not_their_activity():
+    people = pa.table({"user": ["gone"], "group": ["sales"], "end_date": ["2026-02-01"]})
+    mail = [event(day, "gone", "email_received") for day in [*range(27), 42]]
+    assert "gone" not in [row["user"] for row in alerts(*train_on(office(43) + mail, 40, site={"people": people}))]
+
+
+def test_a_failed_logon_is_told_as_a_try():
+    [alert] = alerts(*train_on([*office(41), event(40, "u0", action="failure", dest="pc7")], 40, "event"))
+    assert "Tried 1 host" in alert["ueba_reason"] and "Used" not in alert["ueba_reason"]
+
+
+def test_a_repeated_row_alerts_once_and_an_unknown_zone_stops_nothing():
+    engine, rows = train_on([*office(41), event(40, "u0", "usb", count=500)], 40)
+    twice = with_columns(pa.concat_tables([rows, rows]), {"tz": pa.array(["Mars/Olympus"] * 2 * len(rows))})
+    assert [row["user"] for row in alerts(engine, twice)] == ["u0"]
+    assert "no known time zone" in " ".join(map(str, engine.notes))

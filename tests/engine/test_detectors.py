@@ -34,7 +34,7 @@ def test_each_detector_alone_ranks_a_strange_day_high_and_explains_it(name):
     scored = engine.score(with_columns(rows, {**changed, "process_list": pa.array(lists, pa.string())}), "m").rows
     score = numbers(scored, "ueba_score")
     assert ((score >= 0) & (score < 1)).all() and np.isfinite(numbers(scored, f"ueba_{name}")).all()
-    assert (score[strange, None] > score[~strange]).mean() > 0.8
+    assert (score[strange, None] > score[~strange]).mean() > 0.9
     worst = engine.explain(scored.filter(strange).sort_by("ueba_score")[-1:], "m").to_pylist()[0]
     assert {*changed, "new_process", "process_unlikeness"} & set(worst["ueba_feature"])
 
@@ -182,3 +182,17 @@ def test_training_names_what_is_wrong(change, options, error, words):
 def test_scoring_names_what_is_wrong(change, words):
     with pytest.raises(InputError, match=words):
         trained().score(change(company_rows("window")[1]), "m")
+
+
+@pytest.mark.parametrize("text", ["forest = 3", "levels = 3", 'pace = "fast"', "pace = 5", "[forest]\ntres = 9", "[["])
+def test_a_wrong_recipe_is_refused(text, tmp_path):
+    (tmp_path / "mine.toml").write_text(text)
+    with pytest.raises(OptionError, match="recipe"):
+        new_engine().train(company_rows("window")[0], "m", recipe=str(tmp_path / "mine.toml"))
+
+
+def test_tiny_values_are_explained_in_full():
+    engine, x = new_engine(), np.random.default_rng(0).normal(size=(2000, 2))
+    engine.train(pa.table({"a": 3e-5 + 1e-6 * x[:, 0], "b": x[:, 1]}), "m", fields=["*"], detectors=["profile"])
+    [alert] = alerts(engine, pa.table({"a": [4.5e-5], "b": [0.0]}))
+    assert alert["ueba_reason"].startswith("a was 4.5e-05, against") and alert["ueba_counterfactual"].startswith("a=3.")

@@ -77,3 +77,25 @@ def test_bad_feedback_is_refused():
         feedback.give(ordinary, "fp_known_exception", "ann")
     with pytest.raises(OptionError, match="ends before it starts"):
         feedback.declare_incident("outage", ["u0"], 2, 1, "ann")
+
+
+def test_an_exception_for_one_new_activity_covers_no_other():
+    feedback, own_alerts, _ = company(
+        *(event(d, "u0", kind, count=9) for d, kind in [(41, "badge"), (46, "badge"), (51, "print")]), days=52
+    )
+    feedback.give(own_alerts()[41], "fp_known_exception", "ann")
+    assert set(own_alerts()) == {51}
+
+
+def test_what_an_exception_does_not_cover_is_still_the_reason():
+    small = [event(day, "u19", "usb", bytes=1000) for day in range(40)]
+    feedback, own_alerts, _ = company(*small, usb(41), {**usb(46), "bytes": 5e10}, days=47)
+    feedback.give(own_alerts()[41], "fp_known_exception", "ann")
+    assert own_alerts()[46]["ueba_feature"][0] == "usb_bytes"
+
+
+def test_an_incident_does_not_excuse_moving_data():
+    usual = [event(day, f"u{p}", "access", bytes=1000 + day) for day in range(42) for p in range(20)]
+    feedback, own_alerts, _ = company(*usual, event(41, "u0", "access", bytes=5e10), days=42)
+    feedback.declare_incident("outage", ["u0"], at(41, 0), at(42, 0), "ann")
+    assert own_alerts()[41]["ueba_feature"][0] == "access_bytes"

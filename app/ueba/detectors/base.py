@@ -108,7 +108,7 @@ class Detector(ABC):
             return np.log1p(np.maximum(np.maximum(observation.spike, observation.shift)[:, columns] - _NOISE, 0))
         if form == "standardised":
             return observation.z[:, columns]
-        values = observation.observed[:, columns]
+        values = observation.counted[:, columns]
         return np.where(np.isnan(values), observation.expected[:, columns], values).astype(np.float32)
 
     @cached_property

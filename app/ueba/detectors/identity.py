@@ -110,7 +110,7 @@ class Identity(Detector):
         return best
 
     def _values(self, observation: Observation) -> np.ndarray:
-        return observation.observed[:, self.input_columns]
+        return observation.counted[:, self.input_columns]
 
     def _label(self, user: np.ndarray, group: np.ndarray) -> np.ndarray:
         return user if self._by_user else group.astype(np.uint64) + np.uint64(1)

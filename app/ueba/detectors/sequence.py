@@ -11,6 +11,7 @@ from ueba.history.observer import Step
 from ueba.learners.gru import STATE_SIZE
 
 _GRAPH = "step.onnx"
+_SURPRISE_UNIT = 0.4  # so that the strangest rows just reach the limit of the network's inputs
 _PUBLISHED_UNCERTAINTY, _PUBLISHED_DRIFT = 0.4, 1.5
 
 
@@ -23,7 +24,8 @@ class Sequences(Detector):
         from ueba.learners.gru import fit_sequence
 
         x = lesson.stack(lambda step: self.inputs(step.observation))
-        return {_GRAPH: fit_sequence(x, lesson.users.lengths, **self.settings.get("network", {}))}
+        unit = _SURPRISE_UNIT if self.settings.get("inputs", "surprise") == "surprise" else None
+        return {_GRAPH: fit_sequence(x, lesson.users.lengths, unit=unit, **self.settings.get("network", {}))}
 
     def follow(self, step: Step) -> None:
         batch, graph, x = step.batch, self.graph(_GRAPH), self.inputs(step.observation)

@@ -78,9 +78,15 @@ def counterfactual(observation: Observation, contributors: Contributors, assess:
 def back_to_normal(observation: Observation) -> np.ndarray:
     """Each value as expected, unless it is already lower and only high values matter."""
     expected = np.where(
-        observation.scales.plain, observation.expected.round(4), np.floor(observation.expected * 10 + 1e-3) / 10
+        observation.scales.plain, significant(observation.expected), np.floor(observation.expected * 10 + 1e-3) / 10
     )
     return np.where(observation.scales.two_sided, expected, np.minimum(observation.observed, expected))
+
+
+def significant(values: np.ndarray) -> np.ndarray:
+    """To six digits, whatever the size."""
+    unit = 10.0 ** (5 - np.floor(np.log10(np.abs(values), out=np.zeros_like(values), where=np.abs(values) > 1e-200)))
+    return np.rint(values * unit) / unit
 
 
 def _repeated(observation: Observation, times: int) -> Observation:
@@ -88,4 +94,4 @@ def _repeated(observation: Observation, times: int) -> Observation:
 
 
 def _tidied(values: np.ndarray, plain: np.ndarray) -> np.ndarray:
-    return np.where(plain, values.round(4), np.floor(values))
+    return np.where(plain, significant(values), np.floor(values))

@@ -91,7 +91,8 @@ class _Writer:
                 for column in np.flatnonzero(np.abs(changed - observed) > 0).tolist()
             ],
         }
-        telling = [measures[column].family or "" for column, share in shares if share >= _TELLING_SHARE]
+        largest_first = sorted(shares, key=lambda pair: -pair[1])
+        telling = [measures[column].family or "" for column, share in largest_first if share >= _TELLING_SHARE]
         return json.dumps(evidence, separators=(",", ":")), pack_families(telling)
 
     def _contributor(self, index: int, column: int, share: float) -> dict[str, Any]:
@@ -113,6 +114,10 @@ class _Writer:
             "peer_typical": _short(peers["typical"][group]),
             "names": [name[:200] for name in names[:_NAMES]],
         }
+        if recall := step.recalled.get(measure.field):
+            own = slice(*np.searchsorted(recall.sightings.row, [row, row + 1]))
+            used = (recall.sightings.names[code] for code in recall.sightings.code[own][recall.sightings.used[own] > 0])
+            contributor["failed"] = bool(names) and not {name.split(", ")[0] for name in names} & set(used)
         if seen.shift[cell] > seen.spike[cell]:
             lately = step.lately[row, column] + seen.pace * (seen.observed[cell] - step.lately[row, column])
             contributor.update(lately=_short(lately), before=_short(seen.typical[cell] * seen.chance[cell]))
@@ -131,4 +136,4 @@ class _Writer:
 
 def _short(value: float) -> float:
     value = 0.0 if math.isnan(value) else float(value)
-    return round(value) if value.is_integer() or abs(value) >= 1000 else round(value, 4)
+    return round(value) if value.is_integer() or abs(value) >= 1e6 else float(f"{value:.6g}")

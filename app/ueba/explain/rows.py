@@ -75,7 +75,7 @@ def _all_scored(rows: pa.Table, score: Callable[[pa.Table], pa.Table]) -> pa.Tab
     place = np.where(unscored, len(rows) + np.cumsum(unscored) - 1, np.arange(len(rows)))
     outputs = [name for name in fresh.column_names if name.startswith("ueba_") and name not in EXPLANATION.names]
     merged = {name: pa.concat_arrays([texts(rows, name), texts(fresh, name)]).take(place) for name in outputs}
-    return with_columns(rows, {name: column.cast(pa.string()) for name, column in merged.items()})
+    return with_columns(rows, {name: column.cast(fresh[name].type) for name, column in merged.items()})
 
 
 def _explained(row: _Row, top: int) -> dict[str, Any]:

@@ -76,7 +76,7 @@ def _sentence(contributor: Facts, evidence: Facts) -> str:
         return f"Their mix of {_plural(_THINGS[contributor['field']][1])} is unlike their own history{above_all}."
     if form == "value":
         usual = "their usual" if evidence["days"] else "the usual"
-        observed, typical = (f"{contributor[name]:,}" for name in ("observed", "typical"))
+        observed, typical = (number(contributor[name], 4) for name in ("observed", "typical"))
         return f"{contributor['feature']} was {observed}, against {usual} {typical}."
     if form in _STATEMENTS:
         bracketed = f" ({names[0]})" if any(names) else ""
@@ -111,8 +111,8 @@ def quantity(contributor: Facts, value: float) -> str:
     return f"{number(value / 1000**power)} {('bytes', 'KB', 'MB', 'GB', 'TB', 'PB')[power]}"
 
 
-def number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 10 else f"{value:.2g}"
+def number(value: float, digits: int = 2) -> str:
+    return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
 
 
 def _happened(contributor: Facts) -> str:
@@ -120,8 +120,10 @@ def _happened(contributor: Facts) -> str:
     did, event = _KINDS.get(kind, ("Had {events}", f"{kind.replace('_', ' ')} event"))
     named = f" ({_listed(names, observed if form in ('new', 'unheard_of', 'foreign') else 0)})" if names else ""
     verb, thing = _THINGS.get(field, ("", ""))
+    if contributor.get("failed"):
+        verb = "Was tried from" if verb == "Connected from" else "Tried"
+    times = {1: "once", 2: "twice"}.get(observed, f"{number(observed)} times")
     if form == "count" or (form == "unfamiliar" and len(names) < 2):
-        times = {1: "once", 2: "twice"}.get(observed, f"{number(observed)} times")
         return did.format(times=times, events=_counted(observed, event))
     if form == "amount":
         amount = quantity(contributor, observed) if field == "bytes" else _counted(observed, _AMOUNTS[field])
@@ -130,6 +132,7 @@ def _happened(contributor: Facts) -> str:
     if form == "burst" and field != "bytes":
         template, noun = _BURSTS[contributor["measure"]].split("|")
         return template.format(_counted(observed, noun))
+    mostly, others = named.replace("(", "(mostly ", 1), _counted(observed, "other account")
     return {
         "new": f"{verb} {_counted(observed, thing)} new to them{named}",
         "unheard_of": f"{verb} {_counted(observed, thing)} new to them and unknown in the company{named}",
@@ -137,10 +140,10 @@ def _happened(contributor: Facts) -> str:
         "off_hours": f"Had {_counted(observed, 'event')} outside their usual hours{named}",
         "unfamiliar": f"Had {_counted(observed, 'event')} of new kinds{named}",
         "distinct": f"Used {_counted(observed, 'different host')}",
-        "external": f"Addressed email to outside domains {_counted(observed, 'time')}{named.replace('(', '(mostly ', 1)}",
+        "external": f"Addressed email to outside domains {times}{mostly}",
         "threat": f"Had {_counted(observed, 'event')} from addresses or countries on a threat list",
         "burst": f"Moved {quantity(contributor, observed)} in an hour",
-        "accounts_tried": f"Was tried from an address{named} that tried {_counted(observed, 'other account')} that day",
+        "accounts_tried": f"Was tried from an address{named} that tried {others} that week",
     }[form]
 
 

@@ -97,6 +97,7 @@ def learn(
     keep = np.float32(0.5 ** (1 / HALF_LIFE_DAYS))
     trail = runs.scan(people["learned"], lambda learned, rows: learned * keep + weighed[rows])
 
+    # Complex numbers sort by their real part and then the imaginary: here by user and then day.
     def cells_until(user: np.ndarray, day: np.ndarray) -> np.ndarray:
         return np.searchsorted(order, user + 1j * day, "right") - runs.starts[user]
 

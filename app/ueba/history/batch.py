@@ -18,8 +18,13 @@ USER, TIME, KEY = "_user", "_time", "_key"
 class Batch:
     """`table` holds prepared rows, sorted by USER, TIME and KEY.
 
-    `people` has a row for each user, in the same order. Rows are `live` unless they are kept only as context for later
-    ones. Those that `teach` enter history, and those that are `closing` can no longer be replaced after this batch.
+    `people` has a row for each user, in the same order. It becomes their next state: each step that carries something
+    from row to row replaces its own column. One user's rows lie in three stretches:
+
+        closed before | closed by this batch | open
+        context only  | live, closing        | live, and may still be replaced
+
+    Live rows `teach` the baseline, unless they belong to a confirmed attack or came too late and are only looked at.
     """
 
     def __init__(self, table: pa.Table) -> None:
@@ -63,6 +68,11 @@ class Batch:
     @cached_property
     def local_hour(self) -> np.ndarray:
         return (self.time + self.offset) % DAY / HOUR
+
+    @property
+    def after_leaving(self) -> np.ndarray:
+        """`end_date` is the start of the last day, by the local calendar."""
+        return self.time + self.offset >= self.numbers("end_date", np.inf) + DAY
 
     def before(self, name: str, values: np.ndarray) -> np.ndarray:
         """Each row's running total of whole `values` over its user's history, which `people[name]` carries on."""

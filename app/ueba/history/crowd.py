@@ -10,7 +10,8 @@ from ueba.history.observation import Observation
 FEWEST_ROWS = 15
 KEPT_WINDOWS = 1000
 _SURPRISING, _ORDINARY_SHARE = 3.5, 0.03  # a spike of so many nats, and the share of rows that have one anyway
-_NEVER_EXCUSED = ("accounts_tried", "threat")  # these touch many users because they are attacks
+_NEVER_EXCUSED = ("spray", "threat", "malware", "leaving")  # these touch many users because they are attacks
+_BUSIEST = 5  # times the usual; more than that is no busy day
 _QUANTILE, _QUANTILE_Z = 0.9, 1.28
 
 
@@ -26,7 +27,7 @@ def find_crowds(known: Frame, panel: Observation, time: np.ndarray, windows: np.
     surprised = runs.reduce(np.add, (panel.spike[rows] > _SURPRISING).astype(np.int32))
     ordinary = runs.lengths[:, None] * _ORDINARY_SHARE
     crowded = (surprised >= ordinary + 4 * np.sqrt(ordinary) + 2) & (runs.lengths[:, None] >= FEWEST_ROWS)
-    crowded &= ~panel.scales.plain & [measure.form not in _NEVER_EXCUSED for measure in panel.scales.measures]
+    crowded &= ~panel.scales.plain & [measure.family not in _NEVER_EXCUSED for measure in panel.scales.measures]
     parts = [take(known, ~np.isin(known["time"], windows))]
     for window in np.flatnonzero(crowded.any(axis=1)):
         members = rows[runs.of_row == window]
@@ -51,10 +52,11 @@ def allow_for_crowds(crowds: Frame, observation: Observation, time: np.ndarray) 
 
 def _rise(window: Observation) -> tuple[np.ndarray, np.ndarray]:
     """Per measure: the factor that makes nine rows in ten ordinary, and how often those who seldom do it did."""
-    present = window.present_and_scaled[0]
+    present, seldom = window.present_and_scaled[0], window.chance < 0.2
+    # The size of the rise is taken from those for whom the measure is usual, so that an attack cannot set it.
+    counted = present & ~seldom
     ceiling = np.maximum(window.scales.real(window.centre + _QUANTILE_Z * window.spread), 1)
-    ratios = np.sort(np.where(present, window.observed / ceiling, np.inf), axis=0)
-    place = (_QUANTILE * np.maximum(present.sum(axis=0) - 1, 0)).astype(int)
-    factor = np.where(present.any(axis=0), ratios[place, np.arange(len(place))], 1)
-    seldom = window.chance < 0.2
-    return np.maximum(factor, 1), (present & seldom).sum(axis=0) / np.maximum(seldom.sum(axis=0), 1)
+    ratios = np.sort(np.where(counted, window.observed / ceiling, np.inf), axis=0)
+    place = (_QUANTILE * np.maximum(counted.sum(axis=0) - 1, 0)).astype(int)
+    factor = np.where(counted.any(axis=0), ratios[place, np.arange(len(place))], 1)
+    return np.clip(factor, 1, _BUSIEST), (present & seldom).sum(axis=0) / np.maximum(seldom.sum(axis=0), 1)

@@ -46,6 +46,20 @@ class Observation:
     def altered(self, observed: np.ndarray) -> Observation:
         return replace(self, observed=self.scales.consistent(observed))
 
+    def excuse(self, cells: np.ndarray) -> None:
+        """Makes these cells' values the expected ones. Call it before anything is derived from the baselines."""
+        self.memory["excused"] = np.where(cells, replace(self).expected, np.nan)
+        present, scaled = self.scales.scaled(self.observed)
+        higher = np.where(self.scales.two_sided, scaled, np.maximum(self.centre, scaled))
+        np.copyto(self.centre, higher, where=cells & present)
+        self.chance[cells & present] = 1
+
+    @property
+    def counted(self) -> np.ndarray:
+        """For detectors that read raw values: those observed, with the excused ones as they used to be."""
+        excused = self.memory.get("excused")
+        return self.observed if excused is None else np.where(np.isnan(excused), self.observed, excused)
+
     @cached_property
     def present_and_scaled(self) -> tuple[np.ndarray, np.ndarray]:
         return self.scales.scaled(self.observed)

@@ -24,6 +24,7 @@ from ueba.options import DAY, HOUR
 from ueba.triage import no_alerts
 
 MAX_OPEN_ROWS = 2000  # for one user, besides the last hour's
+_YOUTH_DAYS = 2.5
 
 
 @dataclass
@@ -123,6 +124,9 @@ class Observer:
         present, scaled = self.scales.scaled(observed)
         confirmed = guidance.confirmed_days(batch.people["user"])
         usual, cells = baseline.learn(batch, history.cells, present, scaled, self.priors, confirmed)
+        # Whoever has little history keeps meeting new things.
+        young = (0.5 * np.exp(-usual.days / _YOUTH_DAYS)).astype(np.float32)
+        usual.chance[:, self.scales.novel] = np.maximum(usual.chance[:, self.scales.novel], young[:, None])
         estimates = (usual.chance, usual.centre, usual.spread, np.zeros_like(scaled))
         observation = Observation(self.scales, self.pace, batch.user, batch.group, observed, *estimates)
         if self.measurer.level == "window":
@@ -131,7 +135,7 @@ class Observer:
                 sample = observation.take(np.arange(panel))
                 crowds = shared["crowds"] = crowd.find_crowds(crowds, sample, batch.time[:panel], windows)
             crowd.allow_for_crowds(crowds, observation, batch.time)
-        accepted = guidance.adjust(observation, batch)
+        accepted = guidance.adjust(observation, batch, measured)
         lately = self._follow_drift(batch, observation)
         observation.drift[accepted] = 0
         times = batch.before("times", np.column_stack([present, np.ones(batch.size, np.int32)]))

@@ -11,6 +11,7 @@ import numpy as np
 from ueba.columns import combined, hashed
 from ueba.frames import Frame, Runs, concat, lookup, take
 from ueba.history.batch import Batch
+from ueba.notes import Notes
 
 MAX_THINGS = 20_000  # for one user; past this the longest unmet are forgotten
 WEIGHT_STEPS = 16
@@ -117,6 +118,12 @@ def remember(things: Frame, batch: Batch, recalled: Iterable[Recall]) -> Frame:
         closed = {"user": batch.user[row], "pair": each.keys[closing], "field": np.full(len(row), each.field)}
         parts.append({**closed, "first": batch.time[row], "last": batch.time[row], "weight": each.taught[closing]})
     return _bounded(_merged(concat(parts)))
+
+
+def report_full(things: Frame, notes: Notes) -> None:
+    if len(things["user"]) >= MAX_THINGS:
+        full = np.count_nonzero(np.unique(things["user"], return_counts=True)[1] >= MAX_THINGS)
+        notes.count(f"Users of whom only the latest {MAX_THINGS:,} hosts, domains and the like are remembered", full)
 
 
 def _merged(things: Frame) -> Frame:

@@ -52,17 +52,20 @@ def fit_sequence(
     learning_rate: float = 0.01,
     epochs: int = 200,
     max_updates: int | None = 150,
+    unit: float | None = None,
 ) -> bytes:
     """Takes finite rows `x` (n, d) sorted by user and then time, and each user's number of rows.
 
     The graph takes one row per user, as `x` (n, d) and `state` (n, STATE_SIZE; zeros for a new user). It gives
     `next_state`, `uncertainty` (n,; 0 to 1), `drift` (n,; 0 for a first row) and `assignment` (n, CLUSTERS).
 
+    Each input is divided by its standard deviation, or by `unit` if they share a scale already.
+
     An update costs about 8 microseconds times `steps` times `batch`, and an epoch is one pass over `x`. The defaults
     take about 1 s whatever n is; `**PUBLISHED` takes 2 s for every 1,000 rows.
     """
     x, lengths = np.asarray(x, np.float32), np.asarray(lengths)
-    encoder = train_encoder(x, lengths, seed, steps, batch, learning_rate, epochs, max_updates)
+    encoder = train_encoder(x, lengths, seed, steps, batch, learning_rate, epochs, max_updates, unit)
     return export_sequence(encoder, train_head(encoder, x, lengths, seed))
 
 
@@ -75,12 +78,13 @@ def train_encoder(
     learning_rate: float,
     epochs: int,
     max_updates: int | None,
+    unit: float | None = None,
 ) -> Encoder:
     random, d = np.random.default_rng(seed), x.shape[1]
     layers = [*initial_layer(random, d, WIDTH), *initial_layer(random, WIDTH, WIDTH)]
     adam = Adam([*layers, glorot(random, WIDTH, d), np.zeros(d)], learning_rate)
     sample = x[random.integers(len(x), size=100_000)] if len(x) > 100_000 else x
-    deviation = sample.std(axis=0, dtype=float)
+    deviation = np.full(d, unit) if unit else sample.std(axis=0, dtype=float)
     encoder = Encoder(sample.mean(axis=0, dtype=float), np.where(deviation > 1e-6, deviation, 1), adam.parameters)
 
     steps = min(steps, lengths.max() - 1)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ueba.measures.census import Census
 
 COMMANDS = "commands"  # the family of the measure that the identity detector reads
+UNFAMILIAR = "unfamiliar_count"  # the measure of activities that training never met
 
 
 class Measure(NamedTuple):

@@ -39,7 +39,7 @@ _WRAPPER = re.compile(r"^\s*((sudo|doas|env|nohup|time)\s+(-\S+\s+)*|\w+=\S*\s+)
 class EventMeasurer(Measurer):
     level = "event"
     lookback = DAY
-    settling = 3 * DAY
+    settling = 2 * DAY
     published = PUBLISHED_EVENT_FEATURES
 
     @classmethod
@@ -119,11 +119,12 @@ class EventMeasurer(Measurer):
         codes, commands = batch.coded("command")
         escalating = np.array([*(bool(_ESCALATION.search(command)) for command in commands), False])[codes]
         failures, logon = batch.recent(count * failed, HOUR), batch.among("activity", "logon")
+        last = batch.previous(logon)
         volume = np.maximum(batch.numbers("bytes_transferred"), 0)
         values.update(
             events_last_hour=batch.recent(count, HOUR),
             failures_last_hour=failures * failed,
-            failures_before_success=failures * (~failed & failed[batch.previous(logon)] & logon & (failures >= _TYPOS)),
+            failures_before_success=failures * (logon & ~failed & (last >= 0) & failed[last] & (failures >= _TYPOS)),
             new_dests_last_hour=batch.recent(first_visit, HOUR),
             bytes_last_hour=batch.recent(np.rint(volume), HOUR) * (volume > 0),
             off_hours=self.census.working_hours(batch) >> self.hours(batch)[1] & 1 == 0,
@@ -132,7 +133,7 @@ class EventMeasurer(Measurer):
             escalation=escalating | batch.among("activity", "privilege"),
             new_sensitive_dest=values.get("new_dest", none) * (batch.numbers("sensitivity") >= 4),
             new_src_after_reset=values.get("new_src", none) * after_reset,
-            after_leaving=batch.time >= batch.numbers("end_date", np.inf) + DAY - batch.offset,
+            after_leaving=batch.after_leaving,
         )
         hour = batch.local_hour
         measured.names.update(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -47,7 +48,10 @@ def prepare(rows: pa.Table, measurer: Measurer, notes: Notes, default_time: floa
     time = epoch_seconds(rows[TIME]) if timed else np.full(len(rows), float(default_time))
     user = pc.utf8_lower(texts(rows, "user")) if "user" in names else pa.repeat(NO_USER, len(rows))
     selected = {USER: hashed_cells(user), TIME: time, "user": user.cast(pa.large_string())}
-    selected.update({name: texts(rows, name) for name in ("group", "tz") if name in names})
+    if "group" in names:
+        selected["group"] = texts(rows, "group")
+    if "tz" in names:
+        selected["tz"] = _known_zones(texts(rows, "tz"), notes)
     if "end_date" in names:
         selected["end_date"] = epoch_seconds(rows["end_date"])
     if "sensitivity" in names:
@@ -84,3 +88,14 @@ def prepare(rows: pa.Table, measurer: Measurer, notes: Notes, default_time: floa
     place, kept = np.full(len(rows), -1), order[copies.starts]
     place[usable[order]] = copies.of_row
     return Prepared(table.take(usable[kept]).append_column(KEY, pa.array(key[kept])), place, cause, timed)
+
+
+def _known_zones(zones: pa.Array, notes: Notes) -> pa.Array:
+    for name in zones.unique().drop_null().to_pylist():
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            unknown = pc.equal(zones, name).fill_null(False)
+            notes.count("Rows whose tz is no known time zone, and is left out", unknown.true_count, name)
+            zones = pc.if_else(unknown, None, zones)
+    return zones

@@ -13,13 +13,12 @@ from ueba.features.columns import amount_column, count_column, hours_column, kin
 from ueba.frames import Frame, Runs
 from ueba.history.batch import TIME, USER, Batch
 from ueba.history.things import Recall, Sightings
-from ueba.measures.base import Measure, Measured, Measurer
+from ueba.measures.base import UNFAMILIAR, Measure, Measured, Measurer
 from ueba.measures.novelty import measure_things, thing_measures
 from ueba.measures.spray import TRIED, accounts_tried
 from ueba.notes import Notes
 from ueba.options import DAY, HOUR
 
-UNFAMILIAR = "unfamiliar_count"
 # Rows always have columns for these, so they are measured even if training met none.
 _PUBLISHED_KINDS = (
     *("process", "powershell_error", "powershell_script", "logon", "logon_failed"),
@@ -120,7 +119,6 @@ class WindowMeasurer(Measurer):
         measured.names["accounts_tried"] = lambda row: [batch.text(_TRIED_FROM, row)]
         self._measure_hours(measured, batch)
         self._measure_unfamiliar(measured, batch, kinds)
-        measured.values["after_leaving"] = batch.time >= batch.numbers("end_date", np.inf) + DAY - batch.offset
         if any(measure.name == columns.WORKSTATION for measure in self.measures):
             # As published, the name becomes an arbitrary number.
             measured.values[columns.WORKSTATION] = hashed_cells(texts(batch.table, columns.WORKSTATION)) % 1024
@@ -128,6 +126,7 @@ class WindowMeasurer(Measurer):
 
     def _measure_hours(self, measured: Measured, batch: Batch) -> None:
         row, hour, count = _local_hours(batch)
+        measured.values["after_leaving"] = batch.after_leaving & (np.bincount(row, minlength=batch.size) > 0)
         off = self.census.working_hours(batch)[row] >> hour & 1 == 0
         row, hour = row[off], hour[off]
         measured.values["off_hours"] = np.bincount(row, count[off], batch.size)

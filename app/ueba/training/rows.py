@@ -1,23 +1,19 @@
-"""Which rows training takes, and the sample of them that it fits on."""
+"""Which rows training takes."""
 
 from __future__ import annotations
-
-import time as clock
 
 import numpy as np
 import pyarrow as pa
 
 from ueba.columns import numbers
 from ueba.errors import InputError
-from ueba.frames import Runs
 from ueba.history.batch import KEY, TIME, USER
 from ueba.measures.levels import Prepared, level_of
 from ueba.notes import Notes
 from ueba.options import DAY
 
 FEWEST_DAYS, FEWEST_ROWS = 7, 14
-SAMPLE_CELLS = 8_000_000  # rows times measures
-_STRAY = 10 * 365 * DAY
+_STRAY_GAP_DAYS, _STRAY_SHARE = 90, 0.02
 _PRETEND_DAYS = 60
 
 
@@ -45,8 +41,7 @@ def training_rows(prepared: Prepared, level: str, notes: Notes) -> pa.Table:
         table = table.set_column(table.column_names.index(TIME), TIME, pa.array(days * DAY))
         table = table.sort_by([(name, "ascending") for name in (USER, TIME, KEY)])
     time = table[TIME].to_numpy()
-    middle, tomorrow = np.median(time) if len(time) else 0, clock.time() + DAY
-    stray = (np.abs(time - middle) > _STRAY) | ((time > tomorrow) & (middle < tomorrow) & (time > middle + 365 * DAY))
+    stray = _stray(time)
     notes.count("Rows left out of training for a date far from all others", np.count_nonzero(stray))
     days = len(np.unique(time[~stray] // DAY))
     if level != "table" and days < FEWEST_DAYS:
@@ -56,17 +51,8 @@ def training_rows(prepared: Prepared, level: str, notes: Notes) -> pa.Table:
     return table.filter(~stray) if stray.any() else table
 
 
-def sample(table: pa.Table, rows: int) -> pa.Table:
-    """The first users by hash, which is a seeded draw. No user fills more than a twentieth of it."""
-    if len(table) <= rows:
-        return table
-    users = Runs.of(table[USER].to_numpy())
-    lengths = np.minimum(users.lengths, max(rows // 20, rows // len(users.lengths)))
-    taken = Runs(np.where(np.cumsum(lengths) - lengths < rows, lengths, 0))
-    return table.take(users.starts[taken.of_row] + taken.rank)
-
-
-def settled_from(table: pa.Table) -> float:
-    """Before this time everything looks new, so it says nothing of what is rare."""
-    days = np.unique(table[TIME].to_numpy() // DAY)
-    return float(days[min(21, len(days) // 3)] * DAY)
+def _stray(time: np.ndarray) -> np.ndarray:
+    """A few rows far from all others, as from a wrong clock."""
+    days, day, rows = np.unique(time // DAY, return_inverse=True, return_counts=True)
+    stretch = np.cumsum(np.diff(days, prepend=days[:1]) > _STRAY_GAP_DAYS)
+    return (np.bincount(stretch, rows) <= max(_STRAY_SHARE * len(time), 1))[stretch][day]

@@ -18,8 +18,9 @@ from ueba.history.baseline import fit_priors
 from ueba.history.batch import TIME, USER, Batch
 from ueba.history.observer import Observer, Step
 from ueba.history.state import State, shard_bits
+from ueba.history.things import report_full
 from ueba.history.walk import slices, walk
-from ueba.measures.census import Census, take_census
+from ueba.measures.census import MAX_THINGS, Census, take_census
 from ueba.measures.levels import MEASURERS, prepare
 from ueba.model import FORMAT, make_detectors
 from ueba.notes import Notes
@@ -27,9 +28,11 @@ from ueba.options import DAY
 from ueba.people import latest_people
 from ueba.recipe import Recipe
 from ueba.training.groups import given_groups, learned_groups
-from ueba.training.rows import SAMPLE_CELLS, sample, settled_from, training_rows
+from ueba.training.rows import training_rows
+from ueba.training.sample import Sample
 from ueba.training.weights import plant, weigh
 
+_SAMPLE_CELLS = 8_000_000  # rows times measures
 _PROBE_ROWS, _MOST_PROBES = 25_000, 10
 
 
@@ -44,7 +47,7 @@ class Trainer:
         self._measurer = MEASURERS[level](measures, Census({}))
         prepared = prepare(rows, self._measurer, notes)
         self._table, self._timed = training_rows(prepared, level, notes), prepared.timed
-        self._sample, self._settled = sample(self._table, SAMPLE_CELLS // len(measures)), settled_from(self._table)
+        self._sample = Sample.whole(self._table).within(_SAMPLE_CELLS // len(measures))
         self._files: dict[str, bytes] = {}
 
     def train(self, *, learn_groups: bool) -> tuple[dict[str, bytes], dict[str, Any]]:
@@ -52,10 +55,8 @@ class Trainer:
         self._notes.progress("Learning the company's habits")
         group = self._take_census(learn_groups)
         self._fit_priors()
-        steps = list(self._steps(self._sample, []))
+        steps = list(self._steps(self._sample.table, []))
         lesson = Lesson(steps, [np.flatnonzero(self._is_ordinary(step.batch)) for step in steps], self._notes)
-        if len(lesson.user) < 5:
-            raise ModelError("Too few rows follow the first days of history; give a longer one.")
         detectors = self._fit_detectors(lesson)
         self._notes.progress("Calibrating")
         curves, weights = self._calibrate(lesson, detectors)
@@ -92,6 +93,8 @@ class Trainer:
         measurer.census = take_census(
             measurer, (ordinary(table[rows]) for rows in slices(table, len(measurer.measures)))
         )
+        if len(measurer.census.arrays["thing"]) == MAX_THINGS:
+            self._notes.say(f"The model knows only the company's {MAX_THINGS:,} most used things", warning=True)
         names, group = learned_groups(table, measurer) if learn_groups else given_groups(table)
         measurer.census = measurer.census.with_groups(group, len(names) + 1, learned=learn_groups)
         self._observer, self._bits = Observer(measurer, names, {}, self._recipe.pace), shard_bits(len(group))
@@ -101,12 +104,14 @@ class Trainer:
 
     def _fit_priors(self) -> None:
         observer, blank, parts = self._observer, self._observer.blank(), []
-        table, _ = self._measurer.share(self._sample, {})
+        table, _ = self._measurer.share(self._sample.table, {})
         for rows in slices(table, len(self._measurer.measures)):
             batch, _ = observer.open(blank, table[rows], self._guidance, learning=True)
             observed, ordinary = observer.measure(batch, blank.things)[0], self._is_ordinary(batch)
             parts.append((observed[ordinary], batch.user[ordinary], batch.group[ordinary]))
         observed, user, group = map(np.concatenate, zip(*parts))
+        if len(user) < 5:
+            raise ModelError("Too few ordinary rows follow the first days of history; give a longer one.")
         users = Runs.of(user)
         observer.priors = fit_priors(observer.scales, observed, users, group[users.starts], len(observer.groups) + 1)
         self._files["priors"] = pack(observer.priors)
@@ -149,10 +154,10 @@ class Trainer:
         return {**curves, "fused": curve(strength, in_nats=True)}, weights
 
     def _weigh(self, detectors: dict[str, Detector], curves: dict[str, Curve]) -> dict[str, float]:
-        table, raws, kinds = sample(self._sample, _PROBE_ROWS), [], []
-        for seed in range(min(_PROBE_ROWS // len(table), _MOST_PROBES) or 1):
-            probe, planted = plant(table, self._observer.scales, self._settled, seed)
-            settled = probe[TIME].to_numpy() >= self._settled
+        sample, raws, kinds = self._sample.within(_PROBE_ROWS), [], []
+        for seed in range(min(_PROBE_ROWS // len(sample.table), _MOST_PROBES) or 1):
+            probe, planted = plant(sample, self._observer.scales, seed)
+            settled = sample.settled(probe)
             steps = self._steps(probe, list(detectors.values()))
             judged = [[each.judge(step.observation).raw for each in detectors.values()] for step in steps]
             raws.append(np.hstack(judged)[:, settled])
@@ -165,6 +170,7 @@ class Trainer:
         members, having, times, totals = np.zeros((4, len(observer.groups) + 1, len(observer.scales.measures)))
         for stage in walk(observer, detectors, state, self._table, self._guidance):
             state.update(stage.users, stage.history)
+            report_full(stage.history.things, self._notes)
             [(step, _, _)] = stage.steps
             present, users = step.observation.present_and_scaled[0], step.batch.users
             own_times = users.reduce(np.add, present.astype(np.int32))
@@ -186,7 +192,7 @@ class Trainer:
         return (stage.steps[0][0] for stage in walk(self._observer, detectors, state, table, self._guidance))
 
     def _is_ordinary(self, batch: Batch) -> np.ndarray:
-        return batch.teaches & (batch.time >= self._settled)
+        return batch.teaches & self._sample.settled(batch.table)
 
     def _summary(self, lesson: Lesson) -> dict[str, list[float]]:
         scaled = lesson.stack(lambda step: step.observation.present_and_scaled[1])

@@ -12,6 +12,7 @@ from ueba.frames import Runs
 from ueba.fusion import fuse
 from ueba.history.batch import KEY, TIME, USER
 from ueba.history.scales import Scales
+from ueba.training.sample import Sample
 
 IMPOSTOR, SURGE, CREEP = 1, 2, 3
 # For no anomaly and then each kind: the share of users who get it, which must not make a crowd, and its length in rows.
@@ -24,16 +25,17 @@ _FALSE_RATES = (0.002, 0.005, 0.01, 0.02)
 _IDENTIFYING = (USER, TIME, KEY, "user", "group", "tz", "priority", "end_date", "hour", "day_of_week", "is_weekend")
 
 
-def plant(table: pa.Table, scales: Scales, settled: float, seed: int) -> tuple[pa.Table, np.ndarray]:
+def plant(sample: Sample, scales: Scales, seed: int) -> tuple[pa.Table, np.ndarray]:
     """The rows with a few made anomalous, and the kind of each, or 0.
 
     An impostor's row is someone else's. A surge multiplies one measure for one row. A creep raises it for many.
     """
+    table = sample.table
     random, users = np.random.default_rng(seed), Runs.of(table[USER].to_numpy())
     # Anomalies end their users' rows, since later rows would pass for false alerts, and at scattered times.
     kept = np.ceil(users.lengths * random.uniform(0.6, 1, len(users.lengths))).astype(int)
     table, users = table.filter(users.rank < kept[users.of_row]), Runs(kept)
-    eligible = table[TIME].to_numpy() >= settled
+    eligible = sample.settled(table)
     chosen = random.choice(len(_SHARES), len(users.lengths), p=_SHARES)
     length = np.minimum(np.array(_LENGTHS)[chosen], users.lengths // 4 + 1)
     kind = np.where(
