@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from hashlib import blake2b
+from typing import Any, Callable
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 from ueba.notes import Notes
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+Reader = Callable[[pa.Table, str, Notes], Any]  # gives a column as floats or text
 LARGEST = 1e18  # squares of anything smaller fit the arithmetic
 
 
@@ -26,6 +28,10 @@ def texts(table: pa.Table, name: str) -> pa.Array:
     column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     empty = pc.equal(pc.binary_length(column), 0)
     return pc.if_else(empty, None, column) if empty.true_count else column
+
+
+def read_text(table: pa.Table, name: str, _notes: Notes) -> pa.Array:
+    return texts(table, name)
 
 
 def numbers(table: pa.Table, name: str, notes: Notes | None = None) -> np.ndarray:
@@ -51,9 +57,13 @@ def coded(column: pa.Array) -> tuple[np.ndarray, list[str]]:
     return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()
 
 
+def columns_of(table: pa.Table) -> dict[str, pa.ChunkedArray]:
+    return dict(zip(table.column_names, table.columns))
+
+
 def with_columns(table: pa.Table, added: Mapping[str, pa.Array | np.ndarray]) -> pa.Table:
     """The table with these columns at its end, in place of any of the same name."""
-    kept = {name: column for name, column in zip(table.column_names, table.columns) if name not in added}
+    kept = {name: column for name, column in columns_of(table).items() if name not in added}
     return pa.table({**kept, **added})
 
 

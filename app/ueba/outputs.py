@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from ueba.calibration import HIGH, MEDIUM
 from ueba.frames import Frame
+from ueba.measures.levels import CAUSES
 from ueba.options import DETECTORS
 
 OWN, GROUP, LATE, TRAINING = range(4)
@@ -43,7 +44,9 @@ def output_fields(results: Frame, place: np.ndarray, cause: np.ndarray, model: s
         for name, kind in kinds.items()
     }
     if unscored.any():
-        fields["ueba_status"] = fields["ueba_status"].fill_null(pa.array([f"unscored: {each}" for each in cause]))
+        fields["ueba_status"] = fields["ueba_status"].fill_null(
+            pa.array([f"unscored: {each}" for each in CAUSES]).take(cause)
+        )
         fields["ueba_alert"] = fields["ueba_alert"].fill_null(0)
     if np.count_nonzero(~unscored) > len(results.get("id", ())):  # Only one copy of a repeated row alerts.
         first = np.zeros(len(place), bool)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from ueba.calibration import MEDIUM
-from ueba.columns import combined, numbers, with_columns
+from ueba.columns import columns_of, combined, numbers, with_columns
 from ueba.errors import InputError
 from ueba.explain.evidence import gather
 from ueba.explain.rows import EXPLANATION
@@ -43,7 +43,9 @@ class Run:
 
     def prepare(self, rows: pa.Table) -> Prepared:
         _check(rows, self.model)
-        prepared = prepare(rows, self.model.observer.measurer, self.notes, self.model.report["last_time"] + 30 * DAY)
+        prepared = prepare(
+            columns_of(rows), self.model.observer.measurer, self.notes, self.model.report["last_time"] + 30 * DAY
+        )
         return replace(prepared, table=completed(prepared.table, self.model.people))
 
     def stages(self, prepared: Prepared) -> Iterator[Stage]:
@@ -55,7 +57,7 @@ class Run:
         """Every row and column, in order, with the output fields."""
         rows = rows.drop_columns([name for name in EXPLANATION.names if name in rows.column_names])
         if not len(rows):
-            return with_columns(rows, output_fields({}, np.zeros(0, int), np.zeros(0, str), str(self.model)))
+            return with_columns(rows, output_fields({}, np.zeros(0, int), np.zeros(0, int), str(self.model)))
         prepared, parts = self.prepare(rows), []
         for stage in self.stages(prepared):
             results = concat(self._judge(*each, budget) for each in stage.steps if len(each[1]))

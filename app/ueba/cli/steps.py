@@ -42,7 +42,7 @@ def train(arguments: Namespace, notes: Notes) -> None:
     from ueba.training import report_rows
 
     settings = option_values(arguments, options.TRAIN)
-    bundle = inputs.engine(notes).train(inputs.read_rows(arguments.inputs, notes), **settings)
+    bundle = inputs.engine(notes).train(lambda: inputs.read_rows(arguments.inputs, notes), **settings)
     report = report_rows(bundle)
     notes.progress("")
     title = f"Trained {settings['model']}, version {bundle.version}"

@@ -17,6 +17,7 @@ from ueba.history.observer import Observer, Step
 from ueba.notes import Notes
 from ueba.runtime import Graph
 
+_FAR = 2.0
 _NOISE = 2  # nats of surprise that one row in seven has; networks would spend themselves on these
 
 
@@ -77,6 +78,7 @@ class Detector(ABC):
 
     def __init__(self, observer: Observer, settings: Mapping[str, Any], files: Callable[[str], bytes]) -> None:
         self.observer, self.settings, self.files = observer, settings, files
+        self.reads_surprise = settings.get("inputs", "surprise") == "surprise"
         self._graphs: dict[str, Graph] = {}
 
     @abstractmethod
@@ -103,10 +105,10 @@ class Detector(ABC):
 
     def inputs(self, observation: Observation) -> np.ndarray:
         """By the recipe's `inputs`: each measure's surprise, or the published features, raw or standardised."""
-        form, columns = self.settings.get("inputs", "surprise"), self.input_columns
-        if form == "surprise":
+        columns = self.input_columns
+        if self.reads_surprise:
             return np.log1p(np.maximum(np.maximum(observation.spike, observation.shift)[:, columns] - _NOISE, 0))
-        if form == "standardised":
+        if self.settings["inputs"] == "standardised":
             return observation.z[:, columns]
         values = observation.counted[:, columns]
         return np.where(np.isnan(values), observation.expected[:, columns], values).astype(np.float32)
@@ -114,9 +116,14 @@ class Detector(ABC):
     @cached_property
     def input_columns(self) -> list[int]:
         scales, published = self.observer.scales, self.observer.measurer.published
-        if published and self.settings.get("inputs", "surprise") != "surprise":
+        if published and not self.reads_surprise:
             return [scales.column[name] for name in published]
         return [column for column, measure in enumerate(scales.measures) if measure.family]
+
+
+def beyond_training(x: np.ndarray) -> np.ndarray:
+    """How far each row's surprises pass what training shows. Bounded judges cannot tell far from very far."""
+    return np.maximum(x.max(axis=1) - _FAR, 0)
 
 
 def tallies_of(step: Step, field: str) -> Tallies:

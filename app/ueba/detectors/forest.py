@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from ueba.detectors.base import Judgement, Lesson
+from ueba.detectors.base import Judgement, Lesson, beyond_training
 from ueba.detectors.grouped import Grouped
 from ueba.history.observation import Observation
 from ueba.runtime import Graph
 
 _CHECKED_ROWS = 2000
-_FAR = 2.5  # in log surprise: rarer than any forest has seen
 _FAR_WEIGHT = 0.3
 
 
@@ -37,7 +36,7 @@ class Forest(Grouped):
         for rows, graph, threshold in self.by_graph(observation):
             score[rows] = 0.5 + self.strangeness(graph, x[rows]) - threshold  # 0.5 - decision_function
         raw = np.maximum(score, 0)
-        if self.settings.get("inputs", "surprise") == "surprise":
-            # A forest never cuts a feature that was constant, and cannot tell far from very far.
-            raw = raw + _FAR_WEIGHT * np.maximum(x.max(axis=1) - _FAR, 0)
+        if self.reads_surprise:
+            # A forest never cuts a feature that was constant.
+            raw = raw + _FAR_WEIGHT * beyond_training(x)
         return Judgement(raw, np.clip(score, 0, 1))

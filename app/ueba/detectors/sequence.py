@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ueba.calibration import ratio_to_score
-from ueba.detectors.base import Detector, Judgement, Lesson
+from ueba.detectors.base import Detector, Judgement, Lesson, beyond_training
 from ueba.history.observation import Observation
 from ueba.history.observer import Step
 from ueba.learners.gru import STATE_SIZE
@@ -24,7 +24,7 @@ class Sequences(Detector):
         from ueba.learners.gru import fit_sequence
 
         x = lesson.stack(lambda step: self.inputs(step.observation))
-        unit = _SURPRISE_UNIT if self.settings.get("inputs", "surprise") == "surprise" else None
+        unit = _SURPRISE_UNIT if self.reads_surprise else None
         return {_GRAPH: fit_sequence(x, lesson.users.lengths, unit=unit, **self.settings.get("network", {}))}
 
     def follow(self, step: Step) -> None:
@@ -48,4 +48,5 @@ class Sequences(Detector):
                 x=x[altered], state=memory["state"][altered]
             )
         ratio = np.maximum(uncertainty / _PUBLISHED_UNCERTAINTY, drift / _PUBLISHED_DRIFT)
-        return Judgement(uncertainty * drift, ratio_to_score(ratio), {"ueba_uncertainty": uncertainty.round(4)})
+        raw = uncertainty * drift + self.reads_surprise * beyond_training(x)
+        return Judgement(raw, ratio_to_score(ratio), {"ueba_uncertainty": uncertainty.round(4)})

@@ -93,12 +93,18 @@ def peers(contributor: Facts, evidence: Facts) -> str:
     if evidence["peers"] < 2:
         return "no peers"
     if contributor["peer_share"] >= 0.5 and contributor["form"] not in _STATEMENTS:
-        return f"about {quantity(contributor, contributor['peer_typical'])} in {evidence['group'] or 'the company'}"
+        return f"about {quantity(contributor, contributor['peer_typical'])} in {_group(evidence)}"
     return _peers_who_do(contributor, evidence)
 
 
+def _group(evidence: Facts) -> str:
+    """A name in lower case, such as "it", could pass for a word of the sentence."""
+    name = evidence["group"]
+    return "the company" if name in (None, "everyone") else f"the {name} group" if name.islower() else name
+
+
 def _peers_who_do(contributor: Facts, evidence: Facts) -> str:
-    group, share = evidence["group"] or "the company", contributor["peer_share"]
+    group, share = _group(evidence), contributor["peer_share"]
     if not share:
         return f"nobody in {group} did in training"
     return f"{share:.0%} of {group} do" if share >= 0.005 else f"under 1% of {group} do"

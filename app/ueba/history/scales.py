@@ -28,7 +28,7 @@ class Scales:
         """Changes `observed` in place, so that no part outlasts or outnumbers its parent."""
         for part, parent in self._parents:
             ceiling = observed[:, parent]
-            if self.measures[part].form in ("amount", "accounts_tried"):
+            if self.measures[part].form == "amount":
                 ceiling = np.where(ceiling < PRESENT_FROM, 0, np.inf)
             np.minimum(observed[:, part], ceiling, out=observed[:, part])
         return observed

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Callable, ClassVar, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from ueba.columns import Reader
 from ueba.frames import Frame
 from ueba.notes import Notes
 
@@ -62,11 +63,14 @@ class Measurer(ABC):
     def choose(cls, rows: pa.Table, fields: Sequence[str], published: bool) -> list[Measure]:
         """The measures that these training rows can feed."""
 
-    @abstractmethod
-    def select(self, rows: pa.Table, notes: Notes) -> dict[str, pa.Array | np.ndarray]:
-        """The columns that measuring needs, as floats or text."""
+    def readers(self, names: set[str]) -> dict[str, Reader]:
+        """How to read the columns that measuring needs, besides those named after measures."""
+        return {}
 
-    def identify(self, selected: pa.Table) -> np.ndarray | None:
+    def check(self, rows: pa.Table, notes: Notes) -> None:  # noqa: B027  (most levels need no check)
+        """Refuses rows that cannot be measured."""
+
+    def identify(self, rows: pa.Table) -> np.ndarray | None:
         """What tells a user's rows of one time apart, or None if a later one replaces the earlier."""
         return None
 

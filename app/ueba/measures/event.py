@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from ueba.columns import coded, combined, hashed, hashed_cells, numbers, texts, with_columns
+from ueba.columns import Reader, coded, combined, hashed, hashed_cells, numbers, read_text, texts, with_columns
 from ueba.frames import Frame
 from ueba.history.batch import TIME, USER, Batch
 from ueba.history.things import Recall, Sightings
@@ -64,20 +63,13 @@ class EventMeasurer(Measurer):
             *(Measure(name, "value", None, "value") for name in cls.published if published),
         ]
 
-    def select(self, rows: pa.Table, notes: Notes) -> dict[str, pa.Array | np.ndarray]:
-        names = set(rows.column_names)
-        true = pa.array(["true", "1", "1.0"], pa.large_string())
-        flags = {name: pc.is_in(pc.utf8_lower(texts(rows, name)), true) for name in _FLAGS if name in names}
-        return {
-            **{name: texts(rows, name) for name in _TEXT if name in names},
-            **{name: numbers(rows, name, notes) for name in _NUMBERS if name in names},
-            **{name: flag.cast(pa.float64()) for name, flag in flags.items()},
-        }
+    def readers(self, names: set[str]) -> dict[str, Reader]:
+        return {**dict.fromkeys(_TEXT, read_text), **dict.fromkeys(_NUMBERS, numbers), **dict.fromkeys(_FLAGS, _flags)}
 
-    def identify(self, selected: pa.Table) -> np.ndarray:
-        present, nothing = set(selected.column_names), np.zeros(len(selected), np.uint64)
-        words = [hashed_cells(texts(selected, name)) if name in present else nothing for name in _TEXT]
-        return combined(*words, np.nan_to_num(numbers(selected, "bytes_transferred")))
+    def identify(self, rows: pa.Table) -> np.ndarray:
+        present, nothing = set(rows.column_names), np.zeros(len(rows), np.uint64)
+        words = [hashed_cells(texts(rows, name)) if name in present else nothing for name in _TEXT]
+        return combined(*words, np.nan_to_num(numbers(rows, "bytes_transferred")))
 
     def share(self, rows: pa.Table, shared: Frame) -> tuple[pa.Table, Frame]:
         codes, names = coded(texts(rows, "src"))
@@ -147,6 +139,11 @@ class EventMeasurer(Measurer):
         measured.columns = published_features(batch, recalled, values, after_reset)
         values.update(measured.columns, target_system_sensitivity_score=batch.numbers("sensitivity", 1))
         return measured
+
+
+def _flags(rows: pa.Table, name: str, _notes: Notes) -> np.ndarray:
+    codes, words = coded(texts(rows, name))
+    return np.array([*(word.lower() in ("true", "1", "1.0") for word in words), False], float)[codes]
 
 
 def _network(address: str) -> str:

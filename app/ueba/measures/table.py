@@ -38,15 +38,14 @@ class TableMeasurer(Measurer):
             chosen.update(numeric)
         return [Measure(name, "value", name, "value") for name in sorted(chosen)]
 
-    def select(self, rows: pa.Table, notes: Notes) -> dict[str, pa.Array | np.ndarray]:
+    def check(self, rows: pa.Table, notes: Notes) -> None:
         missing = [measure.name for measure in self.measures if measure.name not in rows.column_names]
         if len(missing) == len(self.measures):
             raise InputError(f"The rows lack the model's fields ({', '.join(missing[:5])}); score rows that have them.")
         notes.count("Fields of the model that the rows lack", len(missing), ", ".join(missing))
-        return {}
 
-    def identify(self, selected: pa.Table) -> np.ndarray:
-        return combined(*(np.nan_to_num(numbers(selected, measure.name)) for measure in self.measures))
+    def identify(self, rows: pa.Table) -> np.ndarray:
+        return combined(*(np.nan_to_num(numbers(rows, measure.name)) for measure in self.measures))
 
     def measure(self, batch: Batch, recalled: dict[str, Recall]) -> Measured:
         return Measured()

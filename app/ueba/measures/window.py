@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from ueba.columns import hashed, hashed_cells, numbers, texts, with_columns
+from ueba.columns import Reader, hashed, hashed_cells, numbers, read_text, texts, with_columns
 from ueba.features import columns, tallies
 from ueba.features.columns import amount_column, count_column, hours_column, kinds_in, things_column
 from ueba.frames import Frame, Runs
@@ -16,7 +16,6 @@ from ueba.history.things import Recall, Sightings
 from ueba.measures.base import UNFAMILIAR, Measure, Measured, Measurer
 from ueba.measures.novelty import measure_things, thing_measures
 from ueba.measures.spray import TRIED, accounts_tried
-from ueba.notes import Notes
 from ueba.options import DAY, HOUR
 
 # Rows always have columns for these, so they are measured even if training met none.
@@ -54,7 +53,7 @@ class WindowMeasurer(Measurer):
             measures.append(Measure("external_emails", "external", "email_sent", kind="email_sent"))
         measures += [
             Measure("off_hours", "off_hours", "hours"),
-            Measure("accounts_tried", "accounts_tried", "spray", parent=count_column("logon_failed")),
+            Measure("accounts_tried", "accounts_tried", "spray"),
             Measure(columns.HOSTS, "distinct", "dest", field="dest"),
             Measure(columns.THREATS, "threat", "threat"),
             Measure(UNFAMILIAR, "unfamiliar", "unfamiliar"),
@@ -63,16 +62,13 @@ class WindowMeasurer(Measurer):
         missing = [name for name in cls.published if name not in {measure.name for measure in measures}]
         return measures + [Measure(name, "value", None, "value") for name in missing if published]
 
-    def select(self, rows: pa.Table, notes: Notes) -> dict[str, pa.Array | np.ndarray]:
-        names, kinds = set(rows.column_names), kinds_in(rows.column_names)
+    def readers(self, names: set[str]) -> dict[str, Reader]:
+        kinds = kinds_in(names)
         text = {hours_column(kind) for kind in kinds} | {columns.WORKSTATION}
         text |= {things_column(kind, field) for kind in kinds for field in columns.THING_FIELDS}
         counted = {"span", *(count_column(kind) for kind in kinds)}
         counted |= {amount_column(kind, field) for kind in kinds for field in columns.AMOUNT_FIELDS}
-        return {
-            **{name: texts(rows, name) for name in sorted(text & names)},
-            **{name: numbers(rows, name, notes) for name in sorted(counted & names)},
-        }
+        return {**dict.fromkeys(text, read_text), **dict.fromkeys(counted, numbers)}
 
     def share(self, rows: pa.Table, shared: Frame) -> tuple[pa.Table, Frame]:
         """Of the addresses that failed to log on in each row, finds the one that tried the most accounts."""

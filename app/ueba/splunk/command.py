@@ -84,10 +84,14 @@ class Buffered(Command):
         self._chunks.append(unpack(rows))
 
     def finish(self) -> pa.Table | None:
+        return self.process(self.take_rows()) if self._chunks else self.process_nothing()
+
+    def take_rows(self) -> pa.Table:
+        """Hands the rows over, and keeps none."""
         from ueba.splunk.chunks import concat
 
         chunks, self._chunks = self._chunks, []
-        return self.process(concat(chunks)) if chunks else self.process_nothing()
+        return concat(chunks)
 
     def process(self, rows: pa.Table) -> pa.Table:
         raise NotImplementedError

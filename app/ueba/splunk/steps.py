@@ -70,14 +70,13 @@ class Train(Buffered):
         if not has_ctypes():
             self.notes.say(NO_CTYPES, warning=True)
 
-    def process(self, rows: pa.Table) -> pa.Table:
+    def finish(self) -> pa.Table:
         from ueba.splunk.packing import newest
         from ueba.training import report_rows
 
-        return report_rows(self.engine.train(newest(rows), **self.options))
-
-    def process_nothing(self) -> None:
-        raise InputError("The search gave no rows to train on; widen its time range or loosen its filters.")
+        if not self._chunks:
+            raise InputError("The search gave no rows to train on; widen its time range or loosen its filters.")
+        return report_rows(self.engine.train(lambda: newest(self.take_rows()), **self.options))
 
 
 class Score(Buffered):

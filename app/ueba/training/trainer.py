@@ -40,12 +40,20 @@ class Trainer:
     """Fits on a sample of the users, then takes every row through history."""
 
     def __init__(
-        self, rows: pa.Table, level: str, recipe: Recipe, fields: Sequence[str], guidance: Guidance, notes: Notes
+        self,
+        columns: dict[str, pa.ChunkedArray],
+        level: str,
+        recipe: Recipe,
+        fields: Sequence[str],
+        guidance: Guidance,
+        notes: Notes,
     ) -> None:
+        """Empties `columns`."""
         self._recipe, self._guidance, self._notes = recipe, guidance, notes
-        measures = MEASURERS[level].choose(rows, fields, recipe.reads_published_features)
+        measures = MEASURERS[level].choose(pa.table(columns), fields, recipe.reads_published_features)
         self._measurer = MEASURERS[level](measures, Census({}))
-        prepared = prepare(rows, self._measurer, notes)
+        prepared = prepare(columns, self._measurer, notes)
+        pa.default_memory_pool().release_unused()
         self._table, self._timed = training_rows(prepared, level, notes), prepared.timed
         self._sample = Sample.whole(self._table).within(_SAMPLE_CELLS // len(measures))
         self._files: dict[str, bytes] = {}
