@@ -61,6 +61,7 @@ UNUSED = (
     *(f"*.{suffix}" for suffix in ("a", "c", "cc", "cpp", "h", "lib", "pxd", "pxi", "pyi", "pyx", "tp")),
     *(f"*.dist-info/{name}" for name in ("INSTALLER", "RECORD", "REQUESTED", "direct_url.json")),
     "*/tests",
+    "*/meson.build",
     "gensim/test/test_*",
     "numpy/_core/include",
     *(f"onnx/{name}" for name in ("backend", "bin", "test")),
