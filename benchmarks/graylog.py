@@ -30,11 +30,11 @@ from ueba.options import DAY
 from ueba.simulate.company import Company
 from ueba.store.locations import default_store
 
-BACKLOG_DAYS, LIVE_DAYS, POLLS_A_DAY = 14, 40, 4
+PEOPLE, BACKLOG_DAYS, LIVE_DAYS, POLLS_A_DAY = 1000, 14, 40, 4
 
 
 def measure(data: Path | None) -> list[tuple[str, str]]:
-    company = Company(people=1000, days=35 + BACKLOG_DAYS + LIVE_DAYS, train_days=35)
+    company = Company(people=PEOPLE, days=35 + BACKLOG_DAYS + LIVE_DAYS, train_days=35)
     events, baseline, figures = events_of(company), _forest_rate(), []
     caught_up = company.train_until + BACKLOG_DAYS * DAY
     for level in ("event", "window"):

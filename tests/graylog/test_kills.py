@@ -3,12 +3,13 @@ import time
 
 import pytest
 
-from tests.graylog.company import LEVELS, LIVE, between, events_of, feature_rows, flags, publish, start
+from tests.graylog.company import LEVELS, LIVE, between, events_of, expected, feature_rows, flags, once, publish, start
 from tests.graylog.inputs import GelfInput
 from tests.graylog.opensearch import wait_for
 from tests.notify.doubles import PagerDutyDouble
 from ueba.engine import Engine
 from ueba.notes import Notes
+from ueba.notify import PagerDuty
 from ueba.simulate.company import Company
 from ueba.store.locations import default_store
 
@@ -18,7 +19,7 @@ def findings(gelf_input):
 
 
 def survives(graylog, monkeypatch, kills, page_size):
-    """Kills come at random searches across the whole run, each a random time after, so that they reach every step."""
+    """Kills are spread over the whole run, each at a random moment of a batch."""
 
     def run(gelf_input, checkpoint):
         settings = ("--once", "--page-size", page_size, "--checkpoint", checkpoint)
@@ -40,12 +41,10 @@ def survives(graylog, monkeypatch, kills, page_size):
         monkeypatch.setenv("UEBA_PAGERDUTY_URL", pager.url)
         for turn in range(kills):
             graylog.requests.clear()
-            sent, process = len(disturbed.messages), run(disturbed, "killed")
+            process = run(disturbed, "killed")
             goal = turn * (batches - 1) // kills
             wait_for(lambda: process.poll() is not None or (graylog.requests and committed() >= goal), 900)  # noqa: B023
-            deadline = time.monotonic() + rng.uniform(0, batch_seconds)
-            while time.monotonic() < deadline and (turn % 2 or len(disturbed.messages) == sent):
-                time.sleep(0.001)  # every other kill comes between delivery and commit, if that is sooner
+            time.sleep(rng.uniform(0, batch_seconds))
             killed += process.poll() is None
             process.kill()
             process.wait()
@@ -65,6 +64,22 @@ def test_a_few_kills_lose_nothing(graylog, monkeypatch):
     publish("window")
     graylog.add(LIVE)
     survives(graylog, monkeypatch, kills=4, page_size=60)
+
+
+def test_a_kill_between_delivery_and_commit_repeats_ids_and_pages_nobody_twice(graylog, monkeypatch):
+    publish("window")
+    graylog.add(LIVE)
+    monkeypatch.setattr(PagerDuty, "interval_seconds", 0)
+    with GelfInput(forward=lambda _: process.kill()) as gelf_input, PagerDutyDouble() as pager:
+        monkeypatch.setenv("UEBA_PAGERDUTY_KEY", pager.routing_key)
+        monkeypatch.setenv("UEBA_PAGERDUTY_URL", pager.url)
+        process = start(*flags(graylog, gelf_input), "--once")
+        assert process.wait() != 0
+        count = len(expected(LIVE, "window"))
+        wait_for(lambda: len(gelf_input.messages) == count)
+        assert once(graylog, gelf_input) == 0
+    assert len(gelf_input.messages) == 2 * len(findings(gelf_input)) == 2 * count
+    assert len(pager.received) == len(pager.incidents) > 0
 
 
 @pytest.mark.slow
