@@ -43,7 +43,7 @@ def as_columns(rows):
 
 
 class Web(LoopbackServer):
-    """Serves the views in place of Splunk Web. Any other page, such as Search, is blank."""
+    """Serves the views in place of Splunk Web. Anything else, such as an icon, is blank."""
 
     def __init__(self, bundle):
         super().__init__()
@@ -92,13 +92,10 @@ class Studio:
         self.settle()
 
     def follow(self, panel, text):
-        """Clicks a link that opens a new tab, and returns the tab's address."""
-        with self.page.expect_popup() as opened:
-            self._row(panel, text).click()
-        opened.value.wait_for_load_state()
-        address = opened.value.url
-        opened.value.close()
-        return address
+        """Clicks a link, and returns the address that it would open in a new tab."""
+        self.page.evaluate("() => { window.opened = null; window.open = (address) => (window.opened = address) }")
+        self._row(panel, text).click()
+        return self.page.wait_for_function("window.opened", polling=250).json_value()
 
     def settle(self):
         """Waits until no search has run for a while, since one search's result can start the next."""

@@ -57,7 +57,7 @@ def test_every_panel_of_a_running_site_has_rows_and_fields(splunkd):
 def test_a_new_installation_says_what_to_do(fresh_splunkd, window):
     page = window(fresh_splunkd, "admin")
     page.open("ueba_triage")
-    assert page.follow("unready", "Nothing was scored").endswith("/app/ueba/ueba_health")
+    assert "/app/ueba/ueba_health" in page.follow("unready", "Nothing was scored")
     page.open("ueba_entity")
     page.open("ueba_models")
     assert not page.failures

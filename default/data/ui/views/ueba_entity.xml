@@ -141,8 +141,7 @@
         "yAxisMax": 1,
         "yAxisTitleText": "Score",
         "y2AxisTitleText": "Risk",
-        "seriesColorsByField": {"Ordinary": "#9aa5b1", "Medium": "#d98a1f", "High": "#c43d3d", "Risk": "#3c444d"},
-        "nullValueDisplay": "connect"
+        "seriesColorsByField": {"Ordinary": "#9aa5b1", "Medium": "#d98a1f", "High": "#c43d3d", "Risk": "#3c444d"}
       }
     },
     "peers": {
