@@ -31,7 +31,7 @@
       "type": "ds.search",
       "name": "Versions",
       "options": {
-        "query": "| uebamodels | where $data|s$=if(model=\"demo\", \"demo\", \"live\") | sort 0 model, -version\n| eval Model=model, Version=version, \"In use\"=if(current=1, \"yes\", \"no\"), Trained=strftime(created, \"%Y-%m-%d %H:%M\"), \"Rows until\"=strftime(last_time, \"%Y-%m-%d\"), Rows=rows, Users=users, Recipe=recipe, Budget=budget, Drift=coalesce(drift, \"first version\")\n| table Model Version \"In use\" Trained \"Rows until\" Rows Users Recipe Budget Drift"
+        "query": "| uebamodels | where $data|s$=if(model=\"demo\", \"demo\", \"live\") | sort 0 model, -version\n| eval Model=model, Version=version, \"In use\"=if(current=1, \"yes\", \"no\"), Trained=strftime(created, \"%Y-%m-%d %H:%M\"), \"Rows until\"=strftime(last_time, \"%Y-%m-%d\"), Rows=rows, Users=users, Recipe=recipe, Budget=budget, Drift=coalesce(drift, \"first version\"), Moved=coalesce(drifted, \"-\")\n| table Model Version \"In use\" Trained \"Rows until\" Rows Users Recipe Budget Drift Moved"
       }
     },
     "alerts": {
@@ -74,7 +74,7 @@
     "versions": {
       "type": "splunk.table",
       "title": "Versions and drift",
-      "description": "Drift is the largest move of a measure's mean since the version before, in standard deviations. Click for the training report, which names the measures.",
+      "description": "Drift is the largest move of a measure's mean since the version before, in standard deviations. Moved names those measures. Click for the training report.",
       "dataSources": {"primary": "versions"},
       "options": {"count": 6, "showInternalFields": false},
       "eventHandlers": [
