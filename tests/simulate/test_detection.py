@@ -1,0 +1,51 @@
+"""Small forms of benchmarks/simulated.py. The quick ones use the profile alone, which trains in a second."""
+
+import math
+
+import pytest
+
+from benchmarks.simulated import LEVELS, Trial, caught, feedback_effect, flood_counts, intensities, quiet_rates
+from ueba.simulate.company import Company
+
+DETECTORS = pytest.mark.parametrize(
+    "detectors", [pytest.param(["profile"], id="profile"), pytest.param(None, id="all", marks=pytest.mark.slow)]
+)
+
+
+@DETECTORS
+@pytest.mark.parametrize("level", LEVELS)
+def test_a_quiet_company_keeps_its_budget(level, detectors):
+    # A budget of 10 gives so small a company enough alerts to count.
+    trial = Trial(Company(100, 120, attacks=False, train_days=60), level, budget=10, detectors=detectors)
+    alerts, passing, _ = quiet_rates([trial])
+    assert 5 <= passing <= 20 and 5 <= alerts <= 20
+
+
+@DETECTORS
+def test_company_wide_days_raise_no_flood(detectors):
+    for name, (usual, then) in flood_counts(200, detectors=detectors).items():
+        assert then <= 2 * usual + 3, name
+
+
+@pytest.mark.xfail(reason="attacks on more training days than the budget allows raise the threshold")
+@DETECTORS
+def test_attacks_in_training_hide_few_later_ones(detectors):
+    clean, poisoned = (
+        caught(Trial(Company(200, early_attacks=early), detectors=detectors).alerts()) for early in (False, True)
+    )
+    assert len(clean) >= 7 and len(clean - poisoned) <= 3
+
+
+@DETECTORS
+def test_verdicts_end_repeats_and_hide_no_attack(detectors):
+    trial = Trial(Company(200, overlap=True), detectors=detectors)
+    repeats, repeats_left, before, after = feedback_effect(trial)
+    assert repeats >= 3 and repeats_left <= math.ceil(repeats / 10)
+    assert before <= after and sum(incident.startswith("stolen_account") for incident in after) == 4
+
+
+@pytest.mark.slow
+def test_the_default_needs_half_the_intensity_of_the_published_autoencoder():
+    rate, needed = intensities(Company(200, 365, attacks=False, train_days=292))
+    assert 0.04 <= rate <= 0.06
+    assert needed["default"]["all"] <= needed["published"]["all"] / 2
