@@ -1,5 +1,7 @@
 """One contract over every detector, and what each must see."""
 
+import sys
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -196,3 +198,10 @@ def test_tiny_values_are_explained_in_full():
     engine.train(pa.table({"a": 3e-5 + 1e-6 * x[:, 0], "b": x[:, 1]}), "m", fields=["*"], detectors=["profile"])
     [alert] = alerts(engine, pa.table({"a": [4.5e-5], "b": [0.0]}))
     assert alert["ueba_reason"].startswith("a was 4.5e-05, against") and alert["ueba_counterfactual"].startswith("a=3.")
+
+
+def test_without_ctypes_training_keeps_what_it_can_and_says_what_is_missing(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ctypes", None)
+    engine = new_engine()
+    assert list(engine.train(company_rows("window")[0], "m").info["weights"]) == ["profile", "autoencoder", "identity"]
+    assert sum("cannot load" in str(note) for note in engine.notes) == 3

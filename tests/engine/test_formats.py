@@ -10,6 +10,7 @@ from ueba.engine import Engine
 from ueba.files.reading import read_table
 from ueba.model import FORMAT
 from ueba.notes import Notes
+from ueba.store.archive import import_model
 from ueba.store.locations import open_store
 
 
@@ -25,3 +26,9 @@ def test_a_stored_model_continues_from_its_checkpoint(number, level, tmp_path):
         assert numbers(scored.rows, name) == pytest.approx(numbers(then, name), abs=1e-3)
     assert texts(scored.rows, "ueba_id").equals(texts(then, "ueba_id"))
     assert any("500" in reason for reason in engine.explain(then, level)["ueba_reason"].to_pylist())
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_a_stored_archive_is_imported(number, tmp_path):
+    folder = Path(__file__).parent / "formats" / str(number)
+    assert import_model(open_store(tmp_path), folder / "event.zip").info["level"] == "event"

@@ -12,6 +12,7 @@ from ueba.detectors.grouped import Grouped
 from ueba.frames import pack, unpack
 from ueba.history.observation import Observation
 from ueba.history.observer import Step
+from ueba.learners import require_ctypes
 from ueba.learners.embedding import Embedder
 from ueba.runtime import Graph
 
@@ -28,8 +29,7 @@ class Autoencoder(Grouped):
         x, lists, vectors = lesson.stack(lambda step: self.inputs(step.observation)), lesson.tallies("process"), {}
         if len(lists.row):
             try:
-                import ctypes  # noqa: F401  (without it scipy fails with errors that hide the cause)
-
+                require_ctypes()
                 vectors = fit_doc2vec(lists, **self.settings.get("doc2vec", {}))
                 x = np.hstack([x, Embedder(vectors)(lists, len(x))])
             except ImportError as error:

@@ -7,6 +7,7 @@ import numpy as np
 from ueba.detectors.base import Judgement, Lesson, beyond_training
 from ueba.detectors.grouped import Grouped
 from ueba.history.observation import Observation
+from ueba.learners import require_ctypes
 from ueba.runtime import Graph
 
 _CHECKED_ROWS = 2000
@@ -18,11 +19,10 @@ class Forest(Grouped):
     known_settings = ("inputs", "by", "fewest_rows", "most_graphs", "trees", "samples")
 
     def fit(self, lesson: Lesson) -> dict[str, bytes]:
+        require_ctypes()
         return self.fit_graphs(lesson, lesson.stack(lambda step: self.inputs(step.observation)))
 
     def fit_graph(self, x: np.ndarray) -> tuple[bytes, np.ndarray]:
-        import ctypes  # noqa: F401  (without it scipy fails with errors that hide the cause)
-
         from ueba.learners.forest import fit_forest
 
         sizes = {name: self.settings[name] for name in ("trees", "samples") if name in self.settings}

@@ -8,6 +8,7 @@ from ueba.calibration import ratio_to_score
 from ueba.detectors.base import Detector, Judgement, Lesson, beyond_training
 from ueba.history.observation import Observation
 from ueba.history.observer import Step
+from ueba.learners import require_ctypes
 from ueba.learners.gru import STATE_SIZE
 
 _GRAPH = "step.onnx"
@@ -23,6 +24,7 @@ class Sequences(Detector):
     def fit(self, lesson: Lesson) -> dict[str, bytes]:
         from ueba.learners.gru import fit_sequence
 
+        require_ctypes()
         x = lesson.stack(lambda step: self.inputs(step.observation))
         unit = _SURPRISE_UNIT if self.reads_surprise else None
         return {_GRAPH: fit_sequence(x, lesson.users.lengths, unit=unit, **self.settings.get("network", {}))}

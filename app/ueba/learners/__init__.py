@@ -3,3 +3,8 @@
 Fitting is seeded, and imports its heavy libraries only when called. Scoring needs `ueba.runtime.Graph`, `embedding`
 and `neighbours` alone.
 """
+
+
+def require_ctypes() -> None:
+    """Call before importing scipy, scikit-learn or gensim, which without it fail with errors that hide the cause."""
+    import ctypes  # noqa: F401

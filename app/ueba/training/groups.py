@@ -9,6 +9,7 @@ from ueba.columns import coded, numbers, texts
 from ueba.errors import ModelError
 from ueba.frames import Runs
 from ueba.history.batch import USER
+from ueba.learners import require_ctypes
 from ueba.measures.base import Measurer
 
 _MOST_LEARNED = 24
@@ -25,6 +26,7 @@ def given_groups(table: pa.Table) -> tuple[list[str], np.ndarray]:
 def learned_groups(table: pa.Table, measurer: Measurer) -> tuple[list[str], np.ndarray]:
     """As `given_groups`, by k-means on each user's mean measures and working hours."""
     try:
+        require_ctypes()
         from sklearn.cluster import KMeans
     except ImportError as error:
         raise ModelError(f"Learning groups needs scikit-learn ({error}); install it, or use groups=given.") from None
