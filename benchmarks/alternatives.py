@@ -19,6 +19,7 @@ OFFICE_HOURS = (7, 18)
 AMOUNTS = ("bytes", "attachments", "recipient_count")
 THINGS = ("dest", "recipient_domain", "file_type", "process")
 COMMONEST_COMMANDS = 100
+SMOOTHING = 0.1  # the power of ten that serves naive Bayes best on SEA
 FOREST_DAYS, LOF_DAYS, SVM_DAYS = 30, 20_000, 5000  # the fewest for a forest, and the samples that the others can bear
 
 Method = Callable[[pd.DataFrame, np.ndarray], np.ndarray]
@@ -96,7 +97,9 @@ def command_likelihood(events: pd.DataFrame, history: np.ndarray) -> np.ndarray:
     """Naive Bayes on square-rooted counts: everyone else's commands against the user's own."""
     counts = np.sqrt(_counted(events, "process").fillna(0).sort_index())
     own = counts[history].groupby("user", observed=True).sum()
-    others, own = (np.log(each.div(each.sum(axis=1), axis=0)) for each in (own.sum() - own + 0.01, own + 0.01))
+    others, own = (
+        np.log(each.div(each.sum(axis=1), axis=0)) for each in (own.sum() - own + SMOOTHING, own + SMOOTHING)
+    )
     return (counts.to_numpy() * (others - own).loc[counts.index.get_level_values("user")].to_numpy()).sum(axis=1)
 
 

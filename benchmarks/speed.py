@@ -42,7 +42,7 @@ BASELINES, FIELDS = Path(__file__).parent, " ".join(PUBLISHED_NUMERIC)
 
 
 def figures() -> Figures:
-    company = Company(USERS, TRAIN_DAYS + 160, train_days=TRAIN_DAYS)
+    company = Company(USERS, TRAIN_DAYS + 170, train_days=TRAIN_DAYS)
     rows = feature_rows(company)
     history, later = between(rows, end=company.train_until), between(rows, company.train_until)[:ROWS]
     with tempfile.TemporaryDirectory() as folder:
