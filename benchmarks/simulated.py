@@ -11,6 +11,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import ueba  # noqa: F401  (limits BLAS threads before numpy loads)
+
+# isort: split
 import numpy as np
 import pyarrow as pa
 
