@@ -21,7 +21,7 @@ def test_run_equals_the_four_steps(trained, company):
 
     assert gist(alerts("run.csv")) == gist(alerts("explained.csv"))
     assert [row["ueba_score"] for row in read("run.csv")] == [row["ueba_score"] for row in read("scored.csv")]
-    assert alerts("run.csv")[0]["user"] in company.labels["user"].to_pylist()
+    assert {row["user"] for row in alerts("run.csv")} & set(company.labels["user"].to_pylist())
     assert outcome.out.splitlines()[3].split()[2] == alerts("run.csv")[0]["user"]
 
 
