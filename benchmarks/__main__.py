@@ -42,8 +42,12 @@ def main() -> int:
         # A process for each, so that none inherits another's memory, and a failure costs only its own figures.
         data = ["--data", str(arguments.data)] if arguments.data else []
         return sum(subprocess.call([sys.executable, "-m", "benchmarks", name, *data]) != 0 for name in names)
+    try:
+        module = import_module(f"benchmarks.{names[0]}")
+    except ModuleNotFoundError as error:
+        parser.error(f"{names[0]} needs {error.name}; run `pip install -e '.[benchmark,dev]'`")
     print(f"\n## {names[0]}: {BENCHMARKS[names[0]]}", flush=True)
-    for label, figure in import_module(f"benchmarks.{names[0]}").measure(arguments.data):
+    for label, figure in module.measure(arguments.data):
         print(f"{label}: {figure}")
     return 0
 
