@@ -11,6 +11,7 @@ from ueba.frames import Runs
 MEDIUM, HIGH = 0.70, 0.85
 _FEWEST_ABOVE = 10  # rarer than this many rows, the curve is extended and not read
 COMMONPLACE = 3.0  # one row in twenty
+_GENTLEST = 0.7
 _SLOPE_KNOTS = 5
 _OVERUSE = 4  # one user may hold this many times their share of the tail
 
@@ -46,7 +47,10 @@ def fit_curve(raw: np.ndarray, users: Runs, steepest: float = np.inf, stands_for
         eligible = order[counts_from <= above / len(raw)]
         if len(eligible) >= above and (value := float(raw[eligible[above - 1]])) > values[-1]:
             tied = np.count_nonzero(raw[eligible] >= value)
-            values.append(value)
+            if stands_for is not None and rarities[-1] > COMMONPLACE:
+                # Evidence is in nats, so a tail much longer than that says is made of attacks.
+                value = min(value, values[-1] + np.log(2) / _GENTLEST)
+            values.append(float(value))
             rarities.append(float(np.log(len(raw) / tied)))
         above //= 2
     if stands_for is not None and (reach := float(np.log(max(len(raw) / _FEWEST_ABOVE, 1)))) > rarities[-1] + 1:

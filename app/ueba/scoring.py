@@ -102,6 +102,7 @@ class Run:
             "status": np.select([trained_on, np.full(len(rows), late), own], [TRAINING, LATE, OWN], GROUP),
             "evidence": evidence,
             "families": families,
+            "echo": np.zeros(len(rows), bool) if step.measured.echo is None else step.measured.echo[rows],
             "weight": batch.numbers("priority", 1)[rows] * (1 + (sensitivity - 1) / 4),
             **{COLUMN + name: values for name, values in assessment.columns.items()},
             **{COLUMN + name: values[rows] for name, values in step.measured.columns.items()},

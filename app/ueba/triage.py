@@ -21,6 +21,7 @@ REMEMBERED = 8 * RISK_HALF_LIFE
 BURST_GAP = HOUR
 _BURST_ENTRY_GAP = 600  # a long burst needs only an entry this often
 _REPEAT_POINTS = 0.5
+_SPRAYING = ("spray", "src", "country", "failures", "logon_failed")  # what one failed try from afar sets off
 _FAMILY_BITS = 21
 _FAMILY_MASK = (1 << _FAMILY_BITS) - 1
 
@@ -55,7 +56,7 @@ def no_alerts() -> Frame:
 def triage(rows: Frame, ledger: Frame, level: str) -> tuple[Frame, Frame]:
     """Each row's `alert`, `episode`, `points` and `risk`, and the next ledger.
 
-    `rows` has `user`, `time`, `id`, `score`, `families` and `weight`, and is sorted by user and time.
+    `rows` has `user`, `time`, `id`, `score`, `families`, `echo` and `weight`, and is sorted by user and time.
     """
     size = len(rows["user"])
     result = {"alert": np.zeros(size, bool), "episode": np.zeros(size, np.uint64), "points": np.zeros(size)}
@@ -65,6 +66,8 @@ def triage(rows: Frame, ledger: Frame, level: str) -> tuple[Frame, Frame]:
         entries.setdefault(entry.user, []).append(entry)
 
     passed = np.flatnonzero(rows["score"] >= MEDIUM)
+    of_spraying = np.isin(rows["families"][passed] & _FAMILY_MASK, [pack_families([each]) for each in _SPRAYING])
+    passed = passed[~(rows["echo"][passed] & of_spraying)]
     columns = (rows[name][passed].tolist() for name in ("user", "time", "id", "score", "families", "weight"))
     for row, (user, time, row_id, score, families, weight) in zip(passed, zip(*columns)):
         own = entries.setdefault(user, [])

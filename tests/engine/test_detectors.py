@@ -122,7 +122,7 @@ def test_the_other_side_is_evidence():
     sprayed = [event(40, f"u{p}", hour=9 + p / 100, action="failure", src="203.0.113.5") for p in range(12)]
     borrowed = event(41, "u15", src="10.0.0.16", dest="pc15")
     found = {row["user"]: row for row in alerts(*train_on([*office(42), *sprayed, borrowed], 40, "event"))}
-    assert "(203.0.113.5) that tried 11 other accounts" in found["u11"]["ueba_reason"]
+    assert "(203.0.113.5) that tried 4 other accounts" in found["u4"]["ueba_reason"]
     assert "mostly used by someone else (10.0.0.16, u16's)" in found["u15"]["ueba_reason"]
 
 
@@ -205,3 +205,10 @@ def test_without_ctypes_training_keeps_what_it_can_and_says_what_is_missing(monk
     engine = new_engine()
     assert list(engine.train(company_rows("window")[0], "m").info["weights"]) == ["profile", "autoencoder", "identity"]
     assert sum("cannot load" in str(note) for note in engine.notes) == 3
+
+
+@pytest.mark.parametrize("level", ["window", "event"])
+def test_spraying_alerts_for_a_few_accounts_and_for_the_one_entered(level):
+    sprayed = [event(40, f"u{p}", hour=9 + p / 100, action="failure", src="203.0.113.5") for p in range(16)]
+    found = alerts(*train_on([*office(41), *sprayed, event(40, "u9", hour=9.5, src="203.0.113.5")], 40, level))
+    assert "u9" in [row["user"] for row in found] and 2 <= len(found) <= 4

@@ -20,6 +20,7 @@ HALF_LIFE_DAYS = 180  # of activity, so that a rare visitor is not forgotten
 FIRST_DAYS = 10  # learned without delay, since a newcomer has nothing else
 OWN_FROM_DAYS = 5
 _RAREST = np.float32(3e-7)  # a first time is no stranger for the company being large
+_FEWEST_TO_TRUST = 10  # rows that must reach a count before the company is taken to
 _HEAVIEST_DAY = 50  # rows; a burst counts as no more
 _SPREAD_WEIGHT = 3  # rows that the company's spread counts as
 
@@ -38,6 +39,10 @@ class Baseline:
 def fit_priors(scales: Scales, observed: np.ndarray, users: Runs, group: np.ndarray, groups: int) -> Frame:
     """What to expect of a user with no history, and how many rows of history outweigh it. `group` is per user."""
     present, scaled = scales.scaled(observed)
+    for column in np.flatnonzero(scales.count & present.any(axis=0)):
+        # An attack in the training period must not stretch what is expected of everyone.
+        values = np.sort(np.append(scaled[present[:, column], column], np.ones(_FEWEST_TO_TRUST)))
+        np.minimum(scaled[:, column], values[-_FEWEST_TO_TRUST], out=scaled[:, column])
     times = users.reduce(np.add, present.astype(np.float64))
     means = users.reduce(np.add, scaled.astype(np.float64)) / np.maximum(times, 1)
     squares = users.reduce(np.add, present * (scaled - means[users.of_row]) ** 2)

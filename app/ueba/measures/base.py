@@ -47,6 +47,7 @@ class Measured:
     values: dict[str, np.ndarray] = field(default_factory=dict)
     names: dict[str, Callable[[int], list[str]]] = field(default_factory=dict)
     columns: dict[str, np.ndarray] = field(default_factory=dict)
+    echo: np.ndarray | None = None  # failed tries by an address that other accounts' alerts already tell of
 
 
 class Measurer(ABC):

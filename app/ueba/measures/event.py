@@ -15,7 +15,7 @@ from ueba.history.things import Recall, Sightings
 from ueba.measures.base import Measure, Measured, Measurer
 from ueba.measures.novelty import measure_things, thing_measures
 from ueba.measures.published import PUBLISHED_EVENT_FEATURES, published_features
-from ueba.measures.spray import TRIED, accounts_tried
+from ueba.measures.spray import ECHO, TRIED, accounts_tried
 from ueba.measures.travel import measure_travel
 from ueba.notes import Notes
 from ueba.options import DAY, HOUR
@@ -74,8 +74,8 @@ class EventMeasurer(Measurer):
     def share(self, rows: pa.Table, shared: Frame) -> tuple[pa.Table, Frame]:
         codes, names = coded(texts(rows, "src"))
         address = np.append(hashed(names, "src"), np.uint64(0))[np.where(numbers(rows, "vpn") > 0, -1, codes)]
-        tried, shared = accounts_tried(address, rows[USER].to_numpy(), rows[TIME].to_numpy(), self.census, shared)
-        return with_columns(rows, {TRIED: tried}), shared
+        tried, echo, shared = accounts_tried(address, rows[USER].to_numpy(), rows[TIME].to_numpy(), self.census, shared)
+        return with_columns(rows, {TRIED: tried, ECHO: echo * 1.0}), shared
 
     def sightings(self, batch: Batch) -> Iterator[Sightings]:
         used, direct = ~batch.among("action", "failure", "blocked"), batch.numbers("vpn") == 0
@@ -127,6 +127,7 @@ class EventMeasurer(Measurer):
             new_src_after_reset=values.get("new_src", none) * after_reset,
             after_leaving=batch.after_leaving,
         )
+        measured.echo = failed & (batch.numbers(ECHO) > 0)
         hour = batch.local_hour
         measured.names.update(
             off_hours=lambda row: [f"{int(hour[row]):02}:{int(hour[row] % 1 * 60 + 0.01):02}"],

@@ -5,21 +5,25 @@ from __future__ import annotations
 import numpy as np
 
 from ueba.columns import combined
-from ueba.frames import Frame, Runs, concat, find, take
+from ueba.frames import Frame, Runs, concat, find, lookup, take
 from ueba.measures.census import Census
 from ueba.options import DAY
 
 TRIED = "_accounts_tried"  # the column of prepared rows that holds the result
+ECHO = "_echo"  # and the one that marks a row for which other accounts' alerts speak
 SHARED_FROM = 5  # an address that this many people used in training is an office or a gateway
 _WEEK, _MONDAY = 7 * DAY, 4 * DAY
 _KEPT = 9 * DAY
+_SPEAKING = [0, *(4**power for power in range(1, 12))]
 
 
 def accounts_tried(
     address: np.ndarray, user: np.ndarray, time: np.ndarray, census: Census, remembered: Frame
-) -> tuple[np.ndarray, Frame]:
-    """For each row, how many other accounts its address had tried by then that week; and the attempts to remember.
+) -> tuple[np.ndarray, np.ndarray, Frame]:
+    """For each row, how many other accounts its address had tried by then that week, and whether it is an echo;
+    and the attempts to remember.
 
+    The 1st, 5th, 17th, 65th and so on of the accounts that an address tries speak for the rest, which are echoes.
     `address` is a thing's hash, or 0 if the row has none.
     """
     foreign, owner = census.foreign(address, user)
@@ -32,11 +36,14 @@ def accounts_tried(
     attempts = take(attempts, np.lexsort((attempts["time"], attempts["account"], attempts["place"])))
     attempts = take(attempts, Runs.of(attempts["place"], attempts["account"]).starts)
 
-    places, code = np.unique(attempts["place"], return_inverse=True)
-    ordered, own = np.sort(code + 1j * attempts["time"]), np.searchsorted(places, place)
+    attempts = take(attempts, np.lexsort((attempts["account"], attempts["time"], attempts["place"])))
+    places, pairs = Runs.of(attempts["place"]), combined(attempts["place"], attempts["account"])
+    turn, by_pair = np.zeros(len(user), np.int64), np.argsort(pairs)
+    turn[watched] = lookup(pairs[by_pair], places.rank[by_pair], combined(place, user[watched]))
+    ordered, own = places.of_row + 1j * attempts["time"], np.searchsorted(attempts["place"][places.starts], place)
     tried = np.zeros(len(user))
-    tried[watched] = np.searchsorted(ordered, own + 1j * time[watched], "right") - np.searchsorted(ordered, own - 1e18j)
+    tried[watched] = np.searchsorted(ordered, own + 1j * time[watched], "right") - places.starts[own]
     # The median, as one event dated 2099 must not erase the rest.
     cutoff = np.median(time) - _KEPT if len(time) else -np.inf
     attempts = concat([attempts, take(remembered, ~touched)])
-    return np.maximum(tried - 1, 0), take(attempts, attempts["time"] >= cutoff)
+    return np.maximum(tried - 1, 0), ~np.isin(turn, _SPEAKING), take(attempts, attempts["time"] >= cutoff)

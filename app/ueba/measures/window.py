@@ -15,7 +15,7 @@ from ueba.history.batch import TIME, USER, Batch
 from ueba.history.things import Recall, Sightings
 from ueba.measures.base import UNFAMILIAR, Measure, Measured, Measurer
 from ueba.measures.novelty import measure_things, thing_measures
-from ueba.measures.spray import TRIED, accounts_tried
+from ueba.measures.spray import ECHO, TRIED, accounts_tried
 from ueba.options import DAY, HOUR
 
 # Rows always have columns for these, so they are measured even if training met none.
@@ -27,6 +27,7 @@ _FAMILIES = {"logoff": "logon", "powershell_error": "powershell", "powershell_sc
 # These happen to people, at any hour.
 _NOT_THEIR_DOING = ("email_received", "email_received_blocked", "malware", "firewall")
 _FAILED_FROM = things_column("logon_failed", "src")
+_ENTERED_FROM = things_column("logon", "src")
 _TRIED_FROM = "_tried_from"
 _UNUSED = ("_failed", "_blocked")
 
@@ -77,13 +78,14 @@ class WindowMeasurer(Measurer):
             return rows, shared
         address = np.where(np.array(found.names) == columns.OTHERS, 0, hashed(found.names, "src"))[found.code]
         user, time = (rows[name].to_numpy()[found.row] for name in (USER, TIME))
-        tried, shared = accounts_tried(address, user, time, self.census, shared)
+        tried, echo, shared = accounts_tried(address, user, time, self.census, shared)
         order = np.lexsort((-tried, found.row))
         most = order[Runs.of(found.row).starts]
         counts, codes = np.zeros(len(rows)), np.full(len(rows), -1)
         counts[found.row[most]], codes[found.row[most]] = tried[most], found.code[most]
         names = pa.array(found.names, pa.large_string()).take(pa.array(codes, mask=counts == 0))
-        return with_columns(rows, {TRIED: counts, _TRIED_FROM: names}), shared
+        echoes = np.bincount(found.row[most], echo[most], len(rows))
+        return with_columns(rows, {TRIED: counts, ECHO: echoes * 1.0, _TRIED_FROM: names}), shared
 
     def sightings(self, batch: Batch) -> Iterator[Sightings]:
         for field in columns.THING_FIELDS:
@@ -113,6 +115,9 @@ class WindowMeasurer(Measurer):
             measured.names["external_emails"] = domains.namer(outside)
         measured.values["accounts_tried"] = batch.numbers(TRIED)
         measured.names["accounts_tried"] = lambda row: [batch.text(_TRIED_FROM, row)]
+        measured.echo = batch.numbers(ECHO) > 0
+        for row in np.flatnonzero(measured.echo):  # An account that was entered speaks for itself.
+            measured.echo[row] = f";{batch.text(_TRIED_FROM, row)}=" not in ";" + batch.text(_ENTERED_FROM, row)
         self._measure_hours(measured, batch)
         self._measure_unfamiliar(measured, batch, kinds)
         if any(measure.name == columns.WORKSTATION for measure in self.measures):
