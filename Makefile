@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-slow lint benchmark package
+.PHONY: demo test test-slow lint package
 
 demo: $(VENV)/.ready
 	$(BIN)/ueba demo

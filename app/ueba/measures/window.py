@@ -116,7 +116,7 @@ class WindowMeasurer(Measurer):
         measured.values["accounts_tried"] = batch.numbers(TRIED)
         measured.names["accounts_tried"] = lambda row: [batch.text(_TRIED_FROM, row)]
         measured.echo = batch.numbers(ECHO) > 0
-        for row in np.flatnonzero(measured.echo):  # An account that was entered speaks for itself.
+        for row in np.flatnonzero(measured.echo).tolist():  # An account that was entered speaks for itself.
             measured.echo[row] = f";{batch.text(_TRIED_FROM, row)}=" not in ";" + batch.text(_ENTERED_FROM, row)
         self._measure_hours(measured, batch)
         self._measure_unfamiliar(measured, batch, kinds)
