@@ -3,7 +3,19 @@ import time
 
 import pytest
 
-from tests.graylog.company import LEVELS, LIVE, between, events_of, expected, feature_rows, flags, once, publish, start
+from tests.graylog.company import (
+    LEVELS,
+    LIVE,
+    assert_each_attack_once,
+    between,
+    events_of,
+    expected,
+    feature_rows,
+    flags,
+    once,
+    publish,
+    start,
+)
 from tests.graylog.inputs import GelfInput
 from tests.graylog.opensearch import wait_for
 from tests.notify.doubles import PagerDutyDouble
@@ -57,7 +69,8 @@ def survives(graylog, monkeypatch, kills, page_size):
     assert killed > kills // 2
     assert findings(disturbed) == findings(undisturbed) != set()
     assert len(disturbed.messages) == count
-    assert pager.incidents == {each["_ueba_id"] for each in undisturbed.messages if each["_ueba_severity"] == "high"}
+    high = [each for each in undisturbed.messages if each["_ueba_severity"] == "high"]
+    assert_each_attack_once(pager.incidents, high)
 
 
 def test_a_few_kills_lose_nothing(graylog, monkeypatch):

@@ -1,4 +1,5 @@
 import csv
+import re
 import time
 
 import pyarrow.compute as pc
@@ -12,6 +13,7 @@ from tests.graylog.company import (
     PAST,
     UNTIL,
     alerts,
+    assert_each_attack_once,
     between,
     expected,
     feature_rows,
@@ -24,7 +26,7 @@ from tests.graylog.company import (
 from tests.graylog.double import FORBIDDEN_STREAM
 from tests.graylog.inputs import GelfInput
 from tests.graylog.opensearch import wait_for
-from tests.notify.doubles import PagerDutyDouble, SlackDouble
+from tests.notify.doubles import PagerDutyDouble, SlackDouble, WebhookDouble
 from tests.splunk.company import as_rows
 from tests.splunk.double.process import run_command
 from tests.store.servers import free_port
@@ -194,10 +196,35 @@ def test_people_are_told_once_even_while_a_service_or_the_input_is_down(graylog,
     high = [message for message in gelf_input.messages if message["_ueba_severity"] == "high"]
     assert len(pager.received) == paged == len(high) > 0
     assert {each["links"][0]["href"] for each in pager.received} == {each["_ueba_link"] for each in high}
-    assert len(slack.received) == len(gelf_input.messages)
+    posted = [re.search(r"/findings/(\w+)", str(message))[1] for message in slack.received]
+    assert_each_attack_once(posted, gelf_input.messages)
     errors = capsys.readouterr().err
     assert "Delivery to Slack failed" in errors
     assert not any(secret in errors for secret in secrets.values())
+
+
+def test_two_services_that_see_one_attack_page_once(graylog, gelf_input, monkeypatch):
+    for level in LEVELS:
+        publish(level, model=level)
+    graylog.add(QUIET_DAY)
+    graylog.add(failures(900, UNTIL + 10 * HOUR))
+    with PagerDutyDouble() as pager:
+        monkeypatch.setenv("UEBA_PAGERDUTY_KEY", pager.routing_key)
+        monkeypatch.setenv("UEBA_PAGERDUTY_URL", pager.url)
+        assert [once(graylog, gelf_input, "--model", level) for level in LEVELS] == [0, 0]
+    high = {message["_ueba_model"] for message in about(gelf_input) if message["_ueba_severity"] == "high"}
+    assert high == {"window:1", "event:1"}
+    assert [page["payload"]["source"] for page in pager.received].count(USER) == 1
+
+
+def test_a_webhook_is_verified_with_the_sites_own_authority(graylog, gelf_input, certificate, monkeypatch):
+    publish("window")
+    graylog.add(failures(900, UNTIL + 10 * HOUR))
+    monkeypatch.setenv("no_proxy", "*")
+    with WebhookDouble(certificate.context) as hook:
+        monkeypatch.setenv("UEBA_WEBHOOK_URL", hook.url)
+        assert once(graylog, gelf_input, "--ca-file", certificate.file) == 0
+    assert [(message["user"], message["span"]) for message in hook.received] == [(USER, DAY)]
 
 
 def test_a_second_writer_is_noticed(graylog, capsys):

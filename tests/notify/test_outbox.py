@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.notify.doubles import ROUTING_KEY, PagerDutyDouble, SlackDouble, WebhookDouble
-from ueba.notify import Delivery, Finding, Outbox, PagerDuty, Slack, Webhook, outbox
-from ueba.options import DAY
+from ueba.notify import Delivery, Finding, Outbox, PagerDuty, Slack, Webhook, attacks, outbox
+from ueba.options import DAY, HOUR
 from ueba.store.locations import open_store
 
 
@@ -23,6 +23,7 @@ class Clock:
 @pytest.fixture(autouse=True)
 def clock(monkeypatch):
     monkeypatch.setattr(outbox, "time", Clock())
+    monkeypatch.setattr(attacks, "time", outbox.time)
     return outbox.time
 
 
@@ -37,8 +38,17 @@ def hook():
         yield double
 
 
-def finding(id, score=0.9):
-    return Finding.from_row({"ueba_id": id, "user": "ann", "_time": 0.0, "ueba_score": score})
+def finding(id, score=0.9, **fields):
+    """About a user of its own, unless one is named."""
+    return Finding.from_row({"ueba_id": id, "user": id, "_time": 0.0, "ueba_score": score, **fields})
+
+
+def event(id, hour, score=0.9):
+    return finding(id, score, user="ann", _time=hour * HOUR)
+
+
+def window(id, day, score=0.9):
+    return finding(id, score, user="ann", _time=day * DAY, span=DAY)
 
 
 def filled(records, notifier, *ids, **settings):
@@ -54,6 +64,49 @@ def test_each_service_hears_once_from_its_own_threshold(records):
             box.submit([finding("growing", score)] * 2)
             box.deliver()
             assert (len(slack.received), len(pager.received)) == (score >= 0.70, score >= 0.85)
+
+
+def test_an_attack_that_grows_reaches_slack_at_first_and_pagerduty_then(records):
+    with SlackDouble() as slack, PagerDutyDouble() as pager:
+        for alert in (event("medium", 23.7, 0.75), window("day", 0, 0.83), event("high", 24.1), window("next", 1)):
+            box = Outbox(records, [Slack(slack.url), PagerDuty(ROUTING_KEY, pager.url)])
+            box.submit([alert])
+            box.deliver()
+    (message,) = slack.received
+    assert "0.75" in str(message)
+    assert [page["dedup_key"] for page in pager.received] == ["high"]
+
+
+@pytest.mark.parametrize(
+    ("alerts", "passed_on"),
+    [
+        ([event("a", 20), event("b", 32), event("c", 8)], "a"),
+        ([event("a", 20), event("b", 32.1), event("c", 7.9)], "abc"),
+        ([window("a", 1), event("b", 12), event("c", 60), event("d", 60.1)], "ad"),
+        ([window(id, day) for day, id in enumerate("abcde")], "ace"),
+        ([event("a", 0), finding("b")], "ab"),
+    ],
+    ids=["near", "apart", "around a window", "an attack that goes on", "another user"],
+)
+def test_only_a_users_alerts_within_twelve_hours_are_one_attack(records, hook, alerts, passed_on):
+    box = Outbox(records, [Webhook(hook.url)])
+    for alert in alerts:
+        box.submit([alert])
+        box.deliver()
+    assert [message["id"] for message in hook.received] == list(passed_on)
+
+
+def test_the_worst_of_alerts_that_come_together_speaks_for_them(records, hook):
+    box = Outbox(records, [Webhook(hook.url)])
+    box.submit([event("bad", 1, 0.86), event("worst", 2, 0.99)])
+    box.deliver()
+    assert [message["id"] for message in hook.received] == ["worst"]
+
+
+def test_a_new_secret_repeats_nothing(records, hook):
+    for token in ("old", "new"):
+        filled(records, Webhook(hook.url, token), "a").deliver()
+    assert len(hook.received) == 1
 
 
 def test_an_outage_loses_nothing_and_is_not_hammered(records, hook, clock):

@@ -1,8 +1,9 @@
 """The shipped searches, as written, from set-up to the pager."""
 
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import ExitStack
+from datetime import datetime, timezone
 
 import pytest
 
@@ -47,10 +48,13 @@ class Site:
             shutil.copytree(APP_ROOT / part, folder / part)
         self.splunkd.root = folder
 
-    def told(self, user):
-        """How many Slack messages, pages and risk events name the user."""
-        heard = (self.slack.received, self.pager.received, self.scheduler.risk)
-        return tuple(sum(user in str(message) for message in messages) for messages in heard)
+    def told(self, user, days=None):
+        """How many Slack messages, pages and risk events name the user, and one of the `days` if they are given."""
+        risks = [{**row, "_time": iso_day(row["_time"])} for row in self.scheduler.risk]
+        return tuple(
+            sum(user in text and any(day in text for day in days or [""]) for text in map(str, messages))
+            for messages in (self.slack.received, self.pager.received, risks)
+        )
 
     def scored(self, user, day):
         (row,) = self.splunkd.search(f'`ueba_scores(live)` | search user="{user}" ueba_level=window _time={day:.0f}')
@@ -61,6 +65,10 @@ class Site:
             row["check"]: row["detail"]
             for row in self.splunkd.search('| uebahealth | where status!="ok"', latest="now")
         }
+
+
+def iso_day(seconds):
+    return datetime.fromtimestamp(float(seconds), timezone.utc).date().isoformat()
 
 
 @pytest.fixture
@@ -109,6 +117,26 @@ def test_late_events_a_skipped_run_a_fault_and_a_repeat_lose_nothing_and_alert_o
     assert site.unhealthy() == {}
 
 
+def test_an_attack_that_grows_across_midnight_reaches_each_service_once(stack):
+    company = Company(people=20, days=32, train_days=30, attacks=False)
+    user, midnight = company.people["user"][0].as_py(), company.train_until + DAY
+    events = [event for event in as_rows(company.events()) if event["activity"] in ("logon", "logoff")]
+    events = [event for event in events if event["action"] == "success" or event["user"] != user]
+    events += failed_logons(user, midnight - 2 * HOUR, midnight - 2 * HOUR)[:4]
+    events += failed_logons(user, midnight + MINUTE, midnight + 2 * MINUTE)
+    site = Site(stack, company, events, training="detectors=profile")
+
+    site.run(EVENTS, WINDOWS, NOTIFY, at=midnight - HOUR)
+    assert site.told(user)[:2] == (1, 0)
+    site.run(EVENTS, WINDOWS, NOTIFY, at=midnight + HOUR)
+    alerts = site.splunkd.search(f'`ueba_alerts(live)` | search user="{user}"')
+    assert {(iso_day(row["_time"]), row["ueba_severity"]) for row in alerts} == {
+        (iso_day(midnight - 1), "medium"),
+        (iso_day(midnight), "high"),
+    }
+    assert site.told(user)[:2] == (1, 1)
+
+
 @pytest.mark.slow
 def test_three_weeks(stack, tmp_path):
     attacks = [
@@ -126,14 +154,14 @@ def test_three_weeks(stack, tmp_path):
     arriving = [
         {**event, "_indextime": float(event["_time"]) + delays[place % 20]} for place, event in enumerate(events)
     ]
-    site, start = Site(stack, company, arriving), company.train_until
+    # At the default budget, the faintest of these attacks scores about 0.70.
+    site, start = Site(stack, company, arriving, training="budget=2"), company.train_until
 
     def skips(name, time):
         """Most runs of the frequent searches, which keeps this test to minutes, and every run for two days."""
-        is_kept = name not in (WINDOWS, EVENTS, NOTIFY, RISK) or (time % (8 * HOUR) - 5 * HOUR) // MINUTE in range(
-            5, 10
-        )
-        return not is_kept or start + 8 * DAY < time < start + 10 * DAY
+        minute = time % (8 * HOUR) // MINUTE
+        is_thinned = name in (WINDOWS, EVENTS, NOTIFY, RISK) and not 305 <= minute < 310
+        return is_thinned or start + 8 * DAY < time < start + 10 * DAY
 
     site.slack.fail_next(503, times=3)
     site.scheduler.run_until(start + 12 * DAY, skips)
@@ -153,13 +181,13 @@ def test_three_weeks(stack, tmp_path):
         for row in stored
         if row["sent_emails"] != "0"
     } == {key: count for key, count in sent.items() if key[1] >= start // DAY}
-    attackers = set(company.labels["user"].to_pylist())
-    alerts = site.splunkd.search("`ueba_alert_revisions(live)`")
-    heard = {user: {row["ueba_severity"] for row in alerts if row["user"] == user} for user in attackers}
-    assert sum(map(bool, heard.values())) >= len(attacks) - 1, heard
-    for user, severities in heard.items():
-        slack, pages, risks = site.told(user)
-        assert pages == ("high" in severities)
-        # Slack hears of an attack a second time only if it goes from medium to high.
-        assert bool(severities) <= slack == risks <= len(severities)
-    print({user: site.told(user) for user in attackers}, len(site.slack.received), len(site.pager.received))
+
+    attack_days = defaultdict(set)
+    for label in company.labels.to_pylist():
+        attack_days[label["user"]].add(str(label["day"]))
+    assert len(attack_days) == len(attacks)
+    high = site.splunkd.search("`ueba_alert_revisions(live)` ueba_severity=high")
+    paged = {row["user"] for row in high if iso_day(row["_time"]) in attack_days.get(row["user"], ())}
+    assert len(paged) >= 3
+    told = {user: site.told(user, days) for user, days in attack_days.items()}
+    assert told == {user: (1, int(user in paged), 1) for user in attack_days}

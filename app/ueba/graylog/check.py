@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ueba.errors import InputError, ServiceError, UebaError
 from ueba.events.inspection import Inspection
 from ueba.graylog.fields import Fields
-from ueba.graylog.findings import configured_gelf, notifiers_from_environment
+from ueba.graylog.findings import configured_gelf, configured_notifiers
 from ueba.graylog.gelf import encode
 from ueba.graylog.messages import HOUR_MS, OWN_MARK, Messages
 from ueba.graylog.setup import supported_version
@@ -100,7 +100,7 @@ class Checks:
         return "A test message was sent, and found by a search."
 
     def _notifiers(self) -> str:
-        names = ", ".join(notifier.name for notifier in notifiers_from_environment())
+        names = ", ".join(notifier.name for notifier in configured_notifiers(self._settings))
         return f"Set, and not tried: {names}." if names else "None is set, so findings go only to Graylog."
 
     def _model(self) -> str:

@@ -30,22 +30,23 @@ def configured_gelf(settings: SimpleNamespace) -> Gelf:
     return Gelf(settings.gelf, settings.ca_file, secret("UEBA_GELF_AUTHORIZATION"))
 
 
-def notifiers_from_environment() -> list[Notifier]:
+def configured_notifiers(settings: SimpleNamespace) -> list[Notifier]:
     notifiers: list[Notifier] = []
     if url := secret("UEBA_SLACK_URL"):
-        notifiers.append(Slack(url))
+        notifiers.append(Slack(url, ca_file=settings.ca_file))
     if key := secret("UEBA_PAGERDUTY_KEY"):
-        notifiers.append(PagerDuty(key, secret("UEBA_PAGERDUTY_URL")))
+        notifiers.append(PagerDuty(key, secret("UEBA_PAGERDUTY_URL"), ca_file=settings.ca_file))
     if url := secret("UEBA_WEBHOOK_URL"):
-        notifiers.append(Webhook(url, secret("UEBA_WEBHOOK_TOKEN")))
+        notifiers.append(Webhook(url, secret("UEBA_WEBHOOK_TOKEN"), ca_file=settings.ca_file))
     return notifiers
 
 
 class Dispatcher:
     def __init__(self, settings: SimpleNamespace, store: Store) -> None:
         # A model's outbox has one deliverer, so a restart need not wait for the lease of the process before it.
-        records = store.records("outbox").part(f"graylog-{settings.model}")
-        self.outbox = Outbox(records, notifiers_from_environment(), lease_seconds=0)
+        shared = store.records("outbox")
+        own = shared.part(f"graylog-{settings.model}")
+        self.outbox = Outbox(own, configured_notifiers(settings), lease_seconds=0, shared=shared)
         self._kept, self._gelf, self._page_url = kept_findings(store), configured_gelf(settings), settings.page_url
         self._tidied = time.time() - DAY
 

@@ -26,6 +26,7 @@ class Finding:
     episode: str
     model: str
     link: str
+    span: float = 0  # A window's length in seconds, and 0 for an event.
 
     @classmethod
     def from_row(cls, row: Mapping[str, Any], link: str | None = None) -> Finding:
@@ -43,7 +44,12 @@ class Finding:
             episode=_text(row, "ueba_episode"),
             model=_text(row, "ueba_model"),
             link=link or "",
+            span=_number(row, "span", _LAST_SECOND) if _text(row, "span") else 0,
         )
+
+    @property
+    def end(self) -> float:
+        return self.time + self.span
 
     @property
     def iso_time(self) -> str:

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 
 from ueba.errors import OptionError, ServiceError
+from ueba.notify.attacks import KnownAttacks
 from ueba.notify.finding import Finding
 from ueba.notify.notifier import Notifier, RejectedError, UnavailableError
 from ueba.options import DAY
@@ -42,27 +43,32 @@ class Outbox:
     """Delivers at least once: a process killed between a service's answer and our note of it repeats one message.
 
     Processes may share the records. Each leases the message that it is sending, and others take it over after
-    `lease_seconds`. A process that is known to be the only one passes 0.
+    `lease_seconds`. A process that is known to be the only one passes 0. Outboxes that are given the same `shared`
+    records pass on an attack once between them.
     """
 
-    def __init__(self, records: Records, notifiers: Sequence[Notifier], lease_seconds: float = 120) -> None:
+    def __init__(
+        self, records: Records, notifiers: Sequence[Notifier], lease_seconds: float = 120, shared: Records | None = None
+    ) -> None:
         self._destinations = {notifier.name: _Destination(notifier) for notifier in notifiers}
         if len(self._destinations) < len(notifiers):
             raise OptionError("Two notifiers have the same name; give each a name of its own.")
-        self._waiting, self._sent, self._leases, self._upkeep = map(
-            records.part, ("waiting", "sent", "leases", "upkeep")
-        )
+        self._waiting, self._sent = records.part("waiting"), records.part("sent")
+        self._leases, self._upkeep = records.part("leases"), records.part("upkeep")
+        self._attacks = (shared or records).part("attacks")
         self._lease_seconds = lease_seconds
 
-    def submit(self, findings: Iterable[Finding]) -> int:
-        """Stores a message for each notifier whose threshold a finding meets. Returns how many were new."""
-        added = 0
-        for finding, (name, destination) in itertools.product(findings, self._destinations.items()):
-            key = f"{name} {finding.id}"
-            if finding.score >= destination.notifier.min_score and not self._sent.get(key):
+    def submit(self, findings: Iterable[Finding]) -> None:
+        """Stores a message for each notifier whose threshold a finding meets, unless it knows of that attack."""
+        known = KnownAttacks(self._attacks)
+        for finding in sorted(findings, key=lambda each: -each.score):  # The worst speaks for its attack.
+            for name, destination in self._destinations.items():
+                notifier = destination.notifier
+                if finding.score < notifier.min_score or known.include(notifier, finding):
+                    continue
                 message = {"notifier": name, "finding": asdict(finding), "submitted": time.time(), "attempts": 0}
-                added += self._waiting.insert(key, message)
-        return added
+                self._waiting.insert(f"{name} {finding.id}", message)
+                known.add(notifier, finding)  # Last, so that a kill can repeat an attack and never lose one.
 
     def waiting(self) -> list[Record]:
         """Undelivered messages of any notifier: notifier, finding, submitted, attempts and, once tried, problem."""
@@ -82,7 +88,8 @@ class Outbox:
             time.sleep(wait)
             key = destination.queue.pop(0)
             with self._lease(key) as held:
-                sent += held and self._send(destination, key)
+                if held and self._send(destination, key):
+                    sent += 1
         left = [message for message in self.waiting() if message["notifier"] in self._destinations]
         problems = sorted({message["problem"] for message in left if "problem" in message})
         if dropped:
@@ -150,8 +157,8 @@ class Outbox:
         today = math.floor(time.time() / DAY)
         if self._upkeep.get("tidied") == {"day": today}:
             return 0
-        _delete_old(self._sent, "time")
-        _delete_old(self._leases, "time")
+        for records in (self._sent, self._leases, self._attacks):
+            _delete_old(records, "time")
         dropped = _delete_old(self._waiting, "submitted")
         self._upkeep.put("tidied", {"day": today})
         return dropped
