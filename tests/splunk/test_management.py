@@ -94,6 +94,12 @@ def test_a_verdict_records_its_caller_and_a_reload_writes_nothing(splunkd, alert
     assert splunkd.search("| uebafeedback action=list") == []
 
 
+@pytest.mark.parametrize("rows", ["`ueba_alerts(live)`", "`ueba_alerts(live)` | search user=nobody"])
+def test_a_verdict_on_an_alert_that_the_search_did_not_find_fails(splunkd, rows):
+    with pytest.raises(SearchFailedError, match=r"No row has the ueba_id 'u0'.*time range"):
+        splunkd.search(f"{rows} | uebafeedback id=u0 verdict=true_positive", user="ana")
+
+
 def test_a_verdict_on_the_demo_leaves_real_models_alone(splunkd, alert_id):
     splunkd.search(f"`ueba_alerts(demo)` | uebafeedback id={alert_id} verdict=fp_known_exception", user="ana")
     quiet = [
@@ -141,8 +147,8 @@ def test_the_site_s_people_shape_features_and_a_bad_table_replaces_nothing(splun
     features = '| makeresults | eval user="CORP\\\\A.Lee", activity="logon" | uebafeatures | table user group'
     people = '| makeresults | eval user="ana", aliases="a.lee", group="sales" | table user aliases group'
     splunkd.search(f"{people} | uebasite table=people domains=CORP", user="max")
-    for bad in ('| makeresults | eval colour="red" | table colour', "index=main"):
-        with pytest.raises(SearchFailedError):
+    for bad, cause in (('| makeresults | eval colour="red" | table colour', "no .*user"), ("index=main", "no rows")):
+        with pytest.raises(SearchFailedError, match=cause):
             splunkd.search(f"{bad} | uebasite table=people")
     assert splunkd.search(features, user="ana") == [{"user": "ana", "group": "sales"}]
     splunkd.search("| uebasite clear=people")
@@ -159,6 +165,7 @@ def test_domains_are_learned_once(splunkd):
     [
         ('sources="index=main | delete"', "no pipe"),
         ('sources="(a=b"', "no pipe"),
+        (r'sources="a=\"b"', "no pipe"),
         ("index=absent action=start", "No indexer has"),
         ("action=start", "no events; say where"),
     ],
@@ -167,6 +174,14 @@ def test_set_up_that_cannot_work_schedules_nothing(splunkd, options, cause):
     with pytest.raises(SearchFailedError, match=cause):
         splunkd.search(f"| uebasetup {options}", latest="now")
     assert "savedsearches" not in splunkd.local
+
+
+def test_splunkd_s_own_cause_of_a_refusal_is_passed_on(splunkd, monkeypatch):
+    monkeypatch.setattr(splunkd, "is_busy", True)
+    with pytest.raises(
+        SearchFailedError, match=r"503 .*\(The maximum number of concurrent searches has been reached\)"
+    ):
+        splunkd.search("| uebasetup action=demo", latest="now")
 
 
 def test_hostile_names_stay_text_in_the_index_and_in_drill_downs(splunkd):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from functools import partial
 from typing import TYPE_CHECKING, Any, Callable
 
 from ueba.errors import InputError, OptionError
@@ -52,28 +53,37 @@ class Verdicts(Buffered):
         wanted, verdict = self.given("id"), self.given("verdict")
         named = rows.filter(pc.equal(rows["ueba_id"], wanted)) if "ueba_id" in rows.column_names else rows[:0]
         if not len(named):
-            raise InputError(f"No row has the ueba_id {wanted!r}; start the search with `ueba_alerts(live)`.")
+            raise self._no_such_alert()
         (row,) = named[:1].to_pylist()
         feedback = self.search.feedback(row.get("ueba_model") or "")
-        arguments = (row, verdict, self.search.caller, self.options["notes"], self.options["days"])
-        return self._write("The verdict is recorded.", feedback.give, *arguments)
+        give = partial(feedback.give, row, verdict, notes=self.options["notes"], days=self.options["days"])
+        return self._write_once(give, "The verdict is recorded.")
+
+    def process_nothing(self) -> None:
+        raise self._no_such_alert()
 
     def generate(self) -> pa.Table:
         action, feedback = self.options["action"], self.search.feedback(self.options["data"])
         if action == "undo":
-            return self._write("Undone.", feedback.undo, self.given("id"), self.search.caller)
+            return self._write_once(partial(feedback.undo, self.given("id")), "Undone.")
         if action == "declare":
             incident = (self.given("name"), self.given("responders"), self._time("start"), self._time("end"))
-            arguments = (*incident, self.search.caller, self.options["notes"])
-            return self._write("The incident is declared.", feedback.declare_incident, *arguments)
+            declare = partial(feedback.declare_incident, *incident, notes=self.options["notes"])
+            return self._write_once(declare, "The incident is declared.")
         return table_of(feedback.verdicts() if action == "list" else feedback.incidents())
 
-    def _write(self, message: str, write: Callable[..., dict[str, Any]], *arguments: Any) -> pa.Table:
+    def _no_such_alert(self) -> InputError:
+        return InputError(
+            f"No row has the ueba_id {self.given('id')!r}; "
+            "start the search with `ueba_alerts(live)`, over a time range that holds the alert."
+        )
+
+    def _write_once(self, write: Callable[..., dict[str, Any]], message: str) -> pa.Table:
         """A dashboard runs its searches again at every reload."""
         requests, key = self.search.store.records("requests"), self.options["once"]
         if key and requests.get(key):
             return table_of([{"message": "This was done before, so nothing was written."}])
-        record = write(*arguments)
+        record = write(who=self.search.caller)
         if key:
             requests.put(key, {"who": self.search.caller, "when": time.time()})
         return table_of([{"message": message, **record}])

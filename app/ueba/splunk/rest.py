@@ -6,7 +6,7 @@ import json
 import time
 from http.client import HTTPException
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from splunklib.binding import HTTPError, UrlEncoded, handler
 from splunklib.client import Service
@@ -16,6 +16,12 @@ from ueba.splunk import APP
 
 TIMEOUT_SECONDS = 300
 POLL_SECONDS = 1
+
+_REMEDIES = {
+    401: "sign in again, or renew the token",
+    403: "ask a Splunk admin to do this",
+    404: "install the app again",
+}
 
 
 class Rest:
@@ -57,24 +63,34 @@ class Rest:
     def run_saved(self, name: str) -> None:
         """Runs a saved search without its actions, and waits for it."""
         sid = self.post("saved", "searches", name, "dispatch")["sid"]
-        while not (job := self.content("search", "jobs", sid))["isDone"]:
+        while not (job := self._job(sid)).get("isDone"):
             time.sleep(POLL_SECONDS)
         _raise_for(job["messages"], f"The search {name}")
 
+    def _job(self, sid: str) -> dict[str, Any]:
+        """Empty while splunkd answers 204, as it does until it has parsed the search."""
+        reply = self.get("search", "jobs", sid)
+        return reply["entry"][0]["content"] if reply else {}
+
     def _call(self, method: Any, path: tuple[str, ...], values: dict[str, Any]) -> dict[str, Any]:
-        encoded = UrlEncoded(
-            "/".join(UrlEncoded(segment, encode_slash=True).replace("+", "%20") for segment in path), skip_encode=True
-        )
+        encoded = UrlEncoded("/".join(quote(segment, safe="") for segment in path), skip_encode=True)
         try:
             return json.loads(method(encoded, output_mode="json", **values).body.read() or "{}")
         except HTTPError as error:
-            refused = error.status in (401, 403)
-            remedy = "ask a Splunk admin to do this" if refused else "check the app's installation"
+            remedy = _REMEDIES.get(error.status, "mend that, and run the search again")
             raise ServiceError(
-                f"splunkd answered {error.status} {error.reason} for {'/'.join(path)}; {remedy}."
+                f"splunkd answered {error.status} for {'/'.join(path)} ({_cause(error)}); {remedy}."
             ) from None
         except (OSError, HTTPException) as error:
             raise ServiceError(f"splunkd did not answer ({error}); run the search again when it is up.") from None
+
+
+def _cause(error: HTTPError) -> str:
+    """splunkd's own words, since a status alone does not tell a mistake in a macro from a full search queue."""
+    try:
+        return " ".join(json.loads(error.body)["messages"][0]["text"].split()).rstrip(".")[:300]
+    except (ValueError, LookupError, TypeError):
+        return error.reason
 
 
 def _raise_for(messages: list[dict[str, str]], what: str) -> None:

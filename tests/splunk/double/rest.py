@@ -10,8 +10,11 @@ NAMESPACE = "/servicesNS/nobody/ueba/"
 KV_PATH = "storage/collections/data/"
 
 
-class ForbiddenError(Exception):
-    pass
+class StatusError(Exception):
+    """Answers with another status than 200."""
+
+    def __init__(self, status, text=None):
+        self.reply = status, json.dumps({"messages": [{"type": "FATAL", "text": text}]}).encode() if text else b""
 
 
 def respond(splunkd, user, method, target, body):
@@ -26,14 +29,14 @@ def respond(splunkd, user, method, target, body):
         for (verb, pattern), endpoint in ENDPOINTS.items():
             if verb == method and (match := re.fullmatch(pattern, path)) and form.pop("output_mode") == "json":
                 return 200, json.dumps(endpoint(splunkd, user, form, *map(unquote, match.groups()))).encode()
-    except ForbiddenError:
-        return 403, b""
+    except StatusError as error:
+        return error.reply
     return 404, b""
 
 
 def _check(is_allowed):
     if not is_allowed:
-        raise ForbiddenError
+        raise StatusError(403)
 
 
 def _entries(contents):
@@ -89,12 +92,17 @@ def _outcome(run):
 
 
 def dispatch(splunkd, user, _form, name):
+    if splunkd.is_busy:
+        raise StatusError(503, "The maximum number of concurrent searches has been reached.")
     outcome, sid = _outcome(lambda: splunkd.run_saved(name, user)), splunkd.new_sid()
-    splunkd.jobs[sid] = {"isDone": True, "messages": outcome["messages"]}
+    splunkd.jobs[sid] = {"isDone": True, "messages": outcome["messages"], "unparsed": len(splunkd.jobs) == 1}
     return {"sid": sid}
 
 
 def job(splunkd, _user, _form, sid):
+    """One job of each server is slow to be parsed, and has no entry when it is first asked for."""
+    if splunkd.jobs[sid].pop("unparsed", False):
+        raise StatusError(204)
     return _entries({sid: splunkd.jobs[sid]})
 
 

@@ -41,6 +41,7 @@ class Splunkd(LoopbackServer):
         self.kv = KVDouble(shipped("collections", root))
         self.local, self.secrets, self.jobs = {}, {}, {}
         self.places = {}  # what iplocation adds, by address
+        self.is_busy = False  # refuses to dispatch a saved search
         self.messages = []  # of the last search
         self._serial = itertools.count(1)
 
