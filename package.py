@@ -97,7 +97,7 @@ def build(python: str, platform: str, out: Path, *, wheels: bool = True) -> Path
 
 
 def install_libraries(lib: Path, python: str, platform: str) -> None:
-    versions = {name: versions[PYTHONS.index(python)] for name, versions in LIBRARIES.items()}
+    versions = {name: by_python[PYTHONS.index(python)] for name, by_python in LIBRARIES.items()}
     pins = [f"{name}=={version}" for name, version in versions.items() if version]
     target = [
         "--only-binary=:all:",
@@ -137,8 +137,12 @@ def notice(library: Distribution) -> str:
 def prune(lib: Path) -> None:
     unused = re.compile("|".join(map(fnmatch.translate, (*UNUSED, "*/__pycache__"))))
     for path in sorted(lib.rglob("*"), reverse=True):
-        if unused.match(path.relative_to(lib).as_posix()):
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        if not unused.match(path.relative_to(lib).as_posix()):
+            continue
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
 
 
 def copy_sources(app: Path) -> None:

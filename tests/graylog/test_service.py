@@ -82,7 +82,7 @@ def test_runs_continue_and_never_read_their_own_findings(graylog, level, capsys)
         capsys.readouterr()
         assert once(graylog, gelf_input, "--since", "2026-02-09") == 0
         assert received(gelf_input) == expected(LIVE, level)
-        assert '"messages": 0' in capsys.readouterr().err
+        assert re.findall(r'"messages": (\d+)', capsys.readouterr().err) == ["0"]
 
 
 @pytest.mark.parametrize("level", LEVELS)

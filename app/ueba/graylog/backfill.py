@@ -27,7 +27,8 @@ def train(settings: SimpleNamespace, store: Store, notes: Notes) -> Bundle:
     choices = _choices(settings, store)
     features = {option.name: choices[option.name] for option in FEATURES}
     until = time.time() // DAY * DAY if settings.until is None else settings.until
-    until -= until % features["span"] if features["level"] == "window" else 0
+    if features["level"] == "window":
+        until -= until % features["span"]  # part of a window would look like a quiet one
     start, end = round(max(until - settings.days * DAY, 0) * 1000), round(until * 1000)
 
     source = Source(settings, store)
@@ -56,7 +57,7 @@ def _choices(settings: SimpleNamespace, store: Store) -> dict[str, Any]:
     with suppress(ModelError):
         current = store.open(settings.model)
         report, last = current.info["report"], store.records("settings").get(f"{CHOICES} {settings.model}")
-        if report["level"] == (settings.level or report["level"]) != "table":
+        if report["level"] != "table" and settings.level in (None, report["level"]):
             choices.update({name: report[name] for name in ("level", "span", "budget") if report[name]})
             choices.update(last["choices"] if last and last["model"] == current.id else {})
     given = {name: getattr(settings, name, None) for name in choices}

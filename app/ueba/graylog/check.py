@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -35,21 +35,14 @@ class Checks:
 
     def results(self) -> Iterator[Result]:
         """A check that builds on one that failed is left out."""
-        needs = {
-            "token": None,
-            "streams": "token",
-            "fields": "streams",
-            "gelf": "token",
-            "notifiers": None,
-            "model": None,
-        }
-        passed: set[str | None] = {None}
-        for name in (name for name, need in needs.items() if need in passed):
-            try:
-                yield Result(name, True, getattr(self, f"_{name}")())
-                passed.add(name)
-            except UebaError as error:
-                yield Result(name, False, str(error))
+        yield (token := _result("token", self._token))
+        if token.passed:
+            yield (streams := _result("streams", self._streams))
+            if streams.passed:
+                yield _result("fields", self._fields)
+            yield _result("gelf", self._gelf)
+        yield _result("notifiers", self._notifiers)
+        yield _result("model", self._model)
 
     def _token(self) -> str:
         major, minor = supported_version(self._source.graylog)
@@ -108,6 +101,13 @@ class Checks:
             return f"There is no model {self._settings.model} yet; `ueba graylog train` makes it."
         bundle = self._store.open(self._settings.model)
         return f"Version {bundle.version} of {bundle.model} scores {bundle.info['report']['level']} rows."
+
+
+def _result(name: str, check: Callable[[], str]) -> Result:
+    try:
+        return Result(name, True, check())
+    except UebaError as error:
+        return Result(name, False, str(error))
 
 
 def _recent_hours() -> range:

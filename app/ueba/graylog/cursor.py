@@ -55,7 +55,9 @@ class Cursor:
 
     def late(self, poll: int) -> Iterator[pa.Table]:
         """Messages that have appeared behind the position. Poll 0 checks every stretch."""
-        for age, stretch in reversed(list(enumerate(reversed(self._stretches)))):
+        stretches = list(self._stretches)  # reading one again may split it
+        for place, stretch in enumerate(stretches):
+            age = len(stretches) - 1 - place
             if poll % (1 + age // STRETCHES_PER_TIER) == 0 and self._messages.exceed(*stretch):
                 yield from self._again(stretch)
 

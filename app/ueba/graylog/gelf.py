@@ -20,7 +20,7 @@ from ueba.errors import ServiceError
 from ueba.graylog.client import RETRY, network_trouble
 
 TRANSPORTS = {"tcp": "tcp", "tls": "tcp", "udp": "udp", "http": "http", "https": "http"}
-DEFAULT_PORT = 12201
+DEFAULT_PORTS = {"tcp": 12201, "tls": 12201, "udp": 12201, "http": 80, "https": 443}
 TIMEOUT_SECONDS = 30
 PAUSES = (0.25, 0.5, 1.0, 2.0)
 HTTP_BODY_BYTES = 65_536
@@ -47,10 +47,7 @@ class Gelf:
     def __init__(self, url: str, ca_file: str | None = None, authorization: str | None = None) -> None:
         parts = urlsplit(url)
         self.url, self.scheme, self.transport = url, parts.scheme, TRANSPORTS[parts.scheme]
-        self.host, self.port = (
-            parts.hostname or "",
-            parts.port or {"http": 80, "https": 443}.get(self.scheme, DEFAULT_PORT),
-        )
+        self.host, self.port = parts.hostname or "", parts.port or DEFAULT_PORTS[self.scheme]
         self._post_to = f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/') or '/gelf'}"
         self._ca_file = ca_file
         self._headers = {"Content-Type": "application/json"}

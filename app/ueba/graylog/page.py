@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 from ueba.errors import InputError
 from ueba.explain.wording import number
-from ueba.feedback import VERDICTS, Feedback
+from ueba.feedback import Feedback
 from ueba.graylog.analysts import Session
 from ueba.graylog.findings import KEEP_DAYS, Row, kept_findings
 from ueba.graylog.messages import iso
@@ -21,16 +21,11 @@ from ueba.store.base import Store
 if TYPE_CHECKING:
     from jinja2 import Template
 
-CHOICES = dict(
-    zip(
-        VERDICTS,
-        (
-            ("A real incident", "This day is kept out of the user's baseline."),
-            ("A change of behaviour", "This much counts as usual from now on. Far more still alerts."),
-            ("A known exception", "These features raise no alert for this user for 30 days."),
-        ),
-    )
-)
+CHOICES = {
+    "true_positive": ("A real incident", "This day is kept out of the user's baseline."),
+    "fp_behaviour_change": ("A change of behaviour", "This much counts as usual from now on. Far more still alerts."),
+    "fp_known_exception": ("A known exception", "These features raise no alert for this user for 30 days."),
+}
 UNKNOWN = f"There is no such finding here; they are kept for {KEEP_DAYS} days, so look for it in Graylog."
 
 

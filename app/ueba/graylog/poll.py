@@ -53,7 +53,8 @@ class Poll:
             self._state.clear()
             self._state.facts.update(rows=[self._level, self._span], sent={})
         start = report["last_time"] + (self._span or 0.001) if settings.since is None else settings.since
-        start -= start % self._span if self._span else 0  # part of a window would look like a quiet one
+        if self._span:
+            start -= start % self._span  # part of a window would look like a quiet one
         self._messages = source.messages()
         self._cursor = Cursor(self._state, self._messages, round(start * 1000), round(settings.late * 1000))
         self._windows = OpenWindows(self._state, self._span) if self._span else None
@@ -74,17 +75,21 @@ class Poll:
         yield self._finish(batch, ended_by=math.inf)
 
     def _finish(self, batch: Batch, ended_by: float) -> Batch:
-        engine, name, checkpoint = self._engine, self._settings.model, self._settings.checkpoint
         rows = self._feature_rows(batch.raw, ended_by)
-        scored = engine.score(rows, name, checkpoint)
-        current = engine.store.checkpoint(name, checkpoint)
-        if (current and current.id) != (self._state.saved and self._state.saved.id):
-            raise ConflictError(f"Another process moved the checkpoint {checkpoint} of {name}; run one service for it.")
+        scored = self._engine.score(rows, self._settings.model, self._settings.checkpoint)
+        self._require_sole_writer()
         findings = self._findings(scored.rows)
         self._dispatcher.send(findings)
         self._forget(ended_by)
         self._state.committed(scored.commit(self._state.changes()))
         return Batch([], batch.messages, batch.late, len(rows), len(findings), self._cursor.position)
+
+    def _require_sole_writer(self) -> None:
+        """The engine reads the checkpoint afresh, and would commit our cursor over another process's."""
+        name, checkpoint = self._settings.model, self._settings.checkpoint
+        current = self._engine.store.checkpoint(name, checkpoint)
+        if (current and current.id) != (self._state.saved and self._state.saved.id):
+            raise ConflictError(f"Another process moved the checkpoint {checkpoint} of {name}; run one service for it.")
 
     def _feature_rows(self, raw: list[pa.Table], ended_by: float) -> pa.Table:
         events = self._source.canonical(raw, self._engine.notes)
@@ -104,8 +109,10 @@ class Poll:
         """The explained alerts. A window that fills further is sent again only if it has become high."""
         sent = self._state.facts["sent"]
         alerts = scored.filter(pc.equal(scored["ueba_alert"], 1))
+        if not len(alerts):
+            return []
         findings = []
-        for row in self._engine.explain(alerts, self._settings.model).to_pylist() if len(alerts) else ():
+        for row in self._engine.explain(alerts, self._settings.model).to_pylist():
             if sent.get(row["ueba_id"], {}).get("severity") not in ("high", row["ueba_severity"]):
                 sent[row["ueba_id"]] = {"severity": row["ueba_severity"], "time": row["_time"]}
                 findings.append(row)

@@ -49,8 +49,7 @@ class Reducer:
             sample = list(self._messages.events(*trial))
             yield from sample
             fields = sorted(self._needed.intersection(name for events in sample for name in events.column_names))
-            features = self._features(sample)
-            if features and features.equals(self._features(self._quarter(*trial, fields, Notes())) or pa.table({})):
+            if self._agree(sample, self._quarter(*trial, fields, Notes())):
                 for quarter in quarters:
                     yield from self._quarter(*quarter, fields, self._notes)
             else:
@@ -92,6 +91,12 @@ class Reducer:
             table[name] = pa.array([total if some else None for total, some in zip(totals, given)], pa.float64())
         first, last = (pa.array([time / 1000 for time in times], pa.float64()) for times in (firsts, lasts))
         return pa.table({**table, "_time": first, "first_time": first, "last_time": last, "count": text_column(counts)})
+
+    def _agree(self, read: Iterable[pa.Table], counted: Iterable[pa.Table]) -> bool:
+        """A trial without events shows nothing, and so does not agree."""
+        expected = self._features(read)
+        found = self._features(counted) if expected else None
+        return found is not None and found.equals(expected)
 
     def _features(self, raw: Iterable[pa.Table]) -> pa.Table | None:
         builder = FeatureBuilder(self._site, Notes())

@@ -53,6 +53,12 @@ def _moment(text: str) -> float:
     return seconds
 
 
+def _boolean(text: str) -> bool:
+    if text.lower() not in ("true", "false"):
+        raise ValueError(text)
+    return text.lower() == "true"
+
+
 def _host_and_port(text: str) -> tuple[str, int]:
     parts = urlsplit(f"//{text}")
     if not parts.hostname or not parts.port or ":" in parts.hostname:
@@ -121,7 +127,7 @@ TRAINING = (
     Option("until", MOMENT, "Where that history ends. Default: the last midnight, UTC."),
     Option(
         "reduce",
-        Kind("(true|false)", "true or false", lambda text: bool(("false", "true").index(text.lower()))),
+        Kind("(true|false)", "true or false", _boolean),
         "Let the search cluster count like events, at window level.",
         "false",
     ),

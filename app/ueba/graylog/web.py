@@ -102,7 +102,7 @@ class _Handler(BaseHTTPRequestHandler):
             log("warning", "A sign-in was refused.", client=self.client_address[0])
             self._reply(403, self.page.sign_in(str(denial)))
         else:
-            cookie = f"{COOKIE}={session.key}; HttpOnly; SameSite=Lax{'; Secure' * self.page.is_secure}"
+            cookie = f"{COOKIE}={session.key}; HttpOnly; SameSite=Lax" + ("; Secure" if self.page.is_secure else "")
             self._reply(303, "", Location=finding, **{"Set-Cookie": cookie})
 
     def _session(self) -> Session | None:

@@ -7,7 +7,7 @@ from datetime import datetime, timezone
 from typing import TYPE_CHECKING
 
 from ueba.errors import OptionError
-from ueba.options import COUNT, DAY, Option, one_of
+from ueba.options import COUNT, DAY, Option, one_of, parse_options
 from ueba.splunk.command import Generating
 
 if TYPE_CHECKING:
@@ -53,8 +53,8 @@ def demo_people(search: Search) -> pa.Table:
     """The staff of the company that this search generates, in place of the site's own."""
     arguments = re.split(r"\|\s*uebademo\b", search.text, maxsplit=1, flags=re.IGNORECASE)[1].partition("|")[0]
     given = dict(re.findall(r'(\w+)\s*=\s*"?(\d+)', arguments))
-    sizes = (option.parse(given.get(option.name, option.default or "")) for option in Demo.OPTIONS[1:])
-    return _company(search, *sizes).people
+    sizes = parse_options(Demo.OPTIONS, {name: given[name] for name in ("people", "days") if name in given})
+    return _company(search, sizes["people"], sizes["days"]).people
 
 
 def _company(search: Search, people: int, days: int) -> Company:

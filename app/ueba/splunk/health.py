@@ -14,16 +14,12 @@ from ueba.splunk import launch
 from ueba.splunk.command import Generating, table_of
 from ueba.splunk.schedule import EVENT_MODEL, WINDOW_MODEL, last_run, open_from, settled_until
 from ueba.splunk.search import JUDGE, MANAGE, Search
-from ueba.splunk.setup import NOTIFY
+from ueba.splunk.setup import NOTIFY, require_index
 from ueba.splunk.steps import NO_CTYPES
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-NO_INDEX = (
-    "No indexer has the UEBA index, or you may not search it",
-    "create it on the indexers, or name another with | uebasetup index=NAME",
-)
 START = "run | uebasetup action=start"
 # For each job: its saved search, and how long it may go without finishing.
 JOBS = {
@@ -42,12 +38,8 @@ class Check(NamedTuple):
     remedy: str = ""
 
 
-def verdict(check: str, is_ok: bool, detail: str, remedy: str, otherwise: str = "warning") -> Check:
+def ok_if(check: str, is_ok: bool, detail: str, remedy: str, otherwise: str = "warning") -> Check:
     return Check(check, "ok", detail) if is_ok else Check(check, otherwise, detail, remedy)
-
-
-def index_exists(search: Search) -> bool:
-    return bool(search.rest.search("| eventcount summarize=false `ueba_index`", 0, search.now))
 
 
 class Health(Generating):
@@ -88,7 +80,7 @@ def _runtime(_search: Search) -> Iterator[Check]:
     if launch.has_ctypes():
         yield Check("ctypes", "ok", "This Python can train every detector")
     elif python := launch.training_python():
-        yield verdict("ctypes", python.exists(), f"Training runs under {python}", "mend UEBA_TRAINING_PYTHON", "failed")
+        yield ok_if("ctypes", python.exists(), f"Training runs under {python}", "mend UEBA_TRAINING_PYTHON", "failed")
     else:
         yield Check("ctypes", "warning", *NO_CTYPES.split("; "))
 
@@ -100,38 +92,48 @@ def _store(search: Search) -> Iterator[Check]:
 def _access(search: Search) -> Iterator[Check]:
     deeds = [deed for deed, needed in (("give verdicts", JUDGE), ("manage models", MANAGE)) if search.may(needed)]
     detail = f"{search.caller} may {' and '.join(deeds) or 'neither give verdicts nor manage models'}"
-    yield verdict("Permissions", bool(deeds), detail, f"ask an admin for the role {JUDGE.role}")
+    yield ok_if("Permissions", bool(deeds), detail, f"ask an admin for the role {JUDGE.role}")
 
 
 def _index(search: Search) -> Iterator[Check]:
-    if not index_exists(search):
-        yield Check("Index", "failed", *NO_INDEX)
-        return
+    require_index(search)
     found = search.rest.search("| tstats count where `ueba_index`", search.now - 7 * DAY, search.now)
     rows = sum(int(row["count"]) for row in found)
     remedy = f"{START}, and check that this search head forwards its data to the indexers"
-    yield verdict("Index", rows > 0, f"Rows in the last 7 days: {rows:,}", remedy)
+    yield ok_if("Index", rows > 0, f"Rows in the last 7 days: {rows:,}", remedy)
 
 
 def _data(search: Search) -> Iterator[Check]:
-    from ueba.splunk.volumes import activities
-
     now = search.now
     arriving = bool(search.rest.search("search `ueba_events` | head 1 | table _time", now - DAY, now))
     detail = f"{'Events' if arriving else 'No events'} of the last 24 hours match the sources"
-    yield verdict("Events", arriving, detail, 'name them with | uebasetup sources="index=..."', "failed")
+    yield ok_if("Events", arriving, detail, 'name them with | uebasetup sources="index=..."', "failed")
 
     if days := _days(search):
-        seen = activities(days)
-        yield from (
-            Check(each.kind, "ok", f"Last seen on {_date(each.last_day)}") for each in seen if not each.is_silent
-        )
-        if silent := [f"{each.kind} after {_date(each.last_day)}" for each in seen if each.is_silent]:
-            yield Check("Silent sources", "warning", f"Nothing came for {', '.join(silent)}", "check those inputs")
-        arrived = f"search `ueba_events` _index_earliest={int(now - DAY)} | head {LATE_SAMPLE} | stats count"
-        late = int(search.rest.search(arrived, now - 30 * DAY, settled_until(now - DAY))[0]["count"])
-        detail = f"Events that came too late to be scored, in the last 24 hours: {late:,}{'+' * (late == LATE_SAMPLE)}"
-        yield verdict("Late events", not late, detail, "find the forwarder or clock that is over two days behind")
+        yield from _activities(days)
+        yield _late_events(search)
+
+
+def _activities(days: dict[int, dict[str, int]]) -> Iterator[Check]:
+    from ueba.splunk.volumes import activities
+
+    silent = []
+    for activity in activities(days):
+        if activity.is_silent:
+            silent.append(f"{activity.kind} after {_date(activity.last_day)}")
+        else:
+            yield Check(activity.kind, "ok", f"Last seen on {_date(activity.last_day)}")
+    if silent:
+        yield Check("Silent sources", "warning", f"Nothing came for {', '.join(silent)}", "check those inputs")
+
+
+def _late_events(search: Search) -> Check:
+    yesterday = search.now - DAY
+    arrived = f"search `ueba_events` _index_earliest={int(yesterday)} | head {LATE_SAMPLE} | stats count"
+    late = int(search.rest.search(arrived, search.now - 30 * DAY, settled_until(yesterday))[0]["count"])
+    amount = f"{late:,} or more" if late == LATE_SAMPLE else f"{late:,}"
+    detail = f"Events that came too late to be scored, in the last 24 hours: {amount}"
+    return ok_if("Late events", not late, detail, "find the forwarder or clock that is over two days behind")
 
 
 def _models(search: Search) -> Iterator[Check]:
@@ -143,7 +145,7 @@ def _models(search: Search) -> Iterator[Check]:
         end = bundle.info["report"]["last_time"]
         detail = f"Version {bundle.version}, trained on rows until {_date(end)}"
         remedy = f"open the last job of UEBA - Train {model}"
-        yield verdict(f"Model {model}", search.now - end < STALE_MODEL_SECONDS, detail, remedy)
+        yield ok_if(f"Model {model}", search.now - end < STALE_MODEL_SECONDS, detail, remedy)
 
 
 def _runs(search: Search) -> Iterator[Check]:
@@ -152,13 +154,13 @@ def _runs(search: Search) -> Iterator[Check]:
     for job, (name, patience) in JOBS.items():
         if run := last_run(search, job):
             detail = f"Stored {run['rows']:,} rows in its run of {_date(run['until'], '%Y-%m-%d %H:%M UTC')}"
-            yield verdict(name, search.now - run["until"] < patience, detail, "open its last job; it will catch up")
+            yield ok_if(name, search.now - run["until"] < patience, detail, "open its last job; it will catch up")
         else:
             yield Check(name, "warning", "No scheduled run has finished yet", f"{START}, or wait for its first run")
     if latest := _days(search).get(open_from(search.now) - DAY):
         detail = f"{latest[UNSCORED]:,} of {latest[USERS]:,} users on the last closed day"
         remedy = 'see why with `ueba_scores(live)` | search ueba_status="unscored*"'
-        yield verdict("Users unscored", not latest[UNSCORED], detail, remedy)
+        yield ok_if("Users unscored", not latest[UNSCORED], detail, remedy)
 
 
 def _notifications(search: Search) -> Iterator[Check]:
@@ -166,11 +168,11 @@ def _notifications(search: Search) -> Iterator[Check]:
 
     actions = search.rest.content("saved", "searches", NOTIFY).get("actions")
     remedy = f"save a secret on the Secrets page, then add an action to the alert {NOTIFY}"
-    yield verdict("Destinations", bool(actions), actions or "Alerts appear in triage only", remedy)
+    yield ok_if("Destinations", bool(actions), actions or "Alerts appear in triage only", remedy)
     waiting = Outbox(search.store.records("outbox"), []).waiting()
     stuck = [message for message in waiting if "problem" in message or time.time() - message["submitted"] > HOUR]
     problem = next((message["problem"] for message in stuck if "problem" in message), f"check that {NOTIFY} runs")
-    yield verdict("Undelivered alerts", not stuck, f"Waiting: {len(waiting):,}", problem)
+    yield ok_if("Undelivered alerts", not stuck, f"Waiting: {len(waiting):,}", problem)
 
 
 def _days(search: Search) -> dict[int, dict[str, int]]:

@@ -29,7 +29,8 @@ class Insights(Buffered):
     EXAMPLE = "`ueba_scores(live)` | uebainsights view=budgets"
 
     def process(self, rows: pa.Table) -> pa.Table:
-        return getattr(self, f"_{self.options['view']}")(rows)
+        views = {"budgets": self._budgets, "firsts": self._firsts, "map": self._map, "heat": self._heat}
+        return views[self.options["view"]](rows)
 
     def _budgets(self, rows: pa.Table) -> pa.Table:
         from ueba.evaluation.budgets import passing_per_budget

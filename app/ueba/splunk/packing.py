@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import json
 import time
-from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -94,9 +93,11 @@ def _escape(text: pa.Array) -> pa.Array:
 
     if not holds(r'[\\"\x00-\x1f]'):
         return text
-    special = ["\\", '"', "\n", *(map(chr, range(10)) if holds(r"[\x00-\x09]") else ())]
-    special += map(chr, range(11, 32)) if holds(r"[\x0b-\x1f]") else ()
-    return reduce(lambda each, old: pc.replace_substring(each, old, json.dumps(old)[1:-1]), special, text)
+    # Each character costs a pass over the column, and control characters other than newlines are rare.
+    controls = map(chr, range(32)) if holds(r"[\x00-\x09\x0b-\x1f]") else "\n"
+    for character in ("\\", '"', *controls):
+        text = pc.replace_substring(text, character, json.dumps(character)[1:-1])
+    return text
 
 
 def _join(*parts: str | pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:

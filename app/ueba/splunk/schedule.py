@@ -58,7 +58,13 @@ class Due(Generating):
 
     def generate(self) -> pa.Table:
         job = self.options["job"]
-        bounds = getattr(self, f"_{job}")(self.search.now, last_run(self.search, job))
+        jobs = {
+            "backfill": self._backfill,
+            "features": self._features,
+            "windows": self._windows,
+            "events": self._events,
+        }
+        bounds = jobs[job](self.search.now, last_run(self.search, job))
         if not bounds or bounds["earliest"] >= bounds["latest"]:
             bounds = NO_TIME
         return table_of([{"search": " ".join(f"{name}={int(seconds)}" for name, seconds in bounds.items())}])

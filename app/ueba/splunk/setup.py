@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ueba.errors import OptionError, ServiceError
 from ueba.options import NAME, TEXT, Option, one_of
 from ueba.splunk.command import Generating, table_of
-from ueba.splunk.search import MANAGE
+from ueba.splunk.search import MANAGE, Search
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -25,6 +26,7 @@ LEVELS = (
     (("UEBA - Train events", "UEBA - Score events"), ("UEBA - Train events", "UEBA - Score events")),
 )
 SCHEDULED = (*(name for _, scheduled in LEVELS for name in scheduled), NOTIFY)
+_QUOTED_OR_ESCAPED = re.compile(r'"(?:\\.|[^"\\])*"|\\["\\]')
 
 
 class Setup(Generating):
@@ -42,7 +44,7 @@ class Setup(Generating):
     EXAMPLE = '| uebasetup sources="index=wineventlog OR index=okta" action=start'
 
     def start(self) -> None:
-        if self.options != {"action": "show", "sources": None, "index": None}:
+        if self.options["action"] != "show" or self.options["sources"] is not None or self.options["index"]:
             self.search.require(MANAGE, "set up the app")
 
     def generate(self) -> pa.Table:
@@ -65,7 +67,7 @@ class Setup(Generating):
 
     def _start(self) -> Iterator[dict[str, str]]:
         """A site may have data for one level only, such as mail and no logons."""
-        self._require_index()
+        require_index(self.search)
         yield self._run("UEBA - Learn domains")
         failures = []
         for first, scheduled in LEVELS:
@@ -84,7 +86,7 @@ class Setup(Generating):
         return (self._schedule(name, False) for name in SCHEDULED)
 
     def _demo(self) -> Iterator[dict[str, str]]:
-        self._require_index()
+        require_index(self.search)
         return map(self._run, DEMO_SEARCHES)
 
     def _run(self, name: str) -> dict[str, str]:
@@ -98,17 +100,19 @@ class Setup(Generating):
     def _define(self, macro: str, definition: str) -> None:
         self.search.rest.post("configs", "conf-macros", macro, definition=definition)
 
-    def _require_index(self) -> None:
-        from ueba.splunk.health import NO_INDEX, index_exists
 
-        if not index_exists(self.search):
-            raise OptionError("{}; {}.".format(*NO_INDEX))
+def require_index(search: Search) -> None:
+    """collect drops rows for an index that does not exist, and does not fail."""
+    if not search.rest.search("| eventcount summarize=false `ueba_index`", 0, search.now):
+        raise OptionError(
+            "No indexer has the UEBA index, or you may not search it; "
+            "create it on the indexers, or name another with | uebasetup index=NAME."
+        )
 
 
 def _search_terms(text: str) -> str:
     """The terms go inside brackets in every shipped search, so a pipe or a stray quote would break them all."""
-    outside_quotes = text.replace("\\\\", "").replace('\\"', "").split('"')
-    bare = "".join(outside_quotes[::2])
-    if not text or "|" in bare or len(outside_quotes) % 2 == 0 or bare.count("(") != bare.count(")"):
+    bare = _QUOTED_OR_ESCAPED.sub("", text)
+    if not text or "|" in bare or '"' in bare or bare.count("(") != bare.count(")"):
         raise OptionError(f"The option sources cannot be {text!r}; give search terms with no pipe, such as index=okta.")
     return text

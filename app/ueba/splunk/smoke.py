@@ -28,10 +28,7 @@ def checks(rest: Rest) -> Iterator[tuple[str, bool]]:
         return rest.search(spl, time.time() - 90 * DAY, time.time())
 
     failed = [row["detail"] for row in search('| uebahealth | where status="failed" AND area!="data"')]
-    yield (
-        f"Commands start, and the wheels, KV store and index work{''.join(f': {each}' for each in failed)}",
-        not failed,
-    )
+    yield ": ".join(["Commands start, and the wheels, KV store and index work", *failed]), not failed
 
     search("| uebasetup action=demo")
     for _ in range(INDEXING_ATTEMPTS):
@@ -42,10 +39,8 @@ def checks(rest: Rest) -> Iterator[tuple[str, bool]]:
     yield "Multivalues come back from the index", any(isinstance(row["ueba_feature"], list) for row in alerts)
     yield "Rows keep their own time", not search("search `ueba_alerts(demo)` | where _time!=ueba_time")
     again = search("search `ueba_alerts(demo)` | uebaexplain model=demo | table ueba_reason")
-    yield (
-        "A stored alert explains as it did",
-        [row["ueba_reason"] for row in again] == [row["ueba_reason"] for row in alerts],
-    )
+    stored = [row["ueba_reason"] for row in alerts]
+    yield "A stored alert explains as it did", [row["ueba_reason"] for row in again] == stored
 
     for alert in alerts[:1]:
         given = search(f"search `ueba_alerts(demo)` | uebafeedback id={alert['ueba_id']} verdict=true_positive")

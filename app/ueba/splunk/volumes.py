@@ -38,10 +38,9 @@ def daily_volumes(rows: pa.Table, before: float) -> dict[int, dict[str, int]]:
 
 def activities(days: Mapping[int, Mapping[str, int]]) -> list[Activity]:
     """An activity is silent if, at its usual share of the users who were active since, many would have done it."""
+    seen = {kind for volumes in days.values() for kind, users in volumes.items() if users}
     found = []
-    for kind in sorted(
-        {kind for volumes in days.values() for kind, users in volumes.items() if users} - {USERS, UNSCORED}
-    ):
+    for kind in sorted(seen - {USERS, UNSCORED}):
         last_day = max(day for day, volumes in days.items() if volumes.get(kind))
         until_then = [volumes for day, volumes in days.items() if day <= last_day]
         shares = sorted(volumes.get(kind, 0) / volumes[USERS] for volumes in until_then)

@@ -8,6 +8,7 @@ import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Callable, TypeVar
 from urllib.parse import unquote
@@ -47,7 +48,7 @@ class FolderBackend(Backend):
     def delete(self, keys: Sequence[str]) -> None:
         with self._trying("written"):
             for key in keys:
-                _patiently(self._path(key).unlink, True)
+                _patiently(partial(self._path(key).unlink, missing_ok=True))
 
     def keys(self, prefix: str) -> list[str]:
         with self._trying("read"):

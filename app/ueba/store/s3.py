@@ -50,10 +50,11 @@ class S3Backend(Backend):
         self._each("put_object", [{**self._object(key), "Body": value} for key, value in values.items()])
 
     def create(self, key: str, value: bytes) -> bool:
-        # Some servers ignore the condition, and there two writers would overwrite each other unnoticed.
-        if not self._refuses_overwrites and all(self._create(".probe", b"probe") for _ in range(2)):
-            raise StoreError(f"The server of {self} ignores conditional writes; upgrade it, or use a folder.")
-        self._refuses_overwrites = True
+        if not self._refuses_overwrites:
+            # Some servers ignore the condition, and there two writers would overwrite each other unnoticed.
+            if self._create(".probe", b"probe") and self._create(".probe", b"probe"):
+                raise StoreError(f"The server of {self} ignores conditional writes; upgrade it, or use a folder.")
+            self._refuses_overwrites = True
         return self._create(key, value)
 
     def delete(self, keys: Sequence[str]) -> None:
