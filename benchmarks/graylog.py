@@ -67,7 +67,7 @@ def _long_run(
 ) -> list[tuple[str, str]]:
     """One process, which is given a few hours' events each time that it has scored the last."""
     settings = ("--poll", "0.2s", "--listen", f"127.0.0.1:{free_port()}")
-    megabytes, given, scored = [], 0, 0
+    peaks, given, scored = [], 0, 0
     with start(*flags(graylog, gelf_input), *settings, stderr=subprocess.PIPE) as service:
         try:
             for step in range(LIVE_DAYS * POLLS_A_DAY):
@@ -75,15 +75,15 @@ def _long_run(
                 given += len(some)
                 while scored < given:
                     scored += json.loads(service.stderr.readline()).get("messages", 0)
-                megabytes.append(int(re.search(r"VmRSS:\s*(\d+)", _proc(service.pid, "status"))[1]) / 1024)
+                peaks.append(int(re.search(r"VmHWM:\s*(\d+)", _proc(service.pid, "status"))[1]) / 1024)
             seconds = sum(map(int, _proc(service.pid, "stat").split()[13:15])) / os.sysconf("SC_CLK_TCK")
         finally:
             service.terminate()
-    quarters = ", ".join(f"{np.median(part):.0f}" for part in np.array_split(megabytes, 4))
-    run = f"Graylog service, {level} level, {given:,} events in {len(megabytes)} polls"
+    quarters = ", ".join(f"{part[-1]:.0f}" for part in np.array_split(peaks, 4))
+    run = f"Graylog service, {level} level, {given:,} events in {len(peaks)} polls"
     return [
         (f"{run}, against a forest per event", f"{given / seconds / baseline:,.0f}x"),
-        (f"{run}, memory in each quarter", f"{quarters} MB"),
+        (f"{run}, peak memory by the end of each quarter", f"{quarters} MB"),
     ]
 
 

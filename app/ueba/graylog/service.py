@@ -7,6 +7,8 @@ import threading
 import time
 from types import SimpleNamespace
 
+import pyarrow as pa
+
 from ueba.engine import Engine
 from ueba.errors import ModelError, ServiceError, UebaError
 from ueba.graylog.client import Refused
@@ -53,6 +55,8 @@ class Service:
                 failures += 1
                 self.monitor.failed(str(error))
                 log("error", str(error), failures=failures)
+            # Arrow's allocator keeps what a poll has freed, and its scattered pages would add up over weeks.
+            pa.default_memory_pool().release_unused()
             if time.monotonic() >= notes_due:
                 notes_due = time.monotonic() + NOTES_EVERY_SECONDS
                 self._log_notes()
