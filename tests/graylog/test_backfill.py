@@ -121,4 +121,4 @@ def test_events_that_need_their_text_are_not_counted(graylog):
 
 def test_simulated_events_count_to_the_same_features(graylog):
     graylog.add(pa.concat_tables([between(EVENTS, BUSY, BUSY + 3600)] * 3).drop_columns(["count"]))
-    assert both_ways(graylog)[0] < 1
+    assert both_ways(graylog)[0] < 0.65, "a third, apart from the trial's quarter hour"

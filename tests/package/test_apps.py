@@ -68,7 +68,7 @@ def test_the_four_commands_run_and_only_full_training_needs_ctypes(app):
     assert app("uebascore", "model=m", rows, *bare) == scored
     assert app("uebaexplain", "model=m", scored, *bare) == explained
     app("uebatrain", "model=lean", rows, *bare)
-    assert "profile" in default_store().open("lean").info["detectors"]
+    assert {"profile", "forest", "sequence"} & set(default_store().open("lean").info["detectors"]) == {"profile"}
 
 
 def failures(archive, tmp_path, *tags):

@@ -58,7 +58,7 @@ def alert_id(splunkd):
 )
 def test_a_caller_without_the_right_is_refused_and_nothing_moves(splunkd, user, spl):
     before = copy.deepcopy((splunkd.kv.collections, splunkd.local))
-    with pytest.raises(SearchFailedError, match="admin"):
+    with pytest.raises(SearchFailedError, match=r"(lacks the capability|403).*; ask an? (Splunk )?admin"):
         splunkd.search(spl, user=user)
     assert (splunkd.kv.collections, splunkd.local) == before
 
@@ -190,7 +190,7 @@ def test_hostile_names_stay_text_in_the_index_and_in_drill_downs(splunkd):
     splunkd.configure("macros", "ueba_sources", {"definition": "index=odd"})
     for alert in alerts:
         assert splunkd.search(f"`ueba_score_revisions(live)` user={quote(alert['user'])} | `ueba_newest`") == [alert]
-        assert alert["user"] in [event["user"] for event in splunkd.search(alert["ueba_search"])]
+        assert [event["user"] for event in splunkd.search(alert["ueba_search"])] == [alert["user"]]
 
 
 def test_alerts_wait_through_an_outage_and_arrive_once_with_no_secret_in_a_log(splunkd):
@@ -229,5 +229,5 @@ def test_slack_gets_a_name_as_text_and_nothing_of_the_demo(splunkd):
         post("`ueba_alerts(demo)`")
         post('`ueba_alerts(live)` | search user="<!channel>"')
     (message,) = slack.received
-    assert "channel" in message["text"]
-    assert "<!channel>" not in message["text"] + json.dumps([b for b in message["blocks"] if "mrkdwn" in str(b)])
+    assert "&lt;!channel&gt;" in message["text"]
+    assert "<!channel>" not in json.dumps(message)

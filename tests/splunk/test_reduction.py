@@ -37,17 +37,18 @@ def mixed(events):
 
 
 @pytest.mark.parametrize(
-    ("macro", "shape"),
+    ("macro", "shape", "most_share"),
     [
-        ("stats", list),
-        ("stats", as_cim),
-        ("stats", as_windows),
-        ("stats", as_keycloak),
-        ("stats", mixed),
-        ("tstats", as_cim),
+        ("stats", list, 0.76),
+        ("stats", as_cim, 0.76),
+        ("stats", as_windows, 0.76),
+        ("stats", as_keycloak, 1),
+        ("stats", mixed, 0.995),
+        ("tstats", as_cim, 0.9),
     ],
 )
-def test_reduced_rows_give_the_same_features(macro, shape):
+def test_reduced_rows_give_the_same_features(macro, shape, most_share):
+    """A quarter of the events are repeats, which merge unless they are raw, in two shapes, or mail under tstats."""
     events = as_rows(COMPANY.events())
     repeats = [{**event, "_time": str(float(event["_time"]) + 1)} for event in events[::3]]
     with Splunkd(now=COMPANY.start + 8 * DAY) as splunkd:
@@ -57,7 +58,5 @@ def test_reduced_rows_give_the_same_features(macro, shape):
         raw = splunkd.search("`ueba_events` | uebafeatures")
         assert len(raw) > 20
         assert splunkd.search(f"| `ueba_{macro}(backfill)` | uebafeatures", latest="now") == raw
-        if shape is not as_keycloak:
-            assert len(splunkd.search(f"| `ueba_{macro}(backfill)`", latest="now")) < len(
-                splunkd.search("`ueba_events`")
-            )
+        reduced = splunkd.search(f"| `ueba_{macro}(backfill)`", latest="now")
+        assert len(reduced) <= most_share * len(splunkd.search("`ueba_events`"))
