@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from ueba.events.distinct import encode, last_value
 from ueba.events.ledger import NOT_MODELLED, UNKNOWN_SOURCE, UNRECOGNISED, Ledger, Reason
 from ueba.events.mappings import NUMBERS, TEXTS, TIMES, Mapping, Rule
-from ueba.events.scopes import Header, Scope, header_of
-from ueba.files.columns import as_array, as_text, is_valid, name_key
+from ueba.events.scopes import Batch, Scope
+from ueba.files.columns import as_text, is_valid, name_key
 from ueba.files.flatten import flatten_objects
 from ueba.files.nested import parse_object
 
@@ -49,31 +49,32 @@ def extract(batch: pa.Table, mappings: Sequence[Mapping], ledger: Ledger) -> lis
     return pieces
 
 
-def _claim(batch: pa.Table, mappings: Sequence[Mapping], ledger: Ledger) -> tuple[list[Piece], np.ndarray]:
-    header = header_of(tuple(batch.column_names))
+def _claim(table: pa.Table, mappings: Sequence[Mapping], ledger: Ledger) -> tuple[list[Piece], np.ndarray]:
+    """Returns the pieces, and the numbers of the rows that no mapping recognises."""
+    batch = Batch(table)
     pieces: list[Piece] = []
-    unclaimed = np.ones(batch.num_rows, bool)
+    unclaimed = np.ones(len(table), bool)
     for mapping in mappings:
-        rows = _candidates(batch, header, mapping, unclaimed)
+        rows = _candidates(batch, mapping, unclaimed)
         if len(rows):
-            scope = Scope(batch, header, rows, mapping, mapping.fields)
+            scope = Scope(batch, rows, mapping, mapping.fields)
             claimed = scope.holds(mapping.when)
             if claimed.any():
                 scope = scope.narrow(claimed)
                 pieces += _apply_rules(scope, mapping, ledger)
-                if len(scope.rows) == batch.num_rows:
+                if len(scope.rows) == len(table):
                     return pieces, rows[:0]
                 unclaimed[scope.rows] = False
     return pieces, np.flatnonzero(unclaimed)
 
 
-def _candidates(batch: pa.Table, header: Header, mapping: Mapping, unclaimed: np.ndarray) -> np.ndarray:
+def _candidates(batch: Batch, mapping: Mapping, unclaimed: np.ndarray) -> np.ndarray:
     """Rules out the rows that lack the mapping's fields, which takes no look at any text."""
     for fields in mapping.needs:
-        indexes = {index for field in fields for index in header.find(field, mapping.prefixes)}
+        indexes = {index for field in fields for index in batch.header.find(field, mapping.prefixes)}
         if not indexes:
             return np.zeros(0, int)
-        unclaimed = unclaimed & reduce(np.logical_or, (is_valid(as_array(batch.column(index))) for index in indexes))
+        unclaimed = unclaimed & reduce(np.logical_or, map(batch.filled, indexes))
     return np.flatnonzero(unclaimed)
 
 
@@ -88,7 +89,7 @@ def _apply_rules(scope: Scope, mapping: Mapping, ledger: Ledger) -> Iterator[Pie
             reason = Reason("dropped", rule.ignore, expected=True)
             ledger.lose(mapping.title, reason, taken.sum(), partial(_event_name, scope, taken))
         else:
-            yield _piece(scope.narrow(taken, rule.fields), mapping, rule)
+            yield _piece(scope.narrow(taken, rule), mapping, rule)
         used |= taken
         if not rule.mail:
             open_rows &= ~taken
@@ -120,7 +121,7 @@ def _event_name(scope: Scope, rows: np.ndarray) -> str | None:
 
 def _open_envelopes(batch: pa.Table) -> tuple[pa.Table, np.ndarray]:
     """Returns the rows that hold a JSON object as text, with its fields beside their own, and their numbers."""
-    header = header_of(tuple(batch.column_names))
+    header = Batch(batch).header
     texts = [as_text(batch.column(index)) for field in ENVELOPES for index in header.find(field, ("",))]
     objects = [pc.extract_regex(text, r'(?s)^[^{]{0,200}(?P<object>\{\s*".*\})\s*$').flatten()[0] for text in texts]
     found = pc.coalesce(*objects, pa.nulls(batch.num_rows, pa.string()))

@@ -31,9 +31,10 @@ _SHIPPED = (
 )
 _RULE_KEYS = ("when", "ignore", "mail")
 _LOOKUP = re.compile(
-    r"(?P<field>.*?)(?: ~(?P<mode>xml|count)? (?P<pattern>.*?))?(?:(?:^| )=> (?P<result>.*))?", re.DOTALL
+    r"(?P<field>.*?)(?: ~(?P<mode>xml|count|after)? (?P<pattern>.*?))?(?:(?:^| )=> (?P<result>.*))?", re.DOTALL
 )
 
+DASH = "-"  # No value, in any source.
 TIMES = ("_time", "first_time", "last_time")
 AMOUNTS = ("bytes", "attachments", "links", "recipient_count")
 NUMBERS = ("count", *AMOUNTS, "lat", "lon")
@@ -54,6 +55,15 @@ class Lookup:
     result: str | None = None
     mode: str | None = None
 
+    @property
+    def variable(self) -> str | None:
+        return self.field[1:] if self.field.startswith("$") else None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it gives one field or variable as it is."""
+        return self.pattern is None and self.result is None and " + " not in self.field
+
 
 Fields = dict[str, tuple[Lookup, ...]]
 Conditions = dict[str, "str | bool"]
@@ -63,6 +73,7 @@ Conditions = dict[str, "str | bool"]
 class Rule:
     when: Conditions
     fields: Fields
+    changed: frozenset[str]  # The variables that may differ from the mapping's.
     ignore: str | None = None
     # One party to a message: modelled only if it is one of ours, and the next rules still apply.
     mail: bool = False
@@ -74,7 +85,7 @@ class Mapping:
         self.title: str = spec.get("title", name)
         self.when: Conditions = spec["when"]
         self.prefixes: tuple[str, ...] = ("", *spec.get("prefixes", ()))
-        self.blank: tuple[str, ...] = ("-", *spec.get("blank", ()))
+        self.blank: tuple[str, ...] = (DASH, *spec.get("blank", ()))
 
     @cached_property
     def fields(self) -> Fields:
@@ -82,15 +93,7 @@ class Mapping:
 
     @cached_property
     def rules(self) -> list[Rule]:
-        return [
-            Rule(
-                rule.get("when", {}),
-                {**self.fields, **self._parse({name: rule[name] for name in rule if name not in _RULE_KEYS})},
-                rule.get("ignore"),
-                rule.get("mail", False),
-            )
-            for rule in self._spec.get("rules", [{}])
-        ]
+        return list(map(self._rule, self._spec.get("rules", [{}])))
 
     @cached_property
     def needs(self) -> list[list[str]]:
@@ -103,6 +106,12 @@ class Mapping:
         groups = [self.fields, *(rule.fields for rule in self.rules)]
         found = (pair for group in groups for pair in _feeding(group, variables or list(group)))
         return list(dict.fromkeys(field for field, mode in found if field and not (variables and mode == "count")))
+
+    def _rule(self, spec: Spec) -> Rule:
+        own = self._parse({name: spec[name] for name in spec if name not in _RULE_KEYS})
+        fields = {**self.fields, **own}
+        changed = _with_dependants(frozenset(own), fields)
+        return Rule(spec.get("when", {}), fields, changed, spec.get("ignore"), spec.get("mail", False))
 
     def _parse(self, fields: Spec) -> Fields:
         return {name: tuple(self._lookups(_as_list(value))) for name, value in fields.items()}
@@ -127,10 +136,20 @@ def _feeding(fields: Fields, variables: Sequence[str]) -> Iterator[tuple[str, st
     """Yields each raw field behind the variables, with its lookup's mode. A constant's field is empty."""
     for variable in variables:
         for lookup in fields.get(variable, ()):
-            if lookup.field.startswith("$"):
-                yield from _feeding(fields, [lookup.field[1:]])
+            if lookup.variable:
+                yield from _feeding(fields, [lookup.variable])
             else:
                 yield from ((field, lookup.mode) for field in lookup.field.split(" + "))
+
+
+def _with_dependants(variables: frozenset[str], fields: Fields) -> frozenset[str]:
+    """Adds the variables that read these, however indirectly. A lookup that counts reads `count`."""
+    more = variables | {
+        name
+        for name, lookups in fields.items()
+        if any(each.variable in variables or (each.mode == "count" and "count" in variables) for each in lookups)
+    }
+    return variables if more == variables else _with_dependants(more, fields)
 
 
 def _as_list(value: str | list[str]) -> list[str]:

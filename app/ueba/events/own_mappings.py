@@ -92,7 +92,7 @@ def check_mapping(mapping: Mapping) -> None:
     groups = [mapping.fields, *(rule.fields for rule in mapping.rules)]
     lookups = {lookup for group in groups for entries in group.values() for lookup in entries}
     conditions = [item for when in (mapping.when, *(rule.when for rule in mapping.rules)) for item in when.items()]
-    used = {lookup.field[1:] for lookup in lookups if lookup.field.startswith("$")} | {name for name, _ in conditions}
+    used = {lookup.variable for lookup in lookups} | {name for name, _ in conditions}
     for variable, _ in conditions:
         if variable not in mapping.fields:
             raise _fault(mapping.name, f"tests {variable!r}, which its fields do not define")
@@ -112,7 +112,7 @@ def check_mapping(mapping: Mapping) -> None:
 
 
 def _check_no_loop(name: str, fields: Fields, path: tuple[str, ...]) -> None:
-    for variable in {lookup.field[1:] for lookup in fields.get(path[-1], ()) if lookup.field.startswith("$")}:
+    for variable in {lookup.variable for lookup in fields.get(path[-1], ()) if lookup.variable}:
         if variable in path:
             raise _fault(name, f"defines {variable!r} by itself")
         _check_no_loop(name, fields, (*path, variable))

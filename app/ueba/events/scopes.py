@@ -10,10 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ueba.events.distinct import encode, recode, spread, without
-from ueba.events.mappings import Conditions, Fields, Lookup, Mapping
+from ueba.events.distinct import encode, recode, without
+from ueba.events.mappings import DASH, Conditions, Fields, Lookup, Mapping, Rule
 from ueba.events.numbers import read_numbers
-from ueba.files.columns import as_array, as_text, characters, is_valid, mask, may_hold, name_key, only_where
+from ueba.events.patterns import Values
+from ueba.files.columns import as_array, is_valid, may_hold, name_key, only_where
 
 # Graylog puts the shipper's name before every field that a Beat sends.
 _SHIPPER = re.compile(r"^(?:winlog|file|audit|packet|journal)beat_")
@@ -41,46 +42,67 @@ class Header:
         return sorted(found, key=lambda index: self._names[index] != field)
 
 
-header_of = lru_cache(maxsize=16)(Header)
+_header_of = lru_cache(maxsize=16)(Header)
+
+
+class Batch:
+    """Raw rows. Every mapping reads the same columns, so what one learns of a column is kept for the next."""
+
+    def __init__(self, table: pa.Table) -> None:
+        self.table, self.header = table, _header_of(tuple(table.column_names))
+        self._filled: dict[int, np.ndarray] = {}
+        self._whole: dict[int, Values] = {}
+
+    def filled(self, index: int) -> np.ndarray:
+        """The rows in which a column is not null."""
+        if index not in self._filled:
+            self._filled[index] = is_valid(as_array(self.table.column(index)))
+        return self._filled[index]
+
+    def values(self, index: int, rows: np.ndarray) -> Values:
+        if index not in self._whole:
+            self._whole[index] = Values(as_array(self.table.column(index)))
+        if len(rows) == len(self.table):
+            return self._whole[index]
+        # Among mixed sources most columns are another source's, and seeing that is quicker than taking their nulls.
+        return self._whole[index].take(rows) if self.filled(index).take(rows).any() else Values(pa.nulls(len(rows)))
 
 
 class Scope:
     """Some rows of a batch, seen through one mapping. Variables are worked out when first asked for."""
 
-    def __init__(self, batch: pa.Table, header: Header, rows: np.ndarray, mapping: Mapping, fields: Fields) -> None:
+    def __init__(self, batch: Batch, rows: np.ndarray, mapping: Mapping, fields: Fields) -> None:
         self.rows = rows
-        self._batch, self._header, self._mapping, self._fields = batch, header, mapping, fields
-        self._values: dict[str, pa.Array | None] = {}
-        self._coded: dict[str, pa.DictionaryArray] = {}
+        self._batch, self._mapping, self._fields = batch, mapping, fields
+        self._values: dict[str, Values | None] = {}
+        self._inherited: dict[str, tuple[Values | None, np.ndarray | None]] = {}
 
-    def narrow(self, keep: np.ndarray, fields: Fields | None = None) -> Scope:
-        rows = self.rows if keep.all() else self.rows[keep]
-        scope = Scope(self._batch, self._header, rows, self._mapping, fields or self._fields)
-        if rows is self.rows and scope._fields == self._fields:
-            scope._values = self._values
+    def narrow(self, keep: np.ndarray, rule: Rule | None = None) -> Scope:
+        """The rows to keep, seen through the rule if there is one. What is known and still holds is handed on."""
+        places = None if keep.all() else np.flatnonzero(keep)
+        rows = self.rows if places is None else self.rows[places]
+        scope = Scope(self._batch, rows, self._mapping, rule.fields if rule else self._fields)
+        known = {**self._inherited, **{variable: (values, None) for variable, values in self._values.items()}}
+        scope._inherited = {
+            variable: (values, earlier if places is None else places if earlier is None else earlier[places])
+            for variable, (values, earlier) in known.items()
+            if not (rule and variable in rule.changed)
+        }
         return scope
 
     def value(self, variable: str) -> pa.Array | None:
         """Returns, for each row, what the first lookup that finds something gives. A lone column keeps its type."""
-        if variable not in self._values:
-            self._values[variable] = self._first_found(self._fields.get(variable, ()))
-        return self._values[variable]
+        values = self._variable(variable)
+        return values and values.array
 
     def output(self, variable: str) -> pa.Array | None:
         """Like `value`, but a lone column keeps its empty texts and dashes, which cost less to drop once encoded."""
         lookups = self._fields.get(variable, ())
         if lookups and not lookups[0].field:
             return pa.DictionaryArray.from_arrays(np.zeros(len(self.rows), np.int32), [lookups[0].result], safe=False)
-        plain = all(
-            lookup == Lookup(lookup.field) and " + " not in lookup.field for lookup in lookups
-        ) and self._mapping.blank == ("-",)
-        if plain and variable not in self._values:
-            derived = any(self.value(lookup.field[1:]) is not None for lookup in lookups if lookup.field[:1] == "$")
-            columns = [
-                column for lookup in lookups if lookup.field[:1] != "$" for column in self._columns(lookup.field)
-            ]
-            if len(columns) == 1 and not derived and (cells := self._cells(columns[0])).null_count < len(cells):
-                return cells
+        if variable not in self._values and (index := self._lone_column(lookups)) is not None:
+            values = self._batch.values(index, self.rows)
+            return None if values.is_empty else values.array
         return self.value(variable)
 
     def holds(self, conditions: Conditions) -> np.ndarray:
@@ -92,102 +114,99 @@ class Scope:
         return holding
 
     def _meets(self, variable: str, wanted: str | bool) -> np.ndarray | bool:
-        value = self.value(variable)
-        if value is None:
+        values = self._variable(variable)
+        if values is None:
             return wanted is False
-        if isinstance(wanted, bool):
-            return is_valid(value) == wanted
-        if variable not in self._coded:
-            self._coded[variable] = encode(value)
-        return _coded_matches(self._coded[variable], whole_line(wanted))
+        return is_valid(values.array) == wanted if isinstance(wanted, bool) else values.matches(whole_line(wanted))
 
-    def _first_found(self, lookups: Sequence[Lookup]) -> pa.Array | None:
+    def _lone_column(self, lookups: Sequence[Lookup]) -> int | None:
+        """The column that the lookups give unchanged, if they give only that."""
+        if self._mapping.blank != (DASH,) or not all(lookup.is_plain for lookup in lookups):
+            return None
+        if any(lookup.variable and self._variable(lookup.variable) for lookup in lookups):
+            return None
+        indexes = [index for lookup in lookups if not lookup.variable for index in self._columns(lookup.field)]
+        return indexes[0] if len(indexes) == 1 else None
+
+    def _variable(self, variable: str) -> Values | None:
+        if variable not in self._values:
+            if variable in self._inherited:
+                values, places = self._inherited[variable]
+                values = values if values is None or places is None else values.take(places)
+            else:
+                values = self._first_found(self._fields.get(variable, ()))
+            self._values[variable] = None if values is None or values.is_empty else values
+        return self._values[variable]
+
+    def _first_found(self, lookups: Sequence[Lookup]) -> Values | None:
         found = None
         for lookup in lookups:
             for source in self._sources(lookup):
-                if lookup.pattern or lookup.result is not None:
-                    source = self._refine(lookup, source, found)
-                if source.null_count < len(source):
-                    found = source if found is None else pc.coalesce(as_text(found), as_text(source))
-                    if not found.null_count:
+                if lookup.pattern and found:  # Patterns are dear, so rows that already have a value are spared.
+                    source = source.only_where(~is_valid(found.array))
+                if not source.is_empty and not (values := self._refine(lookup, source)).is_empty:
+                    found = Values(pc.coalesce(found.text, values.text)) if found else values
+                    if not found.array.null_count:
                         return found
         return found
 
-    def _sources(self, lookup: Lookup) -> list[pa.Array]:
+    def _sources(self, lookup: Lookup) -> list[Values]:
         if not lookup.field:
-            return [pa.repeat("", len(self.rows))]
-        if lookup.field.startswith("$"):
-            value = self.value(lookup.field[1:])
-            return [] if value is None else [value]
+            return [Values(pa.repeat(True, len(self.rows)))]
+        if lookup.variable:
+            values = self._variable(lookup.variable)
+            return [values] if values else []
         if " + " in lookup.field:
-            terms = [term for field in lookup.field.split(" + ") for term in self._sources(Lookup(field))[:1]]
-            return [reduce(_sum, (read_numbers(term, whole=True) for term in terms))] if terms else []
-        return [self._cleaned(self._cells(column)) for column in self._columns(lookup.field)]
+            terms = [term.array for field in lookup.field.split(" + ") for term in self._sources(Lookup(field))[:1]]
+            return [Values(reduce(_sum, (read_numbers(term, whole=True) for term in terms)))] if terms else []
+        columns = (self._batch.values(index, self.rows) for index in self._columns(lookup.field))
+        return [_without(values, self._mapping.blank) for values in columns]
 
-    def _columns(self, field: str) -> list[pa.Array]:
-        columns = map(self._batch.column, self._header.find(field, self._mapping.prefixes))
-        return [as_array(column) for column in columns if column.null_count < len(column)]
+    def _columns(self, field: str) -> list[int]:
+        table, indexes = self._batch.table, self._batch.header.find(field, self._mapping.prefixes)
+        return [index for index in indexes if table.column(index).null_count < len(table)]
 
-    def _cells(self, column: pa.Array) -> pa.Array:
-        if len(self.rows) == len(column):
-            return column
-        if column.null_count and not is_valid(column).take(self.rows).any():
-            return pa.nulls(len(self.rows))
-        return column.take(self.rows)
-
-    def _cleaned(self, cells: pa.Array) -> pa.Array:
-        if pa.types.is_primitive(cells.type) or cells.null_count == len(cells):
-            return cells
-        if pa.types.is_dictionary(cells.type):
-            coded = encode(cells)
-            return recode(coded, self._without_blanks(coded.dictionary))
-        return self._without_blanks(as_text(cells))
-
-    def _without_blanks(self, text: pa.Array) -> pa.Array:
-        return reduce(without, self._mapping.blank, text)
-
-    def _refine(self, lookup: Lookup, source: pa.Array, found: pa.Array | None) -> pa.Array:
+    def _refine(self, lookup: Lookup, source: Values) -> Values:
         if lookup.pattern is None:
-            return pc.if_else(source.is_valid(), lookup.result, None)
-        text = as_text(source)
-        if found is not None:  # Patterns are dear, so rows that already have a value are spared.
-            text = only_where(text, ~is_valid(found))
-        if text.null_count == len(text):
-            return text
+            return source if lookup.result is None else _constant(lookup.result, is_valid(source.array))
         if lookup.mode == "count":  # In a reduced row, amounts are totals.
-            rows, each = self.value("count"), pc.count_substring_regex(text, lookup.pattern)
-            return each if rows is None else pc.multiply(each, read_numbers(rows, whole=True).fill_null(1))
-        if lookup.result is not None:
-            matching = only_where(text, _matches(text, lookup.pattern))
-            if lookup.result == "*":
-                return matching
-            if "\\" in lookup.result:
-                return pc.replace_substring_regex(matching, lookup.pattern, lookup.result)
-            return pc.if_else(matching.is_valid(), lookup.result, None)
-        text = pc.utf8_trim_whitespace(pc.extract_regex(text, with_named_group(lookup.pattern)).flatten()[0])
-        if lookup.mode == "xml" and may_hold(text, b"&"):
-            for entity, character in _XML_ENTITIES.items():
-                text = pc.replace_substring(text, entity, character)
-        return self._without_blanks(as_text(text))
+            rows, each = self.value("count"), pc.count_substring_regex(source.text, lookup.pattern)
+            return Values(each if rows is None else pc.multiply(each, read_numbers(rows, whole=True).fill_null(1)))
+        if lookup.mode == "after":
+            return source.after(with_named_group(lookup.pattern))
+        if lookup.result is None:
+            caught = source.groups(with_named_group(lookup.pattern))["value"]
+            return _without(_unescaped(caught) if lookup.mode == "xml" else caught, self._mapping.blank)
+        matching = source.matches(lookup.pattern)
+        if lookup.result == "*":
+            return source.only_where(matching)
+        if "\\" in lookup.result:
+            return Values(pc.replace_substring_regex(only_where(source.text, matching), lookup.pattern, lookup.result))
+        return _constant(lookup.result, matching)
 
 
-def _matches(text: pa.Array, pattern: str) -> np.ndarray:
-    if len(characters(text)[0]) > 24 * len(text):
-        return mask(pc.match_substring_regex(text, pattern))
-    return _coded_matches(encode(text), pattern)  # Short values are codes, of which there are few.
+def _without(values: Values, blanks: tuple[str, ...]) -> Values:
+    array = values.array
+    if values.is_empty or pa.types.is_primitive(array.type):
+        return values
+    if pa.types.is_dictionary(array.type):
+        coded = encode(array)
+        return Values(recode(coded, reduce(without, blanks, coded.dictionary)))
+    text = reduce(without, blanks, values.text)
+    return values if text is array else values.only_where(is_valid(text))
 
 
-def _coded_matches(coded: pa.DictionaryArray, pattern: str) -> np.ndarray:
-    if len(coded.dictionary) > 16:
-        return spread(coded, mask(pc.match_substring_regex(coded.dictionary, pattern)), False)
-    matching = [_value_matches(value, pattern) for value in coded.dictionary.to_pylist()]
-    return spread(coded, matching, False) if any(matching) else np.zeros(len(coded), bool)
+def _constant(text: str, where: np.ndarray) -> Values:
+    return Values(pc.if_else(where, text, None) if where.any() else pa.nulls(len(where)))
 
 
-@lru_cache(maxsize=4096)
-def _value_matches(value: str, pattern: str) -> bool:
-    """Arrow compiles a pattern at every call, which costs more than matching a batch's few values."""
-    return pc.match_substring_regex(value, pattern).as_py()
+def _unescaped(values: Values) -> Values:
+    text = values.text
+    if not may_hold(text, b"&"):
+        return values
+    for entity, character in _XML_ENTITIES.items():
+        text = pc.replace_substring(text, entity, character)
+    return Values(text)
 
 
 def _sum(one: pa.Array, other: pa.Array) -> pa.Array:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ueba.events.distinct import last_value, spread, without
+from ueba.events.patterns import Values
 from ueba.files.columns import as_text, may_hold, name_key
 
 OUTCOMES = {
@@ -23,6 +24,7 @@ OUTCOMES = {
     }.items()
     for word in words.split()
 }
+_WRAPPED_HOST = r"^(?:\[?(?:::ffff:|\\\\)?(?P<name>[^:\]]+)\]?|\[(?P<ipv6>[^\]]*)\])(?::\d+)?$"
 _ACTIVITIES = {
     **dict.fromkeys(["login", "log_in", "log_on", "signin", "sign_in"], "logon"),
     **dict.fromkeys(["logout", "log_out", "log_off", "signout", "sign_out"], "logoff"),
@@ -50,10 +52,9 @@ def _lower(text: pa.Array) -> pa.Array:
 def _host(text: pa.Array) -> pa.Array:
     """Drops ports, brackets, the IPv6 wrapping of an IPv4 address, and Windows' leading backslashes."""
     text = _lower(text)
-    if may_hold(text, b":\\"):
-        text = pc.replace_substring_regex(text, r"^\[([^\]]*)\](?::\d+)?$", r"\1")
-        text = pc.replace_substring_regex(text, r"^(?:::ffff:|\\\\)?([^:]+?)(?::\d+)?$", r"\1")
-    return text
+    if not may_hold(text, b":\\["):
+        return text
+    return pc.coalesce(*(caught.text for caught in Values(text).groups(_WRAPPED_HOST).values()), text)
 
 
 def _process(text: pa.Array) -> pa.Array:

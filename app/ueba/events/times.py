@@ -13,13 +13,15 @@ import pyarrow.compute as pc
 from ueba.errors import InputError
 from ueba.events.distinct import encode, last_value, spread
 from ueba.events.numbers import cast_or_fail_early
+from ueba.events.patterns import Values
 from ueba.files.columns import Column, as_array, as_text, is_valid, mask, may_hold
 from ueba.notes import Notes
 from ueba.options import DAY, HOUR
 
 _LATEST = 7_258_118_400  # 2200, beyond which a number is not a time of ours.
 _WINDOWS_EPOCH = -11_644_473_600
-_SPREADSHEET_EPOCH = -25_569 * DAY
+# A spreadsheet counts days from 1900. Read as seconds, all would be on 1 January 1970.
+_SPREADSHEET_1970, _SPREADSHEET_2000, _SPREADSHEET_2064 = 25_569, 36_526, 60_000
 _ISO = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,9})?"
 _OFFSET = r"(Z|[+-]\d\d:?\d\d)$"
 _NUMBER = r"^(\d+([.,]\d*)?|\d\.\d+e\+?\d+|\d\.\d{9,}E\+?\d+|\d{1,3}((,\d{3}){3,}|(\.\d{3}){3,}|( \d{3}){3,}))$"
@@ -30,44 +32,30 @@ _CLOCK = (
 )
 # Abbreviations with two meanings, such as CST and IST, are left out.
 _ZONES = {
-    **dict.fromkeys(["", "Z", "UT", "UTC", "GMT", "WET"], 0),
-    "BST": 1,
-    "WEST": 1,
-    "CET": 1,
-    "CEST": 2,
-    "EET": 2,
-    "EEST": 3,
-    "MSK": 3,
-    "SGT": 8,
-    "HKT": 8,
-    "JST": 9,
-    "KST": 9,
-    "AEST": 10,
-    "AEDT": 11,
-    "NZST": 12,
-    "NZDT": 13,
-    "EDT": -4,
-    "EST": -5,
-    "CDT": -5,
-    "MDT": -6,
-    "MST": -7,
-    "PDT": -7,
-    "PST": -8,
+    name: hours
+    for hours, names in {
+        -8: "PST",
+        -7: "MST PDT",
+        -6: "MDT",
+        -5: "EST CDT",
+        -4: "EDT",
+        0: "Z UT UTC GMT WET",
+        1: "BST WEST CET",
+        2: "CEST EET",
+        3: "EEST MSK",
+        8: "SGT HKT",
+        9: "JST KST",
+        10: "AEST",
+        11: "AEDT",
+        12: "NZST",
+        13: "NZDT",
+    }.items()
+    for name in names.split()
 }
-_MONTHS = [
-    "JANUARY",
-    "FEBRUARY",
-    "MARCH",
-    "APRIL",
-    "MAY",
-    "JUNE",
-    "JULY",
-    "AUGUST",
-    "SEPTEMBER",
-    "OCTOBER",
-    "NOVEMBER",
-    "DECEMBER",
-]
+_MONTHS = (
+    *("JANUARY", "FEBRUARY", "MARCH", "APRIL", "MAY", "JUNE"),
+    *("JULY", "AUGUST", "SEPTEMBER", "OCTOBER", "NOVEMBER", "DECEMBER"),
+)
 
 
 def epoch_seconds(
@@ -80,12 +68,17 @@ def epoch_seconds(
     A `calendar` column holds days, so a small whole number in it is a spreadsheet's date.
     """
     seconds = _read(column, dates, notes or Notes())
-    # A spreadsheet counts days from 1900. Read as seconds, all would be on 1 January 1970.
-    if calendar or (
-        np.fmax.reduce(seconds, initial=0) < 60_000 and not (seconds < 36_526).any() and (seconds % 1 > 0).any()
-    ):
-        return np.where((seconds > 25_569) & (seconds < DAY), np.round(seconds * DAY + _SPREADSHEET_EPOCH), seconds)
+    if calendar or _are_spreadsheet_days(seconds):
+        days = (seconds > _SPREADSHEET_1970) & (seconds < DAY)
+        return np.where(days, np.round((seconds - _SPREADSHEET_1970) * DAY), seconds)
     return seconds
+
+
+def _are_spreadsheet_days(numbers: np.ndarray) -> bool:
+    """All fall in this century's first decades, and some have a time of day."""
+    if np.fmax.reduce(numbers, initial=0) >= _SPREADSHEET_2064 or (numbers < _SPREADSHEET_2000).any():
+        return False
+    return bool((numbers % 1 > 0).any())
 
 
 def _read(column: Column, dates: str | None, notes: Notes) -> np.ndarray:
@@ -98,14 +91,13 @@ def _read(column: Column, dates: str | None, notes: Notes) -> np.ndarray:
     with suppress(pa.ArrowInvalid):
         return _from_uniform(text)
     text = as_text(pc.utf8_normalize(last_value(text), "NFKC"))
-    seconds = np.full(len(text), np.nan)
+    written, seconds = Values(text), np.full(len(text), np.nan)
     for pattern in (r"^\d+(\.\d+)?$", _ISO + _OFFSET, _ISO + "$"):
-        rows = mask(pc.match_substring_regex(text, pattern))
-        with suppress(pa.ArrowInvalid):
-            seconds[rows] = _from_uniform(text.filter(rows))
-    rows = np.isnan(seconds) & mask(text.is_valid())
-    if rows.any():
-        seconds[rows] = _from_any(text.filter(rows), dates, notes)
+        if (rows := written.matches(pattern)).any():
+            with suppress(pa.ArrowInvalid):
+                seconds[rows] = _from_uniform(text.filter(rows))
+    if (rows := np.isnan(seconds) & is_valid(text)).any():
+        seconds[rows] = _from_any(written.take(np.flatnonzero(rows)), dates, notes)
     return seconds
 
 
@@ -141,38 +133,51 @@ def _plausible(seconds: np.ndarray) -> np.ndarray:
     return seconds if plausible.all() else np.where(plausible, seconds, np.nan)
 
 
-def _from_any(text: pa.Array, dates: str | None, notes: Notes) -> np.ndarray:
-    """Parses clocks with Arrow, and only the distinct dates and zones with Python."""
-    seconds = np.full(len(text), np.nan)
+def _from_any(written: Values, dates: str | None, notes: Notes) -> np.ndarray:
+    if written.matches(r"^/Date|^\d{8}").any():
+        written = Values(_unpacked(written.text))
+    seconds, numeric = np.empty(len(written.text)), written.matches(_NUMBER)
+    seconds[numeric] = _from_spelled_numbers(written.text.filter(numeric))
+    seconds[~numeric] = _from_dates(pc.utf8_upper(written.text.filter(~numeric)), dates, notes)
+    return seconds
+
+
+def _unpacked(text: pa.Array) -> pa.Array:
+    """Opens .NET's /Date(1772445600000)/, and puts separators in 20260302 and 20260302T100000Z."""
+    day = r"^((?:19|20)\d\d)(\d\d)(\d\d)"
     text = pc.replace_substring_regex(text, r"^/Date\((\d+)[^)]*\)/$", r"\1")
-    text = pc.replace_substring_regex(text, r"^((?:19|20)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3")
-    text = pc.replace_substring_regex(
-        text, r"^((?:19|20)\d\d)(\d\d)(\d\d)T?(\d\d)(\d\d)(\d\d)((?:\.\d+)?Z?)$", r"\1-\2-\3 \4:\5:\6\7"
-    )
-    numeric = mask(pc.match_substring_regex(text, _NUMBER))
-    digits = pc.replace_substring_regex(text.filter(numeric), r"^(\d{4,}),", r"\1.")
+    text = pc.replace_substring_regex(text, day + "$", r"\1-\2-\3")
+    return pc.replace_substring_regex(text, day + r"T?(\d\d)(\d\d)(\d\d)((?:\.\d+)?Z?)$", r"\1-\2-\3 \4:\5:\6\7")
+
+
+def _from_spelled_numbers(text: pa.Array) -> np.ndarray:
+    """Epoch numbers with a decimal comma, an exponent, or marks between their thousands."""
+    digits = pc.replace_substring_regex(text, r"^(\d{4,}),", r"\1.")
     grouped = pc.match_substring_regex(digits, r"^\d{1,3}([., ]\d{3}){3}")
     digits = pc.if_else(grouped, pc.replace_substring_regex(digits, r"\D", ""), digits)
-    seconds[numeric] = _from_numbers(pc.replace_substring(digits, ",", ".").cast(pa.float64()))
+    return _from_numbers(pc.replace_substring(digits, ",", ".").cast(pa.float64()))
 
-    text = pc.utf8_upper(text.filter(~numeric))
-    parts = dict(
-        zip(("before", "hour", "minute", "second", "half", "zone", "after"), pc.extract_regex(text, _CLOCK).flatten())
-    )
-    days = encode(pc.coalesce(pc.binary_join_element_wise(parts["before"], parts["after"], ""), text))
+
+def _from_dates(text: pa.Array, dates: str | None, notes: Notes) -> np.ndarray:
+    """Parses clocks with Arrow, and only the distinct dates and zones with Python."""
+    parts = {name: caught.text for name, caught in Values(text).groups(_CLOCK).items()}
+    around_clock = pc.binary_join_element_wise(parts["before"], parts["after"].fill_null(""), " ")
+    days = encode(pc.if_else(parts["hour"].is_valid(), around_clock, text))
     zones = encode(parts["zone"])
-    seconds[~numeric] = (
-        spread(days, _midnights(days.dictionary.to_pylist(), dates, notes), np.nan)
+    return _plausible(
+        spread(days, _midnights([day.strip() for day in days.dictionary.to_pylist()], dates, notes), np.nan)
         + _seconds_of_day(parts)
         - spread(zones, [_zone_offset(zone) for zone in zones.dictionary.to_pylist()], 0.0)
     )
-    return _plausible(seconds)
 
 
 def _seconds_of_day(parts: dict[str, pa.Array]) -> np.ndarray:
     hour, minute, second = (
-        as_text(pc.replace_substring(parts[name], ",", ".")).cast(pa.float64()).fill_null(0).to_numpy()
-        for name in ("hour", "minute", "second")
+        (pc.replace_substring(text, ",", ".") if may_hold(text, b",") else text)
+        .cast(pa.float64())
+        .fill_null(0)
+        .to_numpy()
+        for text in (parts["hour"], parts["minute"], parts["second"])
     )
     morning, afternoon = (mask(pc.starts_with(parts["half"], letter)) for letter in "AP")
     valid = (hour < np.where(morning, 13, 24)) & (minute < 60) & (second < 61)
@@ -184,7 +189,8 @@ def _zone_offset(zone: str) -> float:
     match = re.fullmatch(r"(?:UTC|GMT)?([+-])(1[0-4]|0?\d):?([0-5]\d)?", zone)
     if not match:
         return _ZONES.get(zone, np.nan) * HOUR
-    return int(f"{match[1]}1") * (int(match[2]) * HOUR + int(match[3] or 0) * 60)
+    seconds = int(match[2]) * HOUR + int(match[3] or 0) * 60
+    return -seconds if match[1] == "-" else seconds
 
 
 def _midnights(days: list[str], dates: str | None, notes: Notes) -> list[float]:
@@ -206,13 +212,11 @@ def _midnight(text: str, order: str, notes: Notes) -> float:
     numbers = re.findall(r"\d+", text, re.ASCII)
     words = set(re.findall(r"[A-Z]{3,}", text))
     months = [number for number, name in enumerate(_MONTHS, 1) if any(map(name.startswith, words))]
-    if len(text) > 40 or len(months) > 1 or len(numbers) + len(months) not in (3, 3 - len(months)):
+    if len(text) > 40 or len(months) > 1 or len(numbers) not in ((1, 2) if months else (3,)):
         return np.nan
     if months and len(numbers) == 1:
         notes.say("Some times have no year, and were taken to be from the last twelve months", warning=True)
-        today = datetime.now(timezone.utc)
-        candidates = (_day_start(today.year + 1 - back, months[0], int(numbers[0])) for back in range(6))
-        return next((start for start in candidates if start <= today.timestamp() + DAY), np.nan)
+        return _latest_start(months[0], int(numbers[0]))
     if months:
         (day, year), month = numbers[::-1] if len(numbers[0]) == 4 else numbers, str(months[0])
     elif len(numbers[0]) == 4:
@@ -223,7 +227,15 @@ def _midnight(text: str, order: str, notes: Notes) -> float:
         month, day, year = numbers
     if len(year) not in (2, 4):
         return np.nan
-    return _day_start(int(year) + (len(year) == 2) * (2000 if int(year) < 70 else 1900), int(month), int(day))
+    century = 0 if len(year) == 4 else 2000 if int(year) < 70 else 1900
+    return _day_start(century + int(year), int(month), int(day))
+
+
+def _latest_start(month: int, day: int) -> float:
+    """The last such day that has begun in some time zone. For 29 February that may be years ago."""
+    now = datetime.now(timezone.utc)
+    starts = (_day_start(year, month, day) for year in range(now.year + 1, now.year - 5, -1))
+    return next((start for start in starts if start <= now.timestamp() + DAY), np.nan)
 
 
 def _day_start(year: int, month: int, day: int) -> float:

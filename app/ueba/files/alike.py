@@ -21,7 +21,10 @@ IsEvent = Callable[[dict[str, Any]], bool]
 
 
 def read_alike(lines: pa.Array, source: str, is_event: IsEvent) -> Iterator[tuple[np.ndarray, pa.Table]]:
-    """Yields the numbers and the rows, as text, of each large group of lines that Arrow can read."""
+    """Yields the numbers and the rows, as text, of each large group of lines that Arrow can read.
+
+    The lines keep their line feeds.
+    """
     for numbers in _shapes(lines):
         try:
             yield numbers, _read(lines.take(numbers), source, is_event)
@@ -47,7 +50,7 @@ def _read(lines: pa.Array, source: str, is_event: IsEvent) -> pa.Table:
         raise ValueError("not plain events")
     flatten_objects(sample, source)  # Enforces the limits.
     table = arrow_json.read_json(
-        pa.BufferReader(characters(pc.binary_join_element_wise(lines, "", "\n"))[0]),
+        pa.BufferReader(characters(lines)[0]),
         arrow_json.ReadOptions(use_threads=False, block_size=MEGABYTE),
         arrow_json.ParseOptions(pa.schema(_text_for_unknown(pa.array(sample).type)), unexpected_field_behavior="error"),
     )

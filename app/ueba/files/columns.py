@@ -58,17 +58,28 @@ def lengths(text: pa.Array) -> np.ndarray:
 
 
 def _offsets(text: pa.Array) -> np.ndarray:
-    return (
-        np.frombuffer(text.buffers()[1], np.int32, len(text) + 1, 4 * text.offset)
-        if len(text)
-        else np.zeros(1, np.int32)
-    )
+    if not len(text):
+        return np.zeros(1, np.int32)
+    return np.frombuffer(text.buffers()[1], np.int32, len(text) + 1, 4 * text.offset)
 
 
 def characters(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """Returns the bytes of all cells, end to end and not copied, and the places where cells meet."""
     offsets = _offsets(text)
     return np.frombuffer(text.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0]
+
+
+def from_characters(content: np.ndarray | bytes, borders: np.ndarray) -> pa.Array:
+    """The reverse of `characters`."""
+    offsets = pa.py_buffer(borders.astype(np.int32, copy=False))
+    return pa.StringArray.from_buffers(len(borders) - 1, offsets, pa.py_buffer(content))
+
+
+def placed(text: pa.Array, rows: np.ndarray, size: int) -> pa.Array:
+    """A column of `size` rows with this text in `rows`, which ascend, and null elsewhere. No character is copied."""
+    borders, filled = np.zeros(size + 1, np.int32), np.zeros(size, bool)
+    borders[rows + 1], filled[rows] = lengths(text), is_valid(text)
+    return only_where(from_characters(characters(text)[0], np.cumsum(borders, out=borders)), filled)
 
 
 def may_hold(text: pa.Array, wanted: bytes) -> bool:

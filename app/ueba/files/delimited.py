@@ -51,7 +51,7 @@ def _usable_columns(file: str, names: list[str]) -> dict[str, int]:
 def _after_last_record(text: str) -> int:
     """A line break after an odd number of quotes is inside a cell, unless a stray quote has spoiled the count."""
     end = last = after_last_line(text)
-    quotes = text.count('"', 0, end) if '"' in text else 0
+    quotes = _count(text.encode(), '"') - text.count('"', end) if '"' in text else 0
     while quotes % 2 and end:
         previous = after_last_line(text, end - 1)
         quotes -= text.count('"', previous, end)
@@ -73,6 +73,7 @@ def _parse(block: str, layout: Layout, notes: Notes) -> pa.Table:
 
 
 def _count(content: bytes, character: str) -> int:
+    """Several times quicker than `content.count` where there are many."""
     return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord(character)))
 
 

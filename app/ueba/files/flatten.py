@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ueba.errors import InputError
-from ueba.files.columns import as_array, is_multivalue
+from ueba.files.columns import as_array, is_multivalue, placed
 from ueba.files.limits import MAX_COLUMNS, MAX_DEPTH, check_size
 
 
@@ -40,15 +40,15 @@ def flatten_objects(events: Iterable[dict[str, Any]], source: str) -> pa.Table:
     """Returns a row of text for each event, whose numbers must be text already. Arrays are joined by newlines."""
     columns: dict[str, dict[int, str]] = {}
 
-    def add(name: str, value: Any, depth: int) -> None:
+    def add(row: int, name: str, value: Any, depth: int) -> None:
         if depth > MAX_DEPTH:
             raise too_deep(source)
         if type(value) is dict:
             for key, item in value.items():
-                add(f"{name}.{key}" if name else key, item, depth + 1)
+                add(row, f"{name}.{key}" if name else key, item, depth + 1)
         elif type(value) is list:
             for item in value:
-                add(name, item, depth + 1)
+                add(row, name, item, depth + 1)
         else:
             cells = columns.get(name)
             if cells is None:
@@ -58,11 +58,12 @@ def flatten_objects(events: Iterable[dict[str, Any]], source: str) -> pa.Table:
                 cell = value if type(value) is str else str(value).lower()
                 cells[row] = f"{cells[row]}\n{cell}" if row in cells else cell
 
-    row = -1
-    for row, event in enumerate(events):  # noqa: B007  (`add` reads it)
-        add("", event, 0)
-    check_size(source, len(columns), row + 1)
-    return pa.table({_encodable(name): _column(cells, row + 1) for name, cells in columns.items()})
+    rows = 0
+    for event in events:
+        add(rows, "", event, 0)
+        rows += 1
+    check_size(source, len(columns), rows)
+    return pa.table({_encodable(name): _column(cells, rows) for name, cells in columns.items()})
 
 
 def _column(cells: dict[int, str], rows: int) -> pa.Array:
@@ -70,11 +71,7 @@ def _column(cells: dict[int, str], rows: int) -> pa.Array:
         values = pa.array(cells.values(), pa.string())
     except UnicodeEncodeError:
         values = pa.array(map(_encodable, cells.values()), pa.string())
-    if len(cells) == rows:
-        return values
-    places = np.full(rows, -1, np.int32)
-    places[list(cells)] = np.arange(len(cells))
-    return values.take(pa.array(places, mask=places < 0))
+    return values if len(cells) == rows else placed(values, np.fromiter(cells, int, len(cells)), rows)
 
 
 def _encodable(text: str) -> str:

@@ -9,7 +9,8 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ueba.files.streams import Text, after_last_line
+from ueba.files.columns import lengths
+from ueba.files.streams import Text, after_last_line, split_lines
 
 # How a Windows event that spans lines begins: XML, Splunk's classic text, and Event Viewer's text.
 _OPENINGS = [
@@ -38,5 +39,6 @@ def _last_opening(opening: re.Pattern[str], text: str) -> int:
 
 def read_lines(text: Text) -> Iterator[pa.Table]:
     for block in text.blocks(after_last_line):
-        lines = pc.utf8_trim_whitespace(pc.split_pattern(pa.array([block.replace("\r", "\n")]), "\n").flatten())
-        yield pa.table({"_raw": lines.filter(pc.not_equal(lines, ""))})
+        lines = pc.utf8_trim_whitespace(split_lines(block.replace("\r", "\n")))
+        filled = lengths(lines) > 0
+        yield pa.table({"_raw": lines if filled.all() else lines.filter(filled)})

@@ -10,14 +10,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ueba.errors import InputError
 from ueba.files.alike import read_alike
-from ueba.files.columns import stack
+from ueba.files.columns import as_array, placed, stack
 from ueba.files.flatten import flatten_objects, too_deep
 from ueba.files.limits import MAX_DOCUMENT, MEGABYTE, check_size
-from ueba.files.streams import Text, after_last_line
+from ueba.files.streams import Text, after_last_line, split_lines
 from ueba.notes import Notes
 
 _BATCH_ROWS = 8_000
@@ -53,7 +52,7 @@ def read_json(text: Text, notes: Notes) -> Iterator[pa.Table]:
 
 def _read_lines(block: str, source: str, notes: Notes) -> pa.Table:
     """Arrow reads the lines that share a shape. Python, several times slower, reads the rest."""
-    lines = pc.split_pattern(pa.array([block]), "\n").flatten()
+    lines = split_lines(block)
     tables, numbers = [], []
     left = np.ones(len(lines), bool)
     for alike, table in read_alike(lines, source, is_event=lambda value: bool(value) and _contents(value) is None):
@@ -65,12 +64,29 @@ def _read_lines(block: str, source: str, notes: Notes) -> pa.Table:
     if events:
         tables.append(flatten_objects((event for _, event in events), source))
         numbers.append(np.array([number for number, _ in events]))
-    if len(tables) < 2:
-        return stack(tables)
-    filled = [(table, rows) for table, rows in zip(tables, numbers) if table.num_columns]
-    check_size(source, len({name for table in tables for name in table.column_names}), sum(map(len, numbers)))
-    order = np.argsort(np.concatenate([rows for _, rows in filled]), kind="stable")
-    return stack([table for table, _ in filled]).take(order)
+    return stack(tables) if len(tables) < 2 else _interleaved(tables, numbers, source)
+
+
+def _interleaved(tables: list[pa.Table], numbers: list[np.ndarray], source: str) -> pa.Table:
+    """Puts the tables' rows in the order of their line numbers. Most columns are one table's, so few cells move."""
+    order = np.argsort(np.concatenate(numbers), kind="stable")
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    parts: dict[str, list[tuple[pa.Array, np.ndarray]]] = {}
+    for table, rows in zip(tables, np.split(places, np.cumsum(list(map(len, numbers)))[:-1])):
+        for name, column in zip(table.column_names, table.columns):
+            parts.setdefault(name, []).append((as_array(column), rows))
+    check_size(source, len(parts), len(order))
+    return pa.table({name: placed(*_merged(own), len(order)) for name, own in parts.items()})
+
+
+def _merged(parts: list[tuple[pa.Array, np.ndarray]]) -> tuple[pa.Array, np.ndarray]:
+    """Joins cells that each come with their ascending rows."""
+    if len(parts) == 1:
+        return parts[0]
+    cells, rows = zip(*parts)
+    order = np.argsort(np.concatenate(rows), kind="stable")
+    return pa.concat_arrays(cells).take(order), np.concatenate(rows)[order]
 
 
 def parse_object(text: str) -> dict[str, Any]:

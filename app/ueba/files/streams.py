@@ -11,9 +11,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any, Callable
 
+import numpy as np
 import pyarrow as pa
 
 from ueba.errors import InputError
+from ueba.files.columns import from_characters
 from ueba.files.limits import MAX_LINE, MEGABYTE, check_expansion
 
 BLOCK = 8 * MEGABYTE
@@ -138,6 +140,13 @@ class Text:
             if len(parts) * BLOCK > limit:
                 return None
         return "".join(parts)
+
+
+def split_lines(block: str) -> pa.Array:
+    """Returns the lines, each with its line feed, which spares a copy."""
+    content = block.encode()
+    ends = np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n")) + 1
+    return from_characters(content, np.concatenate([[0], ends, [] if block.endswith("\n") else [len(content)]]))
 
 
 def after_last_line(text: str, end: int = sys.maxsize) -> int:
