@@ -21,7 +21,7 @@ def distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     keys, order = _sorted_together(keys, np.arange(len(keys)))
     begins, place = _run_begins(keys), np.empty(len(keys), np.intp)
     place[order] = np.cumsum(begins) - 1
-    return keys[begins], place
+    return keys[begins].astype(np.int64, copy=False), place
 
 
 def narrow(values: np.ndarray) -> np.ndarray:
@@ -56,19 +56,21 @@ def totals(keys: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray
     """The distinct keys in order, and the sum of the counts of each. Neither may be negative."""
     keys, counts = _sorted_together(keys, counts)
     ends = np.flatnonzero(np.roll(_run_begins(keys), -1))
-    sums = np.cumsum(counts, out=counts).take(ends)
+    sums = np.cumsum(counts, dtype=np.int64).take(ends)
     sums[1:] -= sums[:-1].copy()
-    return keys.take(ends), sums
+    return keys.take(ends).astype(np.int64, copy=False), sums
 
 
 def _sorted_together(keys: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sorting both packed into one array is several times faster than sorting by index, and more so in 32 bits."""
     value_bits = int(values.max(initial=0)).bit_length()
-    if int(keys.max(initial=0)).bit_length() + value_bits > 63:
+    bits = int(keys.max(initial=0)).bit_length() + value_bits
+    if bits > 63:
         order = np.argsort(keys)
-        return keys[order], values[order].astype(np.int64)
-    # Sorting one packed array is several times faster than sorting by index.
-    packed = np.left_shift(keys, value_bits, dtype=np.int64)
-    packed |= values
+        return keys[order], values[order]
+    packed: np.ndarray = keys.astype(np.int32 if bits < 32 else np.int64)
+    packed <<= value_bits
+    packed |= values.astype(packed.dtype, copy=False)
     packed.sort()
     values = packed & ((1 << value_bits) - 1)
     packed >>= value_bits

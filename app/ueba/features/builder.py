@@ -13,7 +13,7 @@ from ueba.notes import Notes
 from ueba.options import DAY
 
 # A batch costs milliseconds however small it is, and splunkd may send a few rows at a time.
-_GATHERED_BYTES, _GATHERED_BATCHES = 2_000_000, 500
+_GATHERED_BYTES, _GATHERED_BATCHES = 8_000_000, 500
 
 
 class FeatureBuilder:
