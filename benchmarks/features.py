@@ -1,32 +1,23 @@
 """`uebafeatures` as splunkd runs it: speed against a bare SDK command, and how time and memory grow.
 
-    python -m benchmarks.features [DATA]
-
-Times are the process's CPU seconds, start-up included. Peak memory comes from /proc, so this needs Linux.
+Times are the process's CPU seconds, start-up included.
 """
 
 from __future__ import annotations
 
-import json
-import os
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from benchmarks.processes import CHUNK_ROWS, Cost, search_bodies, with_twins
 from ueba.options import DAY
 
-CHUNK_ROWS = 50_000
-ROUNDS = 3
-SCRIPT = Path(__file__).resolve().parents[1] / "bin" / "uebafeatures.py"
-FEATURES = f"import runpy; runpy.run_path({str(SCRIPT)!r}, run_name='__main__')"
+ROUNDS = 5
 ONLY_READING = """
 from splunklib.searchcommands import Configuration, EventingCommand, dispatch
 
@@ -37,25 +28,12 @@ class Count(EventingCommand):
 
 dispatch(Count, module_name=None)
 """
-# getrusage would report this process's memory, which a child inherits as its starting peak.
-REPORT_PEAK = """
-import atexit, shutil
-atexit.register(lambda: shutil.copyfileobj(open("/proc/self/status"), open("status", "w")))
-"""
-
-
-class Cost(NamedTuple):
-    seconds: float
-    megabytes: float
-
-    def __str__(self) -> str:
-        return f"{self.seconds:.1f} s, {self.megabytes:,.0f} MB"
 
 
 def measure(data: Path | None) -> list[tuple[str, str]]:
     source, events = ("CERT", _cert(data)) if data else ("simulated events", pa.concat_tables(_invented(3_000_000)))
     chunks = [events.slice(start, CHUNK_ROWS) for start in range(0, len(events), CHUNK_ROWS)]
-    rounds = [(_run(FEATURES, chunks), _run(ONLY_READING, chunks)) for _ in range(ROUNDS)]
+    rounds = [(_features(chunks), _only_reading(chunks)) for _ in range(ROUNDS)]
     ours, floor = (sorted(costs)[ROUNDS // 2] for costs in zip(*rounds))
     speed = f"{floor.seconds / ours.seconds:.1f}x ({ours}, against {floor.seconds:.1f} s)"
     figures = [(f"uebafeatures on {source}, against an SDK command that only reads the rows", speed)]
@@ -73,7 +51,7 @@ def measure(data: Path | None) -> list[tuple[str, str]]:
         ),
     }
     for label, shapes in growths.items():
-        figures.append((f"uebafeatures, {label}", "; ".join(str(_run(FEATURES, _invented(**s))) for s in shapes)))
+        figures.append((f"uebafeatures, {label}", "; ".join(str(_features(_invented(**each))) for each in shapes)))
     return figures
 
 
@@ -108,44 +86,21 @@ def _invented(
         )
 
 
-def _run(program: str, chunks: Iterable[pa.Table]) -> Cost:
-    with tempfile.TemporaryDirectory() as folder, Path(folder, "replies").open("w+b") as replies:
-        process = subprocess.Popen(
-            [sys.executable, "-c", REPORT_PEAK + program],
-            stdin=subprocess.PIPE,
-            stdout=replies,
-            cwd=folder,
-            env={**os.environ, "UEBA_HOME": folder},
-        )
-        with process.stdin as requests:
-            requests.writelines(_requests(chunks, folder))
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        if process.returncode:
-            replies.seek(0)
-            raise RuntimeError(f"The command failed: {replies.read()[-500:]!r}")
-        peak = Path(folder, "status").read_text().partition("VmHWM:")[2].split()[0]
-    return Cost(usage.ru_utime + usage.ru_stime, int(peak) / 1024)
+def _features(chunks: Iterable[pa.Table]) -> Cost:
+    with tempfile.TemporaryDirectory() as home:
+        return search_bodies(home, "uebafeatures", map(_body, chunks))
 
 
-def _requests(chunks: Iterable[pa.Table], folder: str) -> Iterator[bytes]:
-    def frame(metadata: dict, body: bytes = b"") -> bytes:
-        head = json.dumps(metadata).encode()
-        return b"chunked 1.0,%d,%d\n%b%b" % (len(head), len(body), head, body)
-
-    search = dict.fromkeys(["app", "owner", "username", "sid", "session_key", "search", "splunkd_uri"], "")
-    search |= {"args": [], "raw_args": [], "dispatch_dir": folder, "earliest_time": "0", "latest_time": "0"}
-    yield frame({"action": "getinfo", "preview": False, "searchinfo": {**search, "splunk_version": "10.0.0"}})
-    for chunk in chunks:
-        # splunkd gives every field an empty twin for multivalues, and quotes only where it must.
-        names = [*chunk.column_names, *(f"__mv_{name}" for name in chunk.column_names)]
-        twinned = pa.table([*chunk.columns, *[pa.nulls(len(chunk))] * chunk.num_columns], names)
-        body = pa.BufferOutputStream()
-        body.write(",".join(names).encode() + b"\n")
-        pyarrow.csv.write_csv(twinned, body, pyarrow.csv.WriteOptions(include_header=False, quoting_style="none"))
-        yield frame({"action": "execute", "finished": False}, body.getvalue().to_pybytes())
-    yield frame({"action": "execute", "finished": True})
+def _only_reading(chunks: Iterable[pa.Table]) -> Cost:
+    with tempfile.TemporaryDirectory() as root:
+        Path(root, "bin").mkdir()
+        Path(root, "bin", "count.py").write_text(ONLY_READING)
+        return search_bodies(root, "count", map(_body, chunks), Path(root))
 
 
-if __name__ == "__main__":
-    for line in measure(Path(sys.argv[1]) if sys.argv[1:] else None):
-        print(*line, sep=": ")
+def _body(chunk: pa.Table) -> bytes:
+    """splunkd quotes only where it must, and nothing in these events needs it."""
+    twinned, body = with_twins(chunk), pa.BufferOutputStream()
+    body.write(",".join(twinned.column_names).encode() + b"\n")
+    pyarrow.csv.write_csv(twinned, body, pyarrow.csv.WriteOptions(include_header=False, quoting_style="none"))
+    return body.getvalue().to_pybytes()

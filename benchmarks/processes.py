@@ -6,14 +6,14 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 
-from benchmarks.features import CHUNK_ROWS, Cost
 from tests.splunk.double.conf import APP_ROOT
-from tests.splunk.double.process import SEARCHINFO, Script
+from tests.splunk.double.process import CHUNK_ROWS, SEARCHINFO, Script
 from ueba.splunk.chunks import TWIN, encode
 
 # getrusage would report this process's memory, which a child inherits as its starting peak.
@@ -36,6 +36,14 @@ _PRODUCT = [sys.executable, "-c", _WITHOUT_PANDAS + _RUN_AND_REPORT]
 _BASELINE = [sys.executable, "-c", _RUN_AND_REPORT]
 
 
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.megabytes:,.0f} MB"
+
+
 def shell(home: str | Path, *arguments: str | Path) -> Cost:
     """`ueba ARGUMENTS`, with its store at `home`."""
     before, command = _children_seconds(), [*_PRODUCT, APP_ROOT / "app" / "ueba" / "cli" / "__main__.py", *arguments]
@@ -45,25 +53,37 @@ def shell(home: str | Path, *arguments: str | Path) -> Cost:
 
 def search(home: str | Path, words: str, rows: pa.Table, root: Path = APP_ROOT) -> Cost:
     """A search command of `root`/bin, sent the rows as splunkd sends them."""
+    chunks = (rows.slice(start, CHUNK_ROWS) for start in range(0, len(rows), CHUNK_ROWS))
+    return search_bodies(home, words, (encode(with_twins(chunk)) for chunk in chunks), root)
+
+
+def search_bodies(home: str | Path, words: str, bodies: Iterable[bytes], root: Path = APP_ROOT) -> Cost:
+    """The same, given each chunk as CSV, so that the rows need not all be in memory."""
     name, *arguments = words.split()
     before = _children_seconds()
     script = Script(name, root=root, env=_environment(home), python=_PRODUCT if root == APP_ROOT else _BASELINE)
     with tempfile.TemporaryDirectory() as dispatch:
         info = {**SEARCHINFO, "args": arguments, "raw_args": arguments, "dispatch_dir": dispatch}
-        requests = _requests(info, rows)
+        requests = _requests(info, iter(bodies))
         replies = (script.exchange(*request)[0] for request in requests)
         error = next((reply["error"] for reply in replies if "error" in reply), "")
         code, stderr = script.end()
     return _cost(before, code, error + stderr)
 
 
-def _requests(info: dict, rows: pa.Table) -> Iterator[tuple[dict, bytes]]:
+def with_twins(chunk: pa.Table) -> pa.Table:
+    """splunkd gives every field an empty twin for multivalues."""
+    twins = {TWIN + field.name: pa.nulls(len(chunk)) for field in chunk.schema if not pa.types.is_list(field.type)}
+    return pa.table({**dict(zip(chunk.column_names, chunk.columns)), **twins})
+
+
+def _requests(info: dict, bodies: Iterator[bytes]) -> Iterator[tuple[dict, bytes]]:
     yield {"action": "getinfo", "preview": False, "searchinfo": info}, b""
-    for start in range(0, len(rows), CHUNK_ROWS):
-        chunk = rows.slice(start, CHUNK_ROWS)
-        twins = {TWIN + field.name: pa.nulls(len(chunk)) for field in chunk.schema if not pa.types.is_list(field.type)}
-        body = encode(pa.table({**dict(zip(chunk.column_names, chunk.columns)), **twins}))
-        yield {"action": "execute", "finished": start + CHUNK_ROWS >= len(rows)}, body
+    body = next(bodies, b"")
+    for following in bodies:
+        yield {"action": "execute", "finished": False}, body
+        body = following
+    yield {"action": "execute", "finished": True}, body
 
 
 def _environment(home: str | Path) -> dict[str, str]:

@@ -1,16 +1,12 @@
 """Mapped sources against canonical events: the same million invented events, written both ways.
 
-    python -m benchmarks.sources
-
 Times are the CPU seconds of `ueba features`, start-up, reading and writing included.
 """
 
 from __future__ import annotations
 
 import json
-import resource
-import subprocess
-import sys
+import string
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -20,13 +16,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from benchmarks.processes import shell
 from ueba.files.columns import stack
 from ueba.files.reading import read_table
 from ueba.files.writing import write_table
 from ueba.notes import Notes
 from ueba.options import DAY
 
-EVENTS, USERS, DAYS, ROUNDS = 1_000_000, 1_000, 30, 3
+EVENTS, USERS, HOSTS, DAYS, ROUNDS = 1_000_000, 1_000, 200, 30, 5
 # Each vendor's fields, with {} for the event's own. `a|b` is a for a success and b for a failure.
 CANONICAL = {
     "_time": "{time}",
@@ -57,7 +54,7 @@ VENDORS = [
         "event": "user.login",
         "code": "T1000I|T1000W",
         "user": "{user}",
-        "addr.remote": "{src}:50122",
+        "addr.remote": "{src}:{port}",
         "cluster_name": "{dest}",
     },
     {
@@ -100,56 +97,65 @@ VENDORS = [
         "dst_endpoint.hostname": "{dest}",
     },
 ]
-SSHD = {"_raw": "{time} {dest} sshd[811]: {verb} password for {user} from {src} port 50122 ssh2"}
+SSHD = {"_raw": "{time} {dest} sshd[{pid}]: {verb} password for {user} from {src} port {port} ssh2"}
 
 
 def measure(data: Path | None) -> list[tuple[str, str]]:
     events = _invented()
-    vendor = np.random.default_rng(1).integers(len(VENDORS), size=EVENTS)
-    order = np.argsort(np.argsort(vendor, kind="stable"))
-    mixed = stack([_written(events.filter(vendor == number), shape) for number, shape in enumerate(VENDORS)]).take(
-        order
-    )
-    canonical = _written(events, CANONICAL)
+    canonical, mixed = _written(events, CANONICAL), _mixed(events)
     comparisons = {
-        f"{len(VENDORS)} vendors mixed in one CSV file": (mixed, "csv", "csv"),
-        f"{len(VENDORS)} vendors mixed in JSON Lines": (mixed, "jsonl", "jsonl"),
-        "Raw sshd lines, against CSV": (_written(events, SSHD), "csv", "csv"),
+        f"{len(VENDORS)} vendors mixed in one CSV file": (mixed, "mapped.csv", "canonical.csv"),
+        f"{len(VENDORS)} vendors mixed in JSON Lines": (mixed, "mapped.jsonl", "canonical.jsonl"),
+        "Raw sshd lines, against CSV": (_written(events, SSHD), "auth.log", "canonical.csv"),
     }
     figures = []
-    with tempfile.TemporaryDirectory() as name:
-        for label, (mapped, *suffixes) in comparisons.items():
-            paths = [Path(name, f"{stem}.{suffix}") for stem, suffix in zip(("mapped", "canonical"), suffixes)]
+    with tempfile.TemporaryDirectory() as folder:
+        for label, (mapped, *names) in comparisons.items():
+            paths = [Path(folder, name) for name in names]
             for table, path in zip((mapped, canonical), paths):
                 _save(table, path)
             ours, plain = np.median([[_run(path) for path in paths] for _ in range(ROUNDS)], axis=0)
             rows = [read_table(path.with_suffix(".parquet"), Notes()) for path in paths]
             if not rows[0].equals(rows[1]):
                 raise SystemExit(f"{label}: the features differ from those of the canonical events.")
-            figures.append(
-                (
-                    f"{label}: speed relative to canonical events",
-                    f"{plain / ours:.2f}x ({ours:.1f} s against {plain:.1f} s)",
-                )
-            )
+            speed = f"{plain / ours:.2f}x ({ours:.1f} s against {plain:.1f} s)"
+            figures.append((f"{label}: speed relative to canonical events", speed))
     return figures
 
 
 def _invented() -> pa.Table:
+    """Names are letters and numbers vary in length, since lines that differ only in their digits are quicker."""
     random = np.random.default_rng(0)
+
+    def words(count: int) -> list[str]:
+        return ["".join(random.choice(list(string.ascii_lowercase), random.integers(5, 11))) for _ in range(count)]
+
+    def numbers(low: int, high: int) -> pa.Array:
+        return pa.array(random.integers(low, high, EVENTS)).cast(pa.string())
+
     seconds = np.sort(random.integers(DAYS * DAY, size=EVENTS)) + 1_767_225_600
     users, failed = random.integers(USERS, size=EVENTS), random.random(EVENTS) < 0.1
     near = (users + random.integers(3, size=EVENTS)) % USERS
+    addresses = ["10.{}.{}.{}".format(*random.integers(1, 255, 3)) for _ in range(USERS)]
     return pa.table(
         {
             "time": np.datetime_as_string(seconds.astype("datetime64[s]"), timezone="UTC"),
-            "user": pa.array([f"user{number}" for number in range(USERS)]).take(users),
-            "src": pa.array([f"10.0.{number // 250}.{number % 250}" for number in range(USERS)]).take(near),
-            "dest": pa.array([f"host{number % 200}" for number in range(USERS)]).take(near),
+            "user": pa.array(words(USERS)).take(users),
+            "src": pa.array(addresses).take(near),
+            "dest": pa.array(words(HOSTS)).take(near % HOSTS),
+            "pid": numbers(300, 2**22),
+            "port": numbers(32_768, 61_000),
             "verb": pc.if_else(failed, "Failed", "Accepted"),
             "failed": failed,
         }
     )
+
+
+def _mixed(events: pa.Table) -> pa.Table:
+    """Each event as a vendor drawn at random writes it, in the same order."""
+    vendor = np.random.default_rng(1).integers(len(VENDORS), size=EVENTS)
+    by_vendor = stack([_written(events.filter(vendor == number), shape) for number, shape in enumerate(VENDORS)])
+    return by_vendor.take(np.argsort(np.argsort(vendor, kind="stable")))
 
 
 def _written(events: pa.Table, shape: Mapping[str, str]) -> pa.Table:
@@ -169,7 +175,8 @@ def _save(table: pa.Table, path: Path) -> None:
         return
     with path.open("w") as file:
         for batch in table.to_batches(20_000):
-            file.writelines(json.dumps(_nested(row)) + "\n" for row in batch.to_pylist())
+            lines = (row["_raw"] if path.suffix == ".log" else json.dumps(_nested(row)) for row in batch.to_pylist())
+            file.writelines(line + "\n" for line in lines)
 
 
 def _nested(row: dict[str, Any]) -> dict[str, Any]:
@@ -182,12 +189,4 @@ def _nested(row: dict[str, Any]) -> dict[str, Any]:
 
 
 def _run(path: Path) -> float:
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    command = ["features", str(path), "--domains", "corp.example", "-o", str(path.with_suffix(".parquet"))]
-    subprocess.run([sys.executable, "-m", "ueba.cli", *command], check=True, capture_output=True)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-
-
-if __name__ == "__main__":
-    for label, figure in measure(None):
-        print(f"{label}: {figure}")
+    return shell(path.parent, "features", path, "--domains", "corp.example", "-o", path.with_suffix(".parquet")).seconds
