@@ -10,26 +10,26 @@ import pyarrow as pa
 
 from ueba.calibration import MEDIUM
 from ueba.columns import columns_of, combined, numbers, with_columns
+from ueba.echoes import busy_like_the_rest, sprayed
 from ueba.errors import InputError
 from ueba.explain.evidence import gather
 from ueba.explain.rows import EXPLANATION
 from ueba.features.columns import PUBLISHED_NUMERIC
-from ueba.frames import Frame, concat, take
+from ueba.frames import Frame, concat, find, take
 from ueba.guidance import Guidance
 from ueba.history.baseline import OWN_FROM_DAYS
 from ueba.history.batch import TIME
-from ueba.history.observer import Step
 from ueba.history.silence import report_silence
 from ueba.history.state import State
 from ueba.history.things import report_full
-from ueba.history.walk import Stage, walk
+from ueba.history.walk import Part, Stage, walk
 from ueba.measures.levels import Prepared, level_of, prepare
 from ueba.model import Model
 from ueba.notes import Notes
 from ueba.options import DAY
 from ueba.outputs import COLUMN, GROUP, LATE, OWN, TRAINING, output_fields
 from ueba.people import completed
-from ueba.triage import pruned, triage
+from ueba.triage import triage
 
 
 @dataclass
@@ -58,48 +58,76 @@ class Run:
         rows = rows.drop_columns([name for name in EXPLANATION.names if name in rows.column_names])
         if not len(rows):
             return with_columns(rows, output_fields({}, np.zeros(0, int), np.zeros(0, int), str(self.model)))
-        prepared, parts = self.prepare(rows), []
-        for stage in self.stages(prepared):
-            results = concat(self._judge(*each, budget) for each in stage.steps if len(each[1]))
-            results = take(results, np.argsort(results["place"]))
-            if not prepared.timed:  # Rows with no time are no one's repeats, and no one's history.
-                results["status"] = np.where(results["own"], OWN, GROUP)
-            queue, ledger = triage(results, stage.history.alerts, self.model.level)
-            if self.model.fusion.published or not prepared.timed:
-                queue["alert"] = results["score"] >= MEDIUM
-            parts.append({**results, **queue})
-            if self.state.kept and prepared.timed:
-                self.state.update(stage.users, replace(stage.history, alerts=pruned(ledger, stage.history.people)))
-            report_full(stage.history.things, self.notes)
-            self.notes.progress(f"Scored {results['place'][-1] + 1:,} of {len(prepared.table):,} rows")
-        results = concat(parts) if parts else {}
-        if parts:
-            late = int(np.sum(results["status"] == LATE))
-            self.notes.count("Rows too late to enter history, though they were scored", late)
-            crowded = np.isin(self.state.shared.get("crowds", {}).get("time", []), results["time"])
-            self.notes.count("Windows judged against a company-wide rise", np.count_nonzero(crowded), warning=False)
-            report_silence(prepared.table, self.model, self.notes)
+        prepared, results = self.prepare(rows), {}
+        if len(prepared.table):
+            results, ledger = self._judge_all(prepared, budget)
+            results.update(self._queue(results, ledger, budget, prepared.timed))
+            self._report(prepared, results)
         return with_columns(rows, output_fields(results, prepared.place, prepared.cause, str(self.model)))
 
-    def _judge(self, step: Step, places: np.ndarray, late: bool, budget: float) -> Frame:
-        batch, rows = step.batch, step.fresh
+    def _judge_all(self, prepared: Prepared, budget: float) -> tuple[Frame, Frame]:
+        """A result for each prepared row, and their users' ledger of earlier alerts."""
+        parts, ledgers = [], []
+        for stage in self.stages(prepared):
+            parts += [self._judge(part, budget, prepared.timed) for part in stage.steps]
+            ledgers.append(take(stage.history.alerts, find(stage.users, stage.history.alerts["user"])[0]))
+            if self.state.kept and prepared.timed:
+                self.state.update(stage.users, stage.history)
+            report_full(stage.history.things, self.notes)
+            del stage  # Or two would be held at once.
+            self.notes.progress(f"Scored {parts[-1]['place'][-1] + 1:,} of {len(prepared.table):,} rows")
+        results = concat(parts)
+        return take(results, np.argsort(results["place"])), concat(ledgers)
+
+    def _queue(self, results: Frame, ledger: Frame, budget: float, timed: bool) -> Frame:
+        passed = np.flatnonzero(results["score"] >= MEDIUM)
+        keeps_repeats = self.model.fusion.published or not timed
+        speaking = passed if keeps_repeats else passed[~self._spoken_for(take(results, passed), budget)]
+        queue, next_ledger = triage(results, speaking, ledger, self.model.level)
+        if keeps_repeats:
+            queue["alert"][passed] = True
+        if self.state.kept and timed:
+            resent = ledger["user"][np.isin(ledger["id"], results["id"])]
+            self.state.update_alerts(np.union1d(resent, results["user"][speaking]), next_ledger)
+        return queue
+
+    def _spoken_for(self, passed: Frame, budget: float) -> np.ndarray:
+        """Which of the rows that pass 0.70 only repeat what other users' alerts say."""
+        held = sprayed(passed)
+        if self.model.level == "event" and len(held):
+            shared, alerts_a_day = self.state.shared, budget * self.model.report["users"] / 1000
+            busy, shared["busy"] = busy_like_the_rest(passed, alerts_a_day, shared.get("busy"))
+            self.notes.count("Events kept from the queue as much of the company was as busy", busy.sum(), warning=False)
+            held |= busy
+        return held
+
+    def _report(self, prepared: Prepared, results: Frame) -> None:
+        late = np.count_nonzero(results["status"] == LATE)
+        self.notes.count("Rows too late to enter history, though they were scored", late)
+        if crowds := self.state.shared.get("crowds"):
+            crowded = np.count_nonzero(np.isin(crowds["time"], results["time"]))
+            self.notes.count("Windows judged against a company-wide rise", crowded, warning=False)
+        report_silence(prepared.table, self.model, self.notes)
+
+    def _judge(self, part: Part, budget: float, timed: bool) -> Frame:
+        step, batch, rows = part.step, part.step.batch, part.step.fresh
         observation = step.observation if len(rows) == batch.size else step.observation.take(rows)
         assessment = self.model.fusion.assess(observation, budget, all_columns=True)
         evidence, families = gather(self.model, step, rows, assessment.score, budget)
         own, time = step.baseline.learned_days[rows] >= OWN_FROM_DAYS, batch.time[rows]
-        trained_on = time <= self.model.report["last_time"]
+        status = np.where(own, OWN, GROUP)
+        if timed:
+            status = np.where(time <= self.model.report["last_time"], TRAINING, LATE if part.late else status)
+        span = np.full(len(rows), self.model.report["span"] or 0)
         sensitivity = np.clip(batch.numbers("sensitivity", 1)[rows], 1, 5)
         return {
-            "place": places,
+            "place": part.places,
             "user": batch.user[rows],
             "time": time,
-            "id": combined(
-                batch.user[rows], time + 0.0, batch.key[rows], np.full(len(rows), self.model.report["span"] or 0)
-            ),
+            "id": combined(batch.user[rows], time + 0.0, batch.key[rows], span),
             "score": assessment.score,
             "rarity": assessment.rarity,
-            "own": own,
-            "status": np.select([trained_on, np.full(len(rows), late), own], [TRAINING, LATE, OWN], GROUP),
+            "status": status,
             "evidence": evidence,
             "families": families,
             "echo": np.zeros(len(rows), bool) if step.measured.echo is None else step.measured.echo[rows],

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ueba.calibration import HIGH, MEDIUM
-from ueba.frames import Frame, Runs, take
+from ueba.calibration import HIGH
+from ueba.frames import Frame, Runs, lookup, take
 from ueba.options import DAY, HOUR
 
 EPISODE_GAP = 7 * DAY  # a quiet time this long ends an episode
@@ -21,7 +21,6 @@ REMEMBERED = 8 * RISK_HALF_LIFE
 BURST_GAP = HOUR
 _BURST_ENTRY_GAP = 600  # a long burst needs only an entry this often
 _REPEAT_POINTS = 0.5
-_SPRAYING = ("spray", "src", "country", "failures", "logon_failed")  # what one failed try from afar sets off
 _FAMILY_BITS = 21
 _FAMILY_MASK = (1 << _FAMILY_BITS) - 1
 
@@ -45,6 +44,12 @@ def pack_families(families: Sequence[str]) -> int:
     return sum(code << _FAMILY_BITS * place for place, code in enumerate(codes))
 
 
+def caused_only_by(packed: np.ndarray, families: Sequence[str], leading: int = 3) -> np.ndarray:
+    """Which rows' `leading` families are all among these. `packed` is from `pack_families`."""
+    codes = [0, *(pack_families([family]) for family in families)]
+    return np.isin(packed[:, None] >> _FAMILY_BITS * np.arange(leading) & _FAMILY_MASK, codes).all(axis=1)
+
+
 def _families(entries: Iterable[Entry]) -> set[int]:
     return {entry.families >> _FAMILY_BITS * place & _FAMILY_MASK for entry in entries for place in range(3)} - {0}
 
@@ -53,10 +58,10 @@ def no_alerts() -> Frame:
     return _frame([])
 
 
-def triage(rows: Frame, ledger: Frame, level: str) -> tuple[Frame, Frame]:
-    """Each row's `alert`, `episode`, `points` and `risk`, and the next ledger.
+def triage(rows: Frame, passed: np.ndarray, ledger: Frame, level: str) -> tuple[Frame, Frame]:
+    """Each row's `alert`, `episode`, `points` and `risk`, and the next ledger. Only the `passed` rows can alert.
 
-    `rows` has `user`, `time`, `id`, `score`, `families`, `echo` and `weight`, and is sorted by user and time.
+    `rows` has `user`, `time`, `id`, `score`, `families` and `weight`, and is sorted by user and time.
     """
     size = len(rows["user"])
     result = {"alert": np.zeros(size, bool), "episode": np.zeros(size, np.uint64), "points": np.zeros(size)}
@@ -65,9 +70,6 @@ def triage(rows: Frame, ledger: Frame, level: str) -> tuple[Frame, Frame]:
     for entry in sorted(map(Entry, *(kept[name].tolist() for name in Entry._fields))):
         entries.setdefault(entry.user, []).append(entry)
 
-    passed = np.flatnonzero(rows["score"] >= MEDIUM)
-    of_spraying = np.isin(rows["families"][passed] & _FAMILY_MASK, [pack_families([each]) for each in _SPRAYING])
-    passed = passed[~(rows["echo"][passed] & of_spraying)]
     columns = (rows[name][passed].tolist() for name in ("user", "time", "id", "score", "families", "weight"))
     for row, (user, time, row_id, score, families, weight) in zip(passed, zip(*columns)):
         own = entries.setdefault(user, [])
@@ -82,9 +84,9 @@ def triage(rows: Frame, ledger: Frame, level: str) -> tuple[Frame, Frame]:
 
 def pruned(ledger: Frame, people: Frame) -> Frame:
     """Without the entries that no row can still need."""
-    closed = dict(zip(people["user"].tolist(), people["closed"].tolist())) if len(ledger["user"]) else {}
-    limits = np.array([closed.get(user, -np.inf) for user in ledger["user"].tolist()])
-    return take(ledger, ledger["time"] >= limits - REMEMBERED)
+    order = np.argsort(people["user"])
+    closed = lookup(people["user"][order], people["closed"][order], ledger["user"], -np.inf)
+    return take(ledger, ledger["time"] >= closed - REMEMBERED)
 
 
 def _place(entry: Entry, others: list[Entry], level: str) -> Entry:

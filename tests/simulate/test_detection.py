@@ -22,8 +22,9 @@ def test_a_quiet_company_keeps_its_budget(level, detectors):
 
 
 @DETECTORS
-def test_company_wide_days_raise_no_flood(detectors):
-    for name, (usual, then) in flood_counts(200, detectors=detectors).items():
+@pytest.mark.parametrize("level", LEVELS)
+def test_company_wide_days_raise_no_flood(level, detectors):
+    for name, (usual, then) in flood_counts(200, level, detectors=detectors).items():
         assert then <= 2 * usual + 3, name
 
 

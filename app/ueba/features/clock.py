@@ -14,7 +14,7 @@ _STEP = 900  # clocks change on a quarter of an hour
 
 def utc_offsets(times: np.ndarray, zones: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """The seconds to add to each epoch time to get local time in its IANA zone. A null zone is UTC."""
-    encoded = pa.chunked_array([zones]).cast(pa.string()).dictionary_encode().combine_chunks()
+    encoded = (zones if isinstance(zones, pa.Array) else zones.combine_chunks()).cast(pa.string()).dictionary_encode()
     codes = encoded.indices.fill_null(-1).to_numpy()
     offsets = np.zeros(len(times))
     for code, name in enumerate(encoded.dictionary.to_pylist()):

@@ -81,21 +81,13 @@ def no_cells(measures: int) -> Frame:
 
 def learn(
     batch: Batch, cells: Frame, present: np.ndarray, scaled: np.ndarray, priors: Frame, confirmed: np.ndarray
-) -> tuple[Baseline, Frame]:
-    """Each row's baseline, and the cells to keep. Updates `batch.people`.
+) -> Baseline:
+    """Each row's baseline. Updates `batch.people`.
 
     `confirmed` holds user + 1j * day for the days of confirmed attacks, with the user's place in the batch.
     """
     people = batch.people
-    # Sums are taken about the company's centre, where single precision is enough.
-    offsets = (scaled - priors["centre"][-1]) * present
-    sums = np.hstack([np.ones((batch.size, 1), np.float32), present, offsets, offsets * offsets])
-    stored = {**cells, "user": np.searchsorted(people["user"], cells["user"])}
-
-    def with_rows(chosen: np.ndarray) -> Frame:
-        return _summed(concat([stored, {"user": batch.member[chosen], "day": batch.day[chosen], "sums": sums[chosen]}]))
-
-    known = with_rows(batch.teaches)
+    known = _with_rows(cells, batch, batch.teaches, present, scaled, priors)
     known = take(known, ~np.isin(known["user"] + 1j * known["day"], confirmed)) if len(confirmed) else known
     runs, order = Runs(np.bincount(known["user"], minlength=len(people["user"]))), known["user"] + 1j * known["day"]
     weighed = known["sums"] * np.minimum(1, _HEAVIEST_DAY / known["sums"][:, :1])
@@ -111,12 +103,34 @@ def learn(
     used = np.maximum(cells_until(batch.member, batch.day - DELAY_DAYS), undelayed)
     estimates = _estimate(trail.states[trail.firsts[batch.member] + used], batch.group, priors)
 
-    horizon = np.maximum(people["closed"], -1e18) // DAY - DELAY_DAYS
-    folding = cells_until(np.arange(len(horizon)), horizon)
+    folding = cells_until(np.arange(len(people["user"])), _last_folded_day(people))
     people.update(learned=trail.after(folding), days=people["days"] + folding)
-    kept = with_rows(batch.closing & batch.teaches & (batch.day > horizon[batch.member]))
-    kept = take(kept, kept["day"] > horizon[kept["user"]])
-    return Baseline(*estimates, folded + earlier, folded + used), {**kept, "user": people["user"][kept["user"]]}
+    return Baseline(*estimates, folded + earlier, folded + used)
+
+
+def next_cells(batch: Batch, cells: Frame, present: np.ndarray, scaled: np.ndarray, priors: Frame) -> Frame:
+    """The cells that `learn` did not fold, with the closing rows in them."""
+    folded = _last_folded_day(batch.people)
+    closing = batch.closing & batch.teaches & (batch.day > folded[batch.member])
+    kept = _with_rows(cells, batch, closing, present, scaled, priors)
+    kept = take(kept, kept["day"] > folded[kept["user"]])
+    return {**kept, "user": batch.people["user"][kept["user"]]}
+
+
+def _last_folded_day(people: Frame) -> np.ndarray:
+    return np.maximum(people["closed"], -1e18) // DAY - DELAY_DAYS
+
+
+def _with_rows(
+    cells: Frame, batch: Batch, chosen: np.ndarray, present: np.ndarray, scaled: np.ndarray, priors: Frame
+) -> Frame:
+    """Sorted cells, with the chosen rows added and each user as their place in the batch."""
+    present = present[chosen]
+    # Sums are taken about the company's centre, where single precision is enough.
+    offsets = (scaled[chosen] - priors["centre"][-1]) * present
+    sums = np.hstack([np.ones((len(present), 1), np.float32), present, offsets, offsets * offsets])
+    stored = {**cells, "user": np.searchsorted(batch.people["user"], cells["user"])}
+    return _summed(concat([stored, {"user": batch.member[chosen], "day": batch.day[chosen], "sums": sums}]))
 
 
 def _summed(cells: Frame) -> Frame:

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import numpy as np
+import pyarrow as pa
 
 from ueba.frames import Frame, Runs, concat, find, take
+from ueba.history.batch import TIME, USER, Batch
 from ueba.history.observation import Observation
+from ueba.history.state import State, shard_of
 
+PANEL_SHARDS = 6  # a shard is a random sample, so a few speak for the company
 FEWEST_ROWS = 15
 KEPT_WINDOWS = 1000
 _SURPRISING, _ORDINARY_SHARE = 3.5, 0.03  # a spike of so many nats, and the share of rows that have one anyway
@@ -15,11 +19,42 @@ _BUSIEST = 5  # times the usual; more than that is no busy day
 _QUANTILE, _QUANTILE_Z = 0.9, 1.28
 
 
-def no_crowds(measures: int) -> Frame:
+class Panel:
+    """The users who speak for the company, and the `crowds` found among them. They lead any sorted table."""
+
+    def __init__(self, state: State, table: pa.Table, measures: int) -> None:
+        self._state = state
+        self.rows = self._count(table[USER].to_numpy())
+        self._time = table[TIME].to_numpy()[: self.rows]
+        self._until = state.shared.get("panel", {"until": np.array([-np.inf])})["until"]
+        self.crowds = state.shared.get("crowds") or _no_crowds(measures)
+
+    def with_members(self, users: np.ndarray) -> np.ndarray:
+        """Whom to load for these users' rows. A window that the panel has rows in is judged anew on all of them."""
+        if self._count(users) and self._time.min() <= self._until[0]:
+            return np.union1d(users, self._state.users_in(PANEL_SHARDS))
+        return users
+
+    def allow_for_crowds(self, batch: Batch, fresh: np.ndarray, observation: Observation) -> None:
+        """Finds the crowds in the windows of the panel's `fresh` rows, and raises the baselines in every crowd."""
+        members = self._count(batch.user)
+        if len(windows := np.unique(batch.time[fresh[fresh < members]])):
+            self.crowds = _find_crowds(self.crowds, observation.first(members), batch.time[:members], windows)
+        _raise_baselines(self.crowds, observation, batch.time)
+
+    def record(self) -> None:
+        self._state.shared["panel"] = {"until": np.maximum(self._until, self._time.max(initial=-np.inf))}
+        self._state.shared["crowds"] = take(self.crowds, np.arange(len(self.crowds["time"]))[-KEPT_WINDOWS:])
+
+    def _count(self, users: np.ndarray) -> int:
+        return int(np.count_nonzero(shard_of(users, self._state.bits) < PANEL_SHARDS))
+
+
+def _no_crowds(measures: int) -> Frame:
     return {"time": np.zeros(0), "factor": np.zeros((0, measures), "f4"), "chance": np.zeros((0, measures), "f4")}
 
 
-def find_crowds(known: Frame, panel: Observation, time: np.ndarray, windows: np.ndarray) -> Frame:
+def _find_crowds(known: Frame, panel: Observation, time: np.ndarray, windows: np.ndarray) -> Frame:
     """`known` with the given `windows` judged anew, from a panel of users whose rows start at `time`."""
     rows = np.flatnonzero(np.isin(time, windows))
     rows = rows[np.argsort(time[rows], kind="stable")]
@@ -40,8 +75,7 @@ def find_crowds(known: Frame, panel: Observation, time: np.ndarray, windows: np.
     return take(crowds, np.argsort(crowds["time"]))
 
 
-def allow_for_crowds(crowds: Frame, observation: Observation, time: np.ndarray) -> None:
-    """Raises the baselines of rows in crowded windows."""
+def _raise_baselines(crowds: Frame, observation: Observation, time: np.ndarray) -> None:
     rows, place = find(crowds["time"], time)
     factor, scales = crowds["factor"][place], observation.scales
     stretch = np.where(scales.count, np.sqrt(factor), 1)

@@ -43,6 +43,10 @@ class Observation:
     def take(self, rows: np.ndarray) -> Observation:
         return Observation(self.scales, self.pace, **take(self.arrays(), rows), memory=take(self.memory, rows))
 
+    def first(self, rows: int) -> Observation:
+        """A view, where `take` copies."""
+        return Observation(self.scales, self.pace, **{name: array[:rows] for name, array in self.arrays().items()})
+
     def altered(self, observed: np.ndarray) -> Observation:
         return replace(self, observed=self.scales.consistent(observed))
 

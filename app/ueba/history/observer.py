@@ -11,8 +11,9 @@ import pyarrow as pa
 
 from ueba.frames import Frame, Runs, find
 from ueba.guidance import Guidance
-from ueba.history import baseline, crowd
+from ueba.history import baseline
 from ueba.history.batch import KEY, TIME, USER, Batch
+from ueba.history.crowd import Panel
 from ueba.history.observation import Observation
 from ueba.history.scales import Scales
 from ueba.history.state import OPEN_DAYS, History
@@ -42,7 +43,6 @@ class Step:
     baseline: baseline.Baseline
     times: np.ndarray
     lately: np.ndarray
-    history: History
 
 
 @dataclass
@@ -108,41 +108,35 @@ class Observer:
         return self.scales.consistent(observed.T).copy(), measured, recalled
 
     def observe(
-        self,
-        batch: Batch,
-        fresh: np.ndarray,
-        history: History,
-        guidance: Guidance,
-        shared: dict[str, Frame],
-        panel: int,
-        windows: np.ndarray,
+        self, batch: Batch, fresh: np.ndarray, history: History, guidance: Guidance, panel: Panel | None
     ) -> Step:
-        """The first `panel` rows of the batch speak for the company in `windows`. Crowds are recorded in `shared`."""
-        things = guidance.forget(history.things)
-        observed, measured, recalled = self.measure(batch, things)
-        things = remember(things, batch, recalled.values())
+        """Sets the batch against its users' `history`."""
+        observed, measured, recalled = self.measure(batch, guidance.forget(history.things))
         present, scaled = self.scales.scaled(observed)
         confirmed = guidance.confirmed_days(batch.people["user"])
-        usual, cells = baseline.learn(batch, history.cells, present, scaled, self.priors, confirmed)
+        usual = baseline.learn(batch, history.cells, present, scaled, self.priors, confirmed)
         # Whoever has little history keeps meeting new things.
         young = (0.5 * np.exp(-usual.days / _YOUTH_DAYS)).astype(np.float32)
         usual.chance[:, self.scales.novel] = np.maximum(usual.chance[:, self.scales.novel], young[:, None])
         estimates = (usual.chance, usual.centre, usual.spread, np.zeros_like(scaled))
         observation = Observation(self.scales, self.pace, batch.user, batch.group, observed, *estimates)
-        if self.measurer.level == "window":
-            crowds = shared.get("crowds") or crowd.no_crowds(len(self.scales.measures))
-            if len(windows):
-                sample = observation.take(np.arange(panel))
-                crowds = shared["crowds"] = crowd.find_crowds(crowds, sample, batch.time[:panel], windows)
-            crowd.allow_for_crowds(crowds, observation, batch.time)
+        observation.present_and_scaled = present, scaled
+        if panel:
+            panel.allow_for_crowds(batch, fresh, observation)
         accepted = guidance.adjust(observation, batch, measured)
         lately = self._follow_drift(batch, observation)
         observation.drift[accepted] = 0
         times = batch.before("times", np.column_stack([present, np.ones(batch.size, np.int32)]))
         days = Runs.of(batch.user, batch.day)
         times = times[days.starts[days.of_row]] if len(days.starts) < batch.size else times
-        history = replace(history, people=batch.people, cells=cells, things=things, rows=self._open_rows(batch))
-        return Step(batch, fresh, measured, recalled, observation, usual, times, lately, history)
+        return Step(batch, fresh, measured, recalled, observation, usual, times, lately)
+
+    def next_history(self, step: Step, history: History, guidance: Guidance) -> History:
+        """The `history` that was observed, with the step's rows in it. Call it once the detectors have followed."""
+        batch = step.batch
+        things = remember(guidance.forget(history.things), batch, step.recalled.values())
+        cells = baseline.next_cells(batch, history.cells, *step.observation.present_and_scaled, self.priors)
+        return replace(history, people=batch.people, cells=cells, things=things, rows=self._open_rows(batch))
 
     def _follow_drift(self, batch: Batch, observation: Observation) -> np.ndarray:
         """Fills in `observation.drift`, and returns the running mean of the real values."""

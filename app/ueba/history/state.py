@@ -12,6 +12,7 @@ import pyarrow as pa
 from ueba.frames import Frame, array_to_table, concat, find, pack, table_to_array, take, unpack
 from ueba.history.batch import TIME, USER
 from ueba.options import DAY
+from ueba.triage import pruned
 
 if TYPE_CHECKING:
     from ueba.store.base import Bundle
@@ -114,8 +115,16 @@ class State:
         for number in np.unique(shard).tolist():
             members = users[shard == number]
             others = self._shard(number).only(members, invert=True)
-            self._changed[shard_name(number)] = History.joined([history.only(members), others]).pack()
-            self._loaded.pop(number, None)
+            self._change(number, History.joined([history.only(members), others]))
+
+    def update_alerts(self, users: np.ndarray, ledger: Frame) -> None:
+        """Replaces the alerts of these sorted users with theirs in the `ledger`."""
+        shard = shard_of(users, self.bits)
+        for number in np.unique(shard).tolist():
+            history, members = self._shard(number), users[shard == number]
+            others = take(history.alerts, ~find(members, history.alerts["user"])[0])
+            alerts = concat([take(ledger, find(members, ledger["user"])[0]), others])
+            self._change(number, replace(history, alerts=alerts))
 
     def files(self) -> dict[str, bytes | None]:
         """What to change in the checkpoint, where None removes."""
@@ -127,6 +136,10 @@ class State:
             files.update({shard_name(shard): self._shard(shard).pack() for shard in untouched})
         shared = {f"{name}.{column}": array for name, frame in self.shared.items() for column, array in frame.items()}
         return {**files, **self._changed, _SHARED: pack(shared)}
+
+    def _change(self, shard: int, history: History) -> None:
+        self._changed[shard_name(shard)] = replace(history, alerts=pruned(history.alerts, history.people)).pack()
+        self._loaded.pop(shard, None)
 
     def _holder(self, name: str) -> Bundle | None:
         return next((each for each in (self._checkpoint, self._model) if each and name in each.manifest["files"]), None)

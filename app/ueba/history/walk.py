@@ -3,34 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from ueba.frames import Runs, lookup, take
+from ueba.frames import Runs, lookup
 from ueba.guidance import Guidance
 from ueba.history.batch import TIME, USER
-from ueba.history.crowd import KEPT_WINDOWS
+from ueba.history.crowd import Panel
 from ueba.history.observer import Observer, Step
-from ueba.history.state import History, State, shard_of
+from ueba.history.state import History, State
 
 if TYPE_CHECKING:
     from ueba.detectors.base import Detector
 
-PANEL_SHARDS = 6  # a shard is a random sample, so a few speak for the company
 _BATCH_CELLS = 1_200_000  # rows times measures
 _ROWS_IN_STATE = 30  # what loading a user costs, in rows
-_NEW = {"until": np.array([-np.inf])}
+
+
+class Part(NamedTuple):
+    """A step, the `places` of its fresh rows in the whole table, and whether they came too late to enter history."""
+
+    step: Step
+    places: np.ndarray
+    late: bool
 
 
 @dataclass
 class Stage:
-    """Some users' rows. Each step comes with its fresh rows' places in the whole table, and whether they were late."""
+    """Some users' rows: those on time, then those that are late. `history` has taken them in if the state is kept."""
 
     users: np.ndarray
-    steps: list[tuple[Step, np.ndarray, bool]]
+    steps: list[Part]
     history: History
 
 
@@ -53,37 +60,35 @@ def walk(
 ) -> Iterator[Stage]:
     """Changes `state.shared`. The rest changes only if the caller passes a stage's history to `state.update`."""
     table, state.shared["measurer"] = observer.measurer.share(table, state.shared.get("measurer", {}))
-    user, time = table[USER].to_numpy(), table[TIME].to_numpy()
-    panel_shards = PANEL_SHARDS if observer.measurer.level == "window" else 0
+    panel = Panel(state, table, len(observer.scales.measures)) if observer.measurer.level == "window" else None
+    late_panel = copy(panel)  # Its crowds are not recorded.
 
-    def in_panel(users: np.ndarray) -> int:
-        return int(np.count_nonzero(shard_of(users, state.bits) < panel_shards))
-
-    panel_rows, looked_at = in_panel(user), dict(state.shared)
-    for rows in slices(table, len(observer.scales.measures), panel_rows):
-        users = needed = np.unique(user[rows])
-        sent_by_panel = slice(0, 0 if rows.start else panel_rows)
-        # A window that the panel has rows in already is judged anew on all of them.
-        if panel_rows and not rows.start and time[sent_by_panel].min() <= state.shared.get("panel", _NEW)["until"][0]:
-            needed = np.union1d(users, state.users_in(panel_shards))
-        history = state.load(needed)
-        order = np.argsort(history.people["user"])
-        closed = lookup(history.people["user"][order], history.people["closed"][order], user[rows], -np.inf)
-        late, stage = (time[rows] < closed) | (not timed), Stage(users, [], history)
+    def stage_of(rows: slice) -> Stage:
+        sent = table[rows]
+        users = np.unique(sent[USER].to_numpy())
+        history = state.load(panel.with_members(users) if panel else users)
+        stage, late = Stage(users, [], history), _late(sent, history) | (not timed)
         for is_late in np.unique(late).tolist():
             chosen = late == is_late
-            sent = table[rows] if chosen.all() else table[rows].filter(chosen)
-            batch, fresh = observer.open(history, sent, guidance, learning=not is_late)
-            own, shared = (history.only(batch.people["user"]), looked_at) if is_late else (history, state.shared)
-            windows = np.unique(time[sent_by_panel][chosen[sent_by_panel]])
-            step = observer.observe(batch, fresh, own, guidance, shared, in_panel(batch.user), windows)
+            batch, fresh = observer.open(
+                history, sent if chosen.all() else sent.filter(chosen), guidance, learning=not is_late
+            )
+            own = history.only(batch.people["user"]) if is_late else history
+            step = observer.observe(batch, fresh, own, guidance, late_panel if is_late else panel)
             for detector in detectors:
                 detector.follow(step)
-            stage.steps.append((step, rows.start + np.flatnonzero(chosen), is_late))
-            stage.history = stage.history if is_late else step.history
-        yield stage
-    if panel_rows:
-        until = np.maximum(state.shared.get("panel", _NEW)["until"], time[:panel_rows].max())
-        state.shared["panel"] = {"until": until}
-    if crowds := state.shared.get("crowds"):
-        state.shared["crowds"] = take(crowds, np.arange(len(crowds["time"]))[-KEPT_WINDOWS:])
+            stage.steps.append(Part(step, rows.start + np.flatnonzero(chosen), is_late))
+            if state.kept and not is_late:
+                stage.history = observer.next_history(step, history, guidance)
+        return stage
+
+    yield from map(stage_of, slices(table, len(observer.scales.measures), panel.rows if panel else 0))
+    if panel:
+        panel.record()
+
+
+def _late(rows: pa.Table, history: History) -> np.ndarray:
+    """Which rows are from before their user's open rows."""
+    order = np.argsort(history.people["user"])
+    closed = lookup(history.people["user"][order], history.people["closed"][order], rows[USER].to_numpy(), -np.inf)
+    return rows[TIME].to_numpy() < closed
