@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from ueba.notes import Notes
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_EMPTY, _NO_CODE = pa.scalar("", pa.large_string()), pa.scalar(-1, pa.int32())
 Reader = Callable[[pa.Table, str, Notes], Any]  # gives a column as floats or text
 LARGEST = 1e18  # squares of anything smaller fit the arithmetic
 
@@ -24,10 +25,15 @@ def texts(table: pa.Table, name: str) -> pa.Array:
     column = table[name]
     if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
         column = pc.binary_join(column.cast(pa.list_(pa.string())), ";")
-    column = column.cast(pa.large_string())
-    column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    empty = pc.equal(pc.binary_length(column), 0)
+    column = column if column.type == pa.large_string() else column.cast(pa.large_string())
+    column = whole(column)
+    empty = pc.equal(column, _EMPTY)
     return pc.if_else(empty, None, column) if empty.true_count else column
+
+
+def whole(column: pa.ChunkedArray) -> pa.Array:
+    """As one array. `combine_chunks` copies even a single chunk."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def read_text(table: pa.Table, name: str, _notes: Notes) -> pa.Array:
@@ -38,8 +44,9 @@ def numbers(table: pa.Table, name: str, notes: Notes | None = None) -> np.ndarra
     """The column as floats, with NaN for an empty or unreadable cell. An absent column is all NaN."""
     if table.schema.get_field_index(name) < 0:
         return np.full(len(table), np.nan)
+    given = table[name]
     try:
-        given = parsed = table[name].cast(pa.float64(), safe=False)
+        given = parsed = given if given.type == pa.float64() else given.cast(pa.float64(), safe=False)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         given = pc.utf8_trim_whitespace(texts(table, name))
         parsed = pc.if_else(pc.match_substring_regex(given, _NUMBER), given, None).cast(pa.float64())
@@ -54,7 +61,8 @@ def numbers(table: pa.Table, name: str, notes: Notes | None = None) -> np.ndarra
 def coded(column: pa.Array) -> tuple[np.ndarray, list[str]]:
     """Each cell's place among the distinct names, or -1 for a null, and those names."""
     encoded = column.dictionary_encode()
-    return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()
+    codes = encoded.indices.fill_null(_NO_CODE) if encoded.null_count else encoded.indices
+    return codes.to_numpy(), encoded.dictionary.to_pylist()
 
 
 def columns_of(table: pa.Table) -> dict[str, pa.ChunkedArray]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Callable
 
 import numpy as np
@@ -12,10 +12,17 @@ import pyarrow as pa
 Frame = dict[str, np.ndarray]
 
 _CODEC = pa.Codec("zstd", compression_level=1)
+_BLOCK_CELLS = 1 << 15
 
 
-def take(frame: Mapping[str, np.ndarray], rows: np.ndarray) -> Frame:
+def take(frame: Mapping[str, np.ndarray], rows: np.ndarray | slice) -> Frame:
     return {name: column[rows] for name, column in frame.items()}
+
+
+def blocks(matrix: np.ndarray) -> Iterator[slice]:
+    """Stretches of rows that stay in the processor's cache through many steps of arithmetic."""
+    size = max(_BLOCK_CELLS // matrix.shape[1], 1)
+    return (slice(start, start + size) for start in range(0, len(matrix), size))
 
 
 def concat(frames: Iterable[Frame]) -> Frame:
@@ -55,9 +62,8 @@ def array_to_table(array: np.ndarray) -> pa.Table:
 
 def find(keys: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which of `wanted` are among the sorted `keys`, and where those are."""
-    place = np.searchsorted(keys, wanted)
-    found = place < len(keys)
-    found[found] = keys[place[found]] == wanted[found]
+    place = keys.searchsorted(wanted)
+    found = keys.take(place, mode="clip") == wanted if len(keys) else np.zeros(len(wanted), bool)
     return found, place[found]
 
 
@@ -74,15 +80,18 @@ class Runs:
 
     def __init__(self, lengths: np.ndarray) -> None:
         self.lengths = lengths
-        self.starts = np.cumsum(lengths) - lengths
-        self.of_row = np.repeat(np.arange(len(lengths)), lengths)
+        self.starts = lengths.cumsum() - lengths
+        self.of_row = np.arange(len(lengths)).repeat(lengths)
 
     @classmethod
     def of(cls, *keys: np.ndarray) -> Runs:
         """The runs in which every key stays the same."""
         edges = np.ones(len(keys[0]) + 1, bool)
-        edges[1:-1] = np.logical_or.reduce([key[1:] != key[:-1] for key in keys])
-        return cls(np.diff(np.flatnonzero(edges)))
+        edges[1:-1] = keys[0][1:] != keys[0][:-1]
+        for key in keys[1:]:
+            edges[1:-1] |= key[1:] != key[:-1]
+        bounds = edges.nonzero()[0]
+        return cls(bounds[1:] - bounds[:-1])
 
     @property
     def rank(self) -> np.ndarray:
@@ -100,32 +109,36 @@ class Runs:
 
     def sum_before(self, values: np.ndarray) -> np.ndarray:
         """For each row, the sum over the earlier rows of its run. Whole numbers keep it free of other runs' error."""
-        before = np.cumsum(values, axis=0, dtype=values.dtype) - values
-        return before - before[self.starts[self.of_row]]
+        before = values.cumsum(axis=0, dtype=values.dtype)
+        before -= values
+        before -= before.take(self.starts[self.of_row], axis=0)
+        return before
 
     def scan(self, initial: np.ndarray, step: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Trail:
         """Carries a state along every run at once. `step(states, rows)` returns the states after those rows."""
-        firsts = self.starts + np.arange(len(self.lengths))
-        states = np.empty((len(self.of_row) + len(self.lengths), *initial.shape[1:]), initial.dtype)
-        states[firsts] = initial
         longest_first = np.argsort(-self.lengths, kind="stable")
         going = np.searchsorted(-self.lengths[longest_first], -np.arange(self.lengths.max(initial=0)))
-        state = initial[longest_first]
+        starts, state = self.starts[longest_first], initial[longest_first]
+        trail = Trail(self, initial)
         for rank, count in enumerate(going.tolist()):
-            runs = longest_first[:count]
-            state = states[firsts[runs] + rank + 1] = step(state[:count], self.starts[runs] + rank)
-        return Trail(self, states, firsts)
+            rows = starts[:count] + rank
+            trail.before_each_row[rows] = state[:count]
+            state[:count] = step(state[:count], rows)
+        trail.at_end[longest_first] = state
+        return trail
 
 
 class Trail:
     """Every state that a scan passed through."""
 
-    def __init__(self, runs: Runs, states: np.ndarray, firsts: np.ndarray) -> None:
-        self._runs, self.states, self.firsts = runs, states, firsts
+    def __init__(self, runs: Runs, like: np.ndarray) -> None:
+        self._runs, rows = runs, len(runs.of_row)
+        self._states = np.empty((rows + len(runs.lengths), *like.shape[1:]), like.dtype)
+        self.before_each_row, self.at_end = self._states[:rows], self._states[rows:]
 
-    def before_each_row(self) -> np.ndarray:
-        return self.states[np.arange(len(self._runs.of_row)) + self._runs.of_row]
-
-    def after(self, rows: np.ndarray) -> np.ndarray:
-        """Each run's state after that many of its rows."""
-        return self.states[self.firsts + rows]
+    def after(self, rows: np.ndarray, run: np.ndarray | None = None) -> np.ndarray:
+        """The state of each run, or of those named, after that many of its rows."""
+        runs = self._runs
+        run = np.arange(len(runs.lengths)) if run is None else run
+        places = np.where(rows < runs.lengths[run], runs.starts[run] + rows, len(runs.of_row) + run)
+        return self._states.take(places, axis=0)

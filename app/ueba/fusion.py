@@ -9,6 +9,7 @@ import numpy as np
 
 from ueba.calibration import Curve, evidence, to_score
 from ueba.detectors.base import Detector
+from ueba.frames import take
 from ueba.history.observation import Observation
 
 
@@ -20,6 +21,9 @@ class Assessment:
     rarity: np.ndarray
     strength: np.ndarray
     columns: dict[str, np.ndarray]
+
+    def take(self, rows: np.ndarray) -> Assessment:
+        return Assessment(self.score[rows], self.rarity[rows], self.strength[rows], take(self.columns, rows))
 
 
 @dataclass

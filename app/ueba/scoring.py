@@ -58,7 +58,7 @@ class Run:
         rows = rows.drop_columns([name for name in EXPLANATION.names if name in rows.column_names])
         if not len(rows):
             return with_columns(rows, output_fields({}, np.zeros(0, int), np.zeros(0, int), str(self.model)))
-        prepared, results = self.prepare(rows), {}
+        prepared, results = self.prepare(rows), Frame()
         if len(prepared.table):
             results, ledger = self._judge_all(prepared, budget)
             results.update(self._queue(results, ledger, budget, prepared.timed))
@@ -111,8 +111,10 @@ class Run:
 
     def _judge(self, part: Part, budget: float, timed: bool) -> Frame:
         step, batch, rows = part.step, part.step.batch, part.step.fresh
-        observation = step.observation if len(rows) == batch.size else step.observation.take(rows)
-        assessment = self.model.fusion.assess(observation, budget, all_columns=True)
+        if 2 * len(rows) > batch.size:  # Judging a few rows too many is cheaper than copying the rest.
+            assessment = self.model.fusion.assess(step.observation, budget, all_columns=True).take(rows)
+        else:
+            assessment = self.model.fusion.assess(step.observation.take(rows), budget, all_columns=True)
         evidence, families = gather(self.model, step, rows, assessment.score, budget)
         own, time = step.baseline.learned_days[rows] >= OWN_FROM_DAYS, batch.time[rows]
         status = np.where(own, OWN, GROUP)

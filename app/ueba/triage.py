@@ -47,7 +47,8 @@ def pack_families(families: Sequence[str]) -> int:
 def caused_only_by(packed: np.ndarray, families: Sequence[str], leading: int = 3) -> np.ndarray:
     """Which rows' `leading` families are all among these. `packed` is from `pack_families`."""
     codes = [0, *(pack_families([family]) for family in families)]
-    return np.isin(packed[:, None] >> _FAMILY_BITS * np.arange(leading) & _FAMILY_MASK, codes).all(axis=1)
+    found = packed[:, None] >> _FAMILY_BITS * np.arange(leading) & _FAMILY_MASK
+    return np.logical_and.reduce(np.isin(found, codes), axis=1)
 
 
 def _families(entries: Iterable[Entry]) -> set[int]:

@@ -18,7 +18,6 @@ from ueba.notes import Notes
 from ueba.runtime import Graph
 
 _FAR = 2.0
-_NOISE = 2  # nats of surprise that one row in seven has; networks would spend themselves on these
 
 
 @dataclass
@@ -107,7 +106,8 @@ class Detector(ABC):
         """By the recipe's `inputs`: each measure's surprise, or the published features, raw or standardised."""
         columns = self.input_columns
         if self.reads_surprise:
-            return np.log1p(np.maximum(np.maximum(observation.spike, observation.shift)[:, columns] - _NOISE, 0))
+            surprise = observation.surprise
+            return surprise if len(columns) == surprise.shape[1] else surprise[:, columns]
         if self.settings["inputs"] == "standardised":
             return observation.z[:, columns]
         values = observation.counted[:, columns]

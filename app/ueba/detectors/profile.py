@@ -33,7 +33,7 @@ class Profile(Detector):
     def judge(self, observation: Observation) -> Judgement:
         rarity = self.rarity(observation)
         families = np.array([rarity[columns].max(axis=0) for columns in self._families])
-        strongest = np.sort(families, axis=0)[: -len(_FAMILY_WEIGHTS) - 1 : -1]
+        strongest = np.sort(families.T.copy())[:, : -len(_FAMILY_WEIGHTS) - 1 : -1].T
         return Judgement((_FAMILY_WEIGHTS[: len(strongest), None] * evidence(strongest)).sum(axis=0))
 
     def rarity(self, observation: Observation) -> np.ndarray:
@@ -44,8 +44,9 @@ class Profile(Detector):
 
     def _rarity(self, observation: Observation, signal: str) -> np.ndarray:
         values = getattr(observation, signal).T.copy()
-        for column in np.flatnonzero(values.any(axis=1)):
-            values[column] = self._curves[signal][column](values[column])
+        for column in np.flatnonzero(values.any(axis=1)).tolist():
+            raised = np.flatnonzero(values[column] > 0)
+            values[column][raised] = self._curves[signal][column](values[column].take(raised))
         return values
 
     @cached_property

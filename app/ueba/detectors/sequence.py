@@ -35,12 +35,14 @@ class Sequences(Detector):
 
         def advance(state: np.ndarray, rows: np.ndarray) -> np.ndarray:
             following, outputs[rows, 0], outputs[rows, 1], _ = graph(x=x[rows], state=state)
-            return np.where(batch.live[rows, None], following, state)
+            context = ~batch.live[rows]
+            following[context] = state[context]
+            return following
 
         carried = batch.people["carried"]
         trail = batch.users.scan(carried if carried.size else np.zeros((len(carried), STATE_SIZE), "f4"), advance)
         batch.people["carried"] = trail.after(batch.users.count(batch.closing | ~batch.live))
-        step.observation.memory.update(state=trail.before_each_row(), followed=x, outputs=outputs)
+        step.observation.memory.update(state=trail.before_each_row, followed=x, outputs=outputs)
 
     def judge(self, observation: Observation) -> Judgement:
         x, memory = self.inputs(observation), observation.memory

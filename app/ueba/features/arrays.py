@@ -18,7 +18,7 @@ def distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         found = np.flatnonzero(seen)
         place[found] = np.arange(len(found))
         return found, place.take(keys)
-    keys, order = _sorted_together(keys, np.arange(len(keys)))
+    keys, order = sorted_together(keys, np.arange(len(keys)))
     begins, place = _run_begins(keys), np.empty(len(keys), np.intp)
     place[order] = np.cumsum(begins) - 1
     return keys[begins].astype(np.int64, copy=False), place
@@ -54,19 +54,19 @@ def spans(cuts: np.ndarray) -> Iterator[tuple[int, int]]:
 
 def totals(keys: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct keys in order, and the sum of the counts of each. Neither may be negative."""
-    keys, counts = _sorted_together(keys, counts)
+    keys, counts = sorted_together(keys, counts)
     ends = np.flatnonzero(np.roll(_run_begins(keys), -1))
     sums = np.cumsum(counts, dtype=np.int64).take(ends)
     sums[1:] -= sums[:-1].copy()
     return keys.take(ends).astype(np.int64, copy=False), sums
 
 
-def _sorted_together(keys: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Sorting both packed into one array is several times faster than sorting by index, and more so in 32 bits."""
+def sorted_together(keys: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """By key, and then by value. One packed array sorts several times faster than an index, and more in 32 bits."""
     value_bits = int(values.max(initial=0)).bit_length()
     bits = int(keys.max(initial=0)).bit_length() + value_bits
     if bits > 63:
-        order = np.argsort(keys)
+        order = np.lexsort((values, keys))
         return keys[order], values[order]
     packed: np.ndarray = keys.astype(np.int32 if bits < 32 else np.int64)
     packed <<= value_bits

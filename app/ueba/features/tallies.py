@@ -17,7 +17,7 @@ from ueba.features.columns import OTHERS
 
 MAX_NAMES = 1000
 _ESCAPES = (("%", "%25"), (";", "%3B"), ("=", "%3D"), ('"', "%22"), ("\n", "%0A"), ("\r", "%0D"))
-_PAIR = r"(?s)^(?P<name>.*?)(?:=(?P<count>\d{1,18}))?$"
+_MOST_DIGITS = 18
 _BLOCK_PAIRS = 1 << 17  # text is made in blocks, which stay in cache and far below Arrow's 2 GB per array
 
 
@@ -33,13 +33,12 @@ class Tallies(NamedTuple):
 def parse(column: pa.Array | pa.ChunkedArray) -> Tallies:
     """Reads a column of tallies. `names` is sorted, and may include OTHERS. A name without a count counts once."""
     cells = pa.chunked_array([column]) if isinstance(column, pa.Array) else column
-    lists = pc.split_pattern(cells.cast(pa.string()), ";")
+    lists = pc.split_pattern(cells if pa.types.is_large_string(cells.type) else cells.cast(pa.string()), ";")
     lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
     # Pairs repeat a great deal, so only the distinct ones are taken apart.
     pairs = pc.list_flatten(lists).dictionary_encode().combine_chunks()
-    parts = pc.extract_regex(pairs.dictionary, _PAIR)
-    counts = pc.replace_substring_regex(parts.field("count"), "^$", "1").cast(pa.int64()).to_numpy()
-    encoded = _unescape(parts.field("name")).dictionary_encode()
+    escaped, counts = _names_and_counts(pairs.dictionary.cast(pa.string()))
+    encoded = _unescape(escaped).dictionary_encode()
     names, rank = ranked(encoded.dictionary)
     pair = pairs.indices.to_numpy()
     row, code, count = np.repeat(np.arange(len(cells)), lengths), rank[encoded.indices.to_numpy()][pair], counts[pair]
@@ -100,6 +99,17 @@ class TallyWriter:
         )
 
 
+def _names_and_counts(pairs: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    halves = pc.split_pattern(pairs, "=", max_splits=1, reverse=True)
+    bounds = halves.offsets.to_numpy()
+    name, digits = halves.values.take(bounds[:-1]), halves.values.take(bounds[1:] - 1)
+    counted = pc.ascii_is_decimal(digits).to_numpy(zero_copy_only=False)
+    counted = counted & (np.diff(bounds) == 2) & (pc.binary_length(digits).to_numpy() <= _MOST_DIGITS)
+    if not counted.all():
+        name, digits = pc.if_else(counted, name, pairs), pc.if_else(counted, digits, "1")
+    return name, digits.cast(pa.int64()).to_numpy()
+
+
 def _escape(names: pa.Array) -> pa.Array:
     for plain, escaped in _ESCAPES:
         names = pc.replace_substring(names, plain, escaped)
@@ -108,6 +118,6 @@ def _escape(names: pa.Array) -> pa.Array:
 
 
 def _unescape(names: pa.Array) -> pa.Array:
-    for plain, escaped in reversed(_ESCAPES):
+    for plain, escaped in reversed(_ESCAPES) if pc.match_substring(names, "%").true_count else ():
         names = pc.replace_substring(names, escaped, plain)
     return names

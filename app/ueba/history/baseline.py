@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ueba.frames import Frame, Runs, concat, take
+from ueba.frames import Frame, Runs, blocks, take
 from ueba.history.batch import Batch
 from ueba.history.scales import Scales
 from ueba.options import DAY
@@ -90,7 +90,9 @@ def learn(
     known = _with_rows(cells, batch, batch.teaches, present, scaled, priors)
     known = take(known, ~np.isin(known["user"] + 1j * known["day"], confirmed)) if len(confirmed) else known
     runs, order = Runs(np.bincount(known["user"], minlength=len(people["user"]))), known["user"] + 1j * known["day"]
-    weighed = known["sums"] * np.minimum(1, _HEAVIEST_DAY / known["sums"][:, :1])
+    weighed = known["sums"]
+    heavy = np.flatnonzero(weighed[:, 0] > _HEAVIEST_DAY)
+    weighed[heavy] *= _HEAVIEST_DAY / weighed[heavy, :1]
     keep = np.float32(0.5 ** (1 / HALF_LIFE_DAYS))
     trail = runs.scan(people["learned"], lambda learned, rows: learned * keep + weighed[rows])
 
@@ -101,11 +103,14 @@ def learn(
     folded, earlier = people["days"][batch.member], cells_until(batch.member, batch.day - 1)
     undelayed = np.minimum(earlier, np.maximum(FIRST_DAYS, (folded + earlier) // 2) - folded)
     used = np.maximum(cells_until(batch.member, batch.day - DELAY_DAYS), undelayed)
-    estimates = _estimate(trail.states[trail.firsts[batch.member] + used], batch.group, priors)
+    chance, centre, spread = np.empty((3, *scaled.shape), np.float32)
+    for rows in blocks(scaled):
+        learned = trail.after(used[rows], batch.member[rows])
+        chance[rows], centre[rows], spread[rows] = _estimate(learned, batch.group[rows], priors)
 
     folding = cells_until(np.arange(len(people["user"])), _last_folded_day(people))
     people.update(learned=trail.after(folding), days=people["days"] + folding)
-    return Baseline(*estimates, folded + earlier, folded + used)
+    return Baseline(chance, centre, spread, folded + earlier, folded + used)
 
 
 def next_cells(batch: Batch, cells: Frame, present: np.ndarray, scaled: np.ndarray, priors: Frame) -> Frame:
@@ -125,20 +130,29 @@ def _with_rows(
     cells: Frame, batch: Batch, chosen: np.ndarray, present: np.ndarray, scaled: np.ndarray, priors: Frame
 ) -> Frame:
     """Sorted cells, with the chosen rows added and each user as their place in the batch."""
-    present = present[chosen]
-    # Sums are taken about the company's centre, where single precision is enough.
-    offsets = (scaled[chosen] - priors["centre"][-1]) * present
-    sums = np.hstack([np.ones((len(present), 1), np.float32), present, offsets, offsets * offsets])
-    stored = {**cells, "user": np.searchsorted(batch.people["user"], cells["user"])}
-    return _summed(concat([stored, {"user": batch.member[chosen], "day": batch.day[chosen], "sums": sums}]))
+    rows, stored = np.flatnonzero(chosen), len(cells["day"])
+    user = np.concatenate([np.searchsorted(batch.people["user"], cells["user"]), batch.member[rows]])
+    day = np.concatenate([cells["day"], batch.day[rows]])
+    order = np.lexsort((day, user))
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order))
+    sums = np.empty((len(order), cells["sums"].shape[1]), np.float32)
+    sums[place[:stored]] = cells["sums"]
+    for block in blocks(scaled[: len(rows)]):
+        sums[place[stored:][block]] = _sums(present[rows[block]], scaled[rows[block]], priors)
+    days = Runs.of(user[order], day[order])
+    firsts = order[days.starts]
+    return {
+        "user": user[firsts],
+        "day": day[firsts],
+        "sums": sums if len(firsts) == len(order) else days.reduce(np.add, sums),
+    }
 
 
-def _summed(cells: Frame) -> Frame:
-    cells = take(cells, np.lexsort((cells["day"], cells["user"])))
-    days = Runs.of(cells["user"], cells["day"])
-    if len(days.starts) == len(cells["day"]):
-        return cells
-    return {**take(cells, days.starts), "sums": days.reduce(np.add, cells["sums"])}
+def _sums(present: np.ndarray, scaled: np.ndarray, priors: Frame) -> np.ndarray:
+    """About the company's centre, where single precision is enough."""
+    offsets = (scaled - priors["centre"][-1]) * present
+    return np.hstack([np.ones((len(present), 1), np.float32), present, offsets, offsets * offsets])
 
 
 def _estimate(learned: np.ndarray, group: np.ndarray, priors: Frame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from ueba.columns import coded, numbers, texts
+from ueba.columns import coded, numbers, texts, whole
 from ueba.features.clock import utc_offsets
 from ueba.frames import Frame, Runs
 from ueba.options import DAY, HOUR
@@ -44,12 +45,20 @@ class Batch:
         return name in self._names
 
     def numbers(self, name: str, default: float = 0) -> np.ndarray:
-        values = numbers(self.table, name)
-        return np.where(np.isnan(values), default, values)
+        if not self.has(name):
+            return np.full(self.size, float(default))
+        column = self.table[name]
+        values = column.to_numpy() if column.type == pa.float64() else numbers(self.table, name)
+        return values if math.isnan(default) else np.where(np.isnan(values), default, values)
+
+    def texts(self, name: str) -> pa.Array:
+        if self.has(name) and (column := self.table[name]).type == pa.large_string():
+            return whole(column)
+        return texts(self.table, name)
 
     def coded(self, name: str) -> tuple[np.ndarray, list[str]]:
         if name not in self._coded:
-            self._coded[name] = coded(texts(self.table, name)) if self.has(name) else (np.full(self.size, -1), [])
+            self._coded[name] = coded(self.texts(name)) if self.has(name) else (np.full(self.size, -1), [])
         return self._coded[name]
 
     def text(self, name: str, row: int) -> str:
@@ -63,7 +72,7 @@ class Batch:
     @cached_property
     def offset(self) -> np.ndarray:
         """The seconds from UTC to each row's local time."""
-        return utc_offsets(self.time, self.table["tz"]) if self.has("tz") else np.zeros(self.size)
+        return utc_offsets(self.time, self.texts("tz")) if self.has("tz") else np.zeros(self.size)
 
     @cached_property
     def local_hour(self) -> np.ndarray:
@@ -76,9 +85,12 @@ class Batch:
 
     def before(self, name: str, values: np.ndarray) -> np.ndarray:
         """Each row's running total of whole `values` over its user's history, which `people[name]` carries on."""
-        values = values * self.live[:, None]
-        total = self.people[name][self.member] + self.users.sum_before(values)
-        self.people[name] = self.people[name] + self.users.reduce(np.add, values * self.closing[:, None])
+        values = values if self.live.all() else values * self.live[:, None]
+        total = self.users.sum_before(values)
+        total += self.people[name].take(self.member, axis=0)
+        settled = self.users.count(self.closing | ~self.live)
+        last = self.users.starts + np.maximum(settled - 1, 0)
+        self.people[name] = total[last] + values[last] * (settled > 0)[:, None]
         return total
 
     def recent(self, values: np.ndarray, seconds: float) -> np.ndarray:

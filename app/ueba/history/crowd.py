@@ -39,7 +39,7 @@ class Panel:
         """Finds the crowds in the windows of the panel's `fresh` rows, and raises the baselines in every crowd."""
         members = self._count(batch.user)
         if len(windows := np.unique(batch.time[fresh[fresh < members]])):
-            self.crowds = _find_crowds(self.crowds, observation.first(members), batch.time[:members], windows)
+            self.crowds = _find_crowds(self.crowds, observation.take(slice(members)), batch.time[:members], windows)
         _raise_baselines(self.crowds, observation, batch.time)
 
     def record(self) -> None:
@@ -77,6 +77,8 @@ def _find_crowds(known: Frame, panel: Observation, time: np.ndarray, windows: np
 
 def _raise_baselines(crowds: Frame, observation: Observation, time: np.ndarray) -> None:
     rows, place = find(crowds["time"], time)
+    if not len(place):
+        return
     factor, scales = crowds["factor"][place], observation.scales
     stretch = np.where(scales.count, np.sqrt(factor), 1)
     observation.centre[rows] = observation.centre[rows] * stretch + np.log(factor) * scales.amount

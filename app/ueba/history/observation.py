@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Callable
 
 import numpy as np
 
-from ueba.frames import Frame, take
+from ueba.frames import Frame, blocks, take
 from ueba.history.scales import Scales
 
 _TAIL = np.float32(12)  # past this many nats, surprise grows only with the log of the distance
-_MEDIAN_SURPRISE = 0.62
+_MEDIAN_SURPRISE = np.float32(0.62)
+_NOISE = 2  # nats of surprise that one row in seven has; networks would spend themselves on these
 
 
 @dataclass
@@ -40,12 +42,8 @@ class Observation:
         names = ("user", "group", "observed", "chance", "centre", "spread", "drift")
         return {name: getattr(self, name) for name in names}
 
-    def take(self, rows: np.ndarray) -> Observation:
+    def take(self, rows: np.ndarray | slice) -> Observation:
         return Observation(self.scales, self.pace, **take(self.arrays(), rows), memory=take(self.memory, rows))
-
-    def first(self, rows: int) -> Observation:
-        """A view, where `take` copies."""
-        return Observation(self.scales, self.pace, **{name: array[:rows] for name, array in self.arrays().items()})
 
     def altered(self, observed: np.ndarray) -> Observation:
         return replace(self, observed=self.scales.consistent(observed))
@@ -72,49 +70,45 @@ class Observation:
     def z(self) -> np.ndarray:
         """Spreads from the centre; 0 where the measure is absent."""
         present, scaled = self.present_and_scaled
-        return np.clip((scaled - self.centre) / self.spread, -1e9, 1e9) * present
+        z = scaled - self.centre
+        z /= self.spread
+        z.clip(-1e9, 1e9, out=z)
+        z *= present
+        return z
 
     @cached_property
     def spike(self) -> np.ndarray:
         """Minus the log of the chance of at least this much. It keeps growing, far past anything seen."""
-        z, either_way = self.z.copy(), self.scales.two_sided
-        z[:, either_way] = np.abs(z[:, either_way])
-        # (z + 1.4)² / 3 follows the normal tail's log closely.
-        tail = _TAIL * np.log1p(np.maximum(z + np.float32(1.4), 0) ** 2 / (3 * _TAIL))
-        tail[:, either_way] -= _MEDIAN_SURPRISE
-        rarity = np.log(self.chance) * ~self.scales.plain
-        return np.maximum(tail - rarity, 0) * self.present_and_scaled[0]
+        return _in_blocks(_spike, self.scales, self.z, self.chance, self.present_and_scaled[0])
 
     @cached_property
     def excess(self) -> np.ndarray:
         """A standard score that counts absence too, clipped so that no one row makes a trend."""
-        mean = self.chance * self.centre
-        variance = self.chance * (self.spread**2 + (1 - self.chance) * self.centre**2)
-        counted = (self.present_and_scaled[1] - mean) / np.sqrt(np.maximum(variance, 0) + np.float32(0.02))
-        return np.clip(np.where(self.scales.count, counted, self.z), -2, 3)
+        scaled = self.present_and_scaled[1]
+        return _in_blocks(_excess, self.scales, self.z, scaled, self.chance, self.centre, self.spread)
 
     @cached_property
     def trend(self) -> np.ndarray:
         """The surprise of the running mean of excess, this row included."""
         if not self.pace:
             return np.zeros_like(self.drift)
-        drift = (self.drift + self.pace * (self.excess - self.drift)) * self._direction
-        # New things come in runs when someone takes up a new task, so a run of them is no trend.
-        return np.maximum(drift, 0) ** 2 * ((2 - self.pace) / (2 * self.pace)) * ~self.scales.novel
+        return _in_blocks(partial(_trend, self.pace), self.scales, self.z, self.excess, self.drift)
 
     @cached_property
     def adds_to_trend(self) -> np.ndarray:
         """From 0 at the expected value to 1 just past it."""
-        usual = self.scales.plain | (self.chance >= 0.5)
-        return np.where(usual, np.clip(8 * self.z * self._direction, 0, 1), self.present_and_scaled[0])
+        return _in_blocks(_adds_to_trend, self.scales, self.z, self.chance, self.present_and_scaled[0])
 
     @cached_property
     def shift(self) -> np.ndarray:
         return self.trend * self.adds_to_trend
 
-    @property
-    def _direction(self) -> np.ndarray | int:
-        return np.where(self.scales.two_sided, np.sign(self.z), 1) if self.scales.two_sided.any() else 1
+    @cached_property
+    def surprise(self) -> np.ndarray:
+        """What networks and forests read: the log of the spike or shift, beyond everyday noise."""
+        surprise = np.maximum(self.spike, self.trend * self.adds_to_trend)
+        surprise -= _NOISE - 1
+        return np.log(np.maximum(surprise, 1, out=surprise), out=surprise)
 
     @cached_property
     def typical(self) -> np.ndarray:
@@ -125,3 +119,41 @@ class Observation:
     def expected(self) -> np.ndarray:
         """In real units: nothing, if the measure is absent more often than not."""
         return np.where(self.scales.plain | (self.chance >= 0.5), self.typical, 0)
+
+
+def _in_blocks(formula: Callable[..., np.ndarray], scales: Scales, *arrays: np.ndarray) -> np.ndarray:
+    result = np.empty(arrays[0].shape, np.float32)
+    for rows in blocks(result):
+        result[rows] = formula(scales, *(array[rows] for array in arrays))
+    return result
+
+
+def _spike(scales: Scales, z: np.ndarray, chance: np.ndarray, present: np.ndarray) -> np.ndarray:
+    # (z + 1.4)² / 3 follows the normal tail's log closely.
+    tail = _TAIL * np.log(1 + np.maximum(_outward(scales, z, z) + np.float32(1.4), 0) ** 2 / (3 * _TAIL))
+    tail -= _MEDIAN_SURPRISE * scales.two_sided + np.log(chance) * ~scales.plain
+    return np.maximum(tail, 0) * present
+
+
+def _excess(
+    scales: Scales, z: np.ndarray, scaled: np.ndarray, chance: np.ndarray, centre: np.ndarray, spread: np.ndarray
+) -> np.ndarray:
+    variance = chance * (spread**2 + (1 - chance) * centre**2)
+    counted = (scaled - chance * centre) / np.sqrt(np.maximum(variance, 0) + np.float32(0.02))
+    return np.where(scales.count, counted, z).clip(-2, 3)
+
+
+def _trend(pace: float, scales: Scales, z: np.ndarray, excess: np.ndarray, drift: np.ndarray) -> np.ndarray:
+    drift = _outward(scales, drift + pace * (excess - drift), z)
+    # New things come in runs when someone takes up a new task, so a run of them is no trend.
+    return np.maximum(drift, 0) ** 2 * (np.float32((2 - pace) / (2 * pace)) * ~scales.novel)
+
+
+def _adds_to_trend(scales: Scales, z: np.ndarray, chance: np.ndarray, present: np.ndarray) -> np.ndarray:
+    seldom = present & ~(scales.plain | (chance >= 0.5))
+    return np.maximum((8 * _outward(scales, z, z)).clip(0, 1), seldom)
+
+
+def _outward(scales: Scales, values: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """With the sign turned wherever a low value matters and this one is low."""
+    return values * np.where(scales.two_sided, np.sign(z), 1) if scales.two_sided.any() else values

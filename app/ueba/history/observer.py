@@ -142,11 +142,14 @@ class Observer:
         """Fills in `observation.drift`, and returns the running mean of the real values."""
         if not self.pace:
             return observation.observed
-        inputs = np.hstack([observation.excess, np.nan_to_num(observation.observed.astype(np.float32))])
+        measures = len(self.scales.measures)
+        inputs = np.empty((batch.size, 2 * measures), np.float32)
+        inputs[:, :measures], inputs[:, measures:] = observation.excess, observation.observed
+        inputs[np.isnan(inputs)] = 0
         pace = (batch.live * np.float32(self.pace))[:, None]
         trail = batch.users.scan(batch.people["drift"], lambda mean, rows: mean + pace[rows] * (inputs[rows] - mean))
         batch.people["drift"] = trail.after(batch.users.count(batch.closing | ~batch.live))
-        observation.drift, lately = np.split(trail.before_each_row(), 2, axis=1)
+        observation.drift, lately = np.split(trail.before_each_row, 2, axis=1)
         return lately
 
     def _newcomers(self, users: np.ndarray) -> Frame:

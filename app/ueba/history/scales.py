@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ueba.frames import blocks
 from ueba.measures.base import Measure
 
 PRESENT_FROM = 0.5
@@ -21,6 +22,7 @@ class Scales:
         scale = np.array([measure.scale for measure in measures])
         self.count, self.amount, self.two_sided = scale == "count", scale == "amount", scale == "value"
         self.plain = ~(self.count | self.amount)
+        self._amounts, self._plain = np.flatnonzero(self.amount), np.flatnonzero(self.plain)
         self.novel = np.array([measure.form in _NOVELTY for measure in measures])
         self._parents = [(self.column[each.name], self.column[each.parent]) for each in measures if each.parent]
 
@@ -35,12 +37,16 @@ class Scales:
 
     def scaled(self, observed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which values are present, and those values on their scales; 0 where absent."""
-        values = observed.astype(np.float32)
-        present = values >= PRESENT_FROM
-        scaled = np.sqrt(values, out=np.zeros_like(values), where=present)
-        scaled[:, self.amount] = np.log1p(scaled[:, self.amount] ** 2)
-        plain = values[:, self.plain]
-        present[:, self.plain], scaled[:, self.plain] = ~np.isnan(plain), np.nan_to_num(plain)
+        present, scaled = np.empty(observed.shape, bool), np.empty(observed.shape, np.float32)
+        for rows in blocks(observed):
+            values = observed[rows].astype(np.float32)
+            found = values >= PRESENT_FROM
+            roots = np.sqrt(np.fmax(values, 0)) * found
+            roots[:, self._amounts] = np.log1p(roots[:, self._amounts] ** 2)
+            plain = values[:, self._plain]
+            found[:, self._plain] = known = ~np.isnan(plain)
+            roots[:, self._plain] = np.where(known, plain, 0)
+            present[rows], scaled[rows] = found, roots
         return present, scaled
 
     def real(self, scaled: np.ndarray) -> np.ndarray:

@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from ueba.columns import combined, hashed
-from ueba.frames import Frame, Runs, concat, lookup, take
+from ueba.features.arrays import sorted_together
+from ueba.frames import Frame, Runs, concat, find, take
 from ueba.history.batch import Batch
 from ueba.notes import Notes
 
@@ -37,8 +38,9 @@ class Sightings:
     names: list[str]
 
     @cached_property
-    def thing(self) -> np.ndarray:
-        return hashed(self.names, self.field)[self.code]
+    def hashes(self) -> np.ndarray:
+        """Of the names. Look these up and then index by `code`, as names are far fewer than sightings."""
+        return hashed(self.names, self.field)
 
     @cached_property
     def weight(self) -> np.ndarray:
@@ -48,14 +50,18 @@ class Sightings:
     def per_row(self, values: np.ndarray, rows: int) -> np.ndarray:
         return np.bincount(self.row, values, rows)
 
+    def of_row(self, row: int) -> slice:
+        return slice(*self.row.searchsorted([row, row + 1]).tolist())
+
     def namer(self, chosen: np.ndarray, order: np.ndarray | None = None) -> Callable[[int], list[str]]:
         """A function from a row to the names of its chosen sightings, highest `order` (or count) first."""
 
         def names(row: int) -> list[str]:
-            first, last = np.searchsorted(self.row, [row, row + 1])
-            places = first + np.flatnonzero(chosen[first:last])
+            own = self.of_row(row)
+            places = own.start + chosen[own].nonzero()[0]
             ranks = (self.count if order is None else order)[places]
-            return [name for _, name in sorted(zip(-ranks, (self.names[code] for code in self.code[places])))]
+            names = [self.names[code] for code in self.code[places].tolist()]
+            return [name for _, name in sorted(zip((-ranks).tolist(), names))]
 
         return names
 
@@ -64,26 +70,32 @@ class Recall:
     """What history says of one field's sightings.
 
     `first` is when each sighting's user first used the thing, or infinity. `taught` is the weight that each adds to
-    history, which a measure may lower before `remember`. `pair` numbers the distinct (user, thing) pairs, which had
-    `known` weights before this batch; `known_total` is each user's sum of those.
+    history, which a measure may lower before `remember`. `pair` numbers the distinct (user, thing) pairs. They have
+    `keys` in state, and `known` weights from before this batch; `known_total` is each user's sum of those.
     """
 
     def __init__(self, things: Frame, batch: Batch, sightings: Sightings) -> None:
         self.sightings, self._batch = sightings, batch
         self.field = hashed([sightings.field]).astype(np.uint16)[0]
-        self.keys = combined(batch.user[sightings.row], sightings.thing)
         self.used = (sightings.used > 0) & batch.teaches[sightings.row]
         self.taught = sightings.weight * self.used
-        self._order = np.argsort(self.keys, kind="stable")
-        self._pairs = Runs.of(self.keys[self._order])
-        self.pair = np.empty(len(self.keys), np.int64)
+        thing = np.unique(sightings.hashes, return_inverse=True)[1][sightings.code]  # Names may repeat.
+        pairs = batch.member[sightings.row] * len(sightings.names) + thing
+        pairs, self._order = sorted_together(pairs, np.arange(len(pairs)))
+        self._pairs = Runs.of(pairs)
+        self.pair = np.empty(len(pairs), np.int64)
         self.pair[self._order] = self._pairs.of_row
 
-        distinct = self.keys[self._order[self._pairs.starts]]
+        one_of_each = self._order[self._pairs.starts]
+        self.keys = combined(batch.user[sightings.row[one_of_each]], sightings.hashes[sightings.code[one_of_each]])
         first = self._pairs.reduce(np.minimum, np.where(self.used, batch.time[sightings.row], np.inf)[self._order])
-        self.first = np.minimum(first, lookup(things["pair"], things["first"], distinct, np.inf))[self.pair]
-        self.known = lookup(things["pair"], things["weight"], distinct)
-        own = things["field"] == self.field
+        own = np.flatnonzero(things["field"] == self.field)
+        own = own[np.argsort(things["pair"][own])]
+        known, place = find(things["pair"][own], self.keys)
+        first[known] = np.minimum(first[known], things["first"][own[place]])
+        self.first = first[self.pair]
+        self.known = np.zeros(len(self.keys), np.int64)
+        self.known[known] = things["weight"][own[place]]
         owner = np.searchsorted(batch.people["user"], things["user"][own])
         self.known_total = np.bincount(owner, things["weight"][own], len(batch.people["user"])).astype(np.float64)
 
@@ -101,9 +113,22 @@ class Recall:
         earlier = batch.users.sum_before(sightings.per_row(self.taught, batch.size))
         return (self.known_total[batch.member] + earlier)[sightings.row]
 
+    def closed(self) -> Frame:
+        """The things that the closing rows used, as state holds them."""
+        batch, rows = self._batch, self.sightings.row
+        closing = self._order[(self.used & batch.closing[rows])[self._order]]
+        pairs, row = Runs.of(self.pair[closing]), rows[closing]
+        return {
+            "user": batch.user[row[pairs.starts]],
+            "pair": self.keys[self.pair[closing[pairs.starts]]],
+            "field": np.full(len(pairs.starts), self.field),
+            "first": batch.time[row[pairs.starts]],
+            "last": batch.time[row[pairs.starts + pairs.lengths - 1]],
+            "weight": pairs.reduce(np.add, self.taught[closing]),
+        }
+
 
 def recall(things: Frame, batch: Batch, sightings: Iterable[Sightings]) -> dict[str, Recall]:
-    things = take(things, np.argsort(things["pair"], kind="stable"))
     return {each.field: Recall(things, batch, each) for each in sightings}
 
 
@@ -111,13 +136,7 @@ def remember(things: Frame, batch: Batch, recalled: Iterable[Recall]) -> Frame:
     """`things` with those of the closing rows added."""
     if not batch.closing.any():
         return things
-    parts = [things]
-    for each in recalled:
-        closing = each.used & batch.closing[each.sightings.row]
-        row = each.sightings.row[closing]
-        closed = {"user": batch.user[row], "pair": each.keys[closing], "field": np.full(len(row), each.field)}
-        parts.append({**closed, "first": batch.time[row], "last": batch.time[row], "weight": each.taught[closing]})
-    return _bounded(_merged(concat(parts)))
+    return _bounded(_merged(concat([things, *(each.closed() for each in recalled)])))
 
 
 def report_full(things: Frame, notes: Notes) -> None:
@@ -127,7 +146,7 @@ def report_full(things: Frame, notes: Notes) -> None:
 
 
 def _merged(things: Frame) -> Frame:
-    things = take(things, np.argsort(things["pair"], kind="stable"))
+    things = take(things, np.argsort(things["pair"]))
     pairs = Runs.of(things["pair"])
     return {
         **take(things, pairs.starts),

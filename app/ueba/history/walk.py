@@ -46,7 +46,7 @@ def slices(table: pa.Table, measures: int, together: int = 0) -> Iterator[slice]
     users = Runs.of(table[USER].to_numpy())
     cost = (users.starts + _ROWS_IN_STATE * np.arange(len(users.starts))) * measures
     cuts = users.starts[Runs.of(cost // _BATCH_CELLS).starts]
-    bounds = [0, *cuts[cuts >= max(together, 1)].tolist(), len(table)]
+    bounds = sorted({0, together, *cuts[cuts > together].tolist(), len(table)})
     return map(slice, bounds, bounds[1:]) if len(table) else iter(())
 
 

@@ -38,9 +38,9 @@ class Census:
         """A column for these things: `users`, `first` (time), `share` (of their field), `owner` or `own` (domain)."""
         return lookup(self.arrays["thing"], self.arrays[column], things, default)
 
-    def foreign(self, things: np.ndarray, users: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Whether each thing is mostly used by someone other than its user, and the owner's place in `names`."""
-        owner = self.of(things, "owner", _NOBODY)
+    def foreign(self, things: np.ndarray, code: np.ndarray, users: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each of `things[code]` is mostly used by someone but its user, and that owner's place in `names`."""
+        owner = self.of(things, "owner", _NOBODY)[code]
         return (owner != _NOBODY) & (self.arrays["user"][owner] != users), owner
 
     def working_hours(self, batch: Batch) -> np.ndarray:
@@ -86,7 +86,7 @@ def take_census(measurer: Measurer, batches: Iterable[Batch]) -> Census:
 def _uses(batch: Batch, sightings: Sightings) -> Frame:
     """One entry for each user and thing that they used."""
     used = np.flatnonzero(sightings.used * batch.teaches[sightings.row])
-    row, thing = sightings.row[used], sightings.thing[used]
+    row, thing = sightings.row[used], sightings.hashes[sightings.code[used]]
     user, time, day = batch.user[row], batch.time[row], batch.day[row]
     order = np.argsort(combined(user, thing), kind="stable")
     pairs = Runs.of(user[order], thing[order])

@@ -33,16 +33,18 @@ def measure_things(measured: Measured, batch: Batch, recall: Recall, census: Cen
     sightings = recall.sightings
     field, time = sightings.field, batch.time[sightings.row]
     new = recall.first + new_for >= time
-    chosen = {"new": new, "unheard_of": new & (census.of(sightings.thing, "first", np.inf) + new_for >= time)}
+    company_first = census.of(sightings.hashes, "first", np.inf)[sightings.code]
+    chosen = {"new": new, "unheard_of": new & (company_first + new_for >= time)}
     for form, which in chosen.items():
         measured.values[f"{form}_{field}"] = sightings.per_row(which, batch.size)
         measured.names[f"{form}_{field}"] = sightings.namer(which)
     if field in _OWNED_FIELDS:
-        foreign, owner = census.foreign(sightings.thing, batch.user[sightings.row])
+        foreign, owner = census.foreign(sightings.hashes, sightings.code, batch.user[sightings.row])
         measured.values[f"foreign_{field}"] = sightings.per_row(foreign, batch.size)
 
         def with_owners(row: int) -> list[str]:
-            places = np.flatnonzero(foreign & (sightings.row == row))
+            own = sightings.of_row(row)
+            places = own.start + np.flatnonzero(foreign[own])
             return [f"{sightings.names[sightings.code[i]]}, {census.names[owner[i]]}'s" for i in places]
 
         measured.names[f"foreign_{field}"] = with_owners

@@ -26,8 +26,11 @@ def accounts_tried(
     The 1st, 5th, 17th, 65th and so on of the accounts that an address tries speak for the rest, which are echoes.
     `address` is a thing's hash, or 0 if the row has none.
     """
-    foreign, owner = census.foreign(address, user)
-    watched = (address != 0) & (census.of(address, "users") < SHARED_FROM) & (foreign | (owner < 0))
+    addresses, code = np.unique(address, return_inverse=True)
+    foreign, owner = census.foreign(addresses, code, user)
+    watched = ((addresses != 0) & (census.of(addresses, "users") < SHARED_FROM))[code] & (foreign | (owner < 0))
+    if not watched.any():
+        return np.zeros(len(user)), np.zeros(len(user), bool), remembered
     place = combined(address[watched], (time[watched] - _MONDAY) // _WEEK)
     attempts = {"place": place, "account": user[watched], "time": time[watched]}
     remembered = remembered or take(attempts, np.zeros(0, int))

@@ -29,7 +29,7 @@ def measure_unlikeness(
     impostors stay a while, doubt lingers into the next rows.
     """
     sightings = recall.sightings
-    everyone, weight = census.of(sightings.thing, "share") + _RAREST, np.sqrt(sightings.count)
+    everyone, weight = census.of(sightings.hashes, "share")[sightings.code] + _RAREST, np.sqrt(sightings.count)
     row_weight = sightings.per_row(weight, batch.size)
     share = weight / (row_weight[sightings.row] + 1)
     smoothing = _SMOOTHING_ROWS * WEIGHT_STEPS * row_weight[sightings.row]
@@ -70,4 +70,4 @@ def _warily(
 
     trail = batch.users.scan(batch.people["doubt"], step)
     batch.people["doubt"] = trail.after(batch.users.count(batch.closing))
-    return evidence, _LINGERING * trail.before_each_row()[:, 0]
+    return evidence, _LINGERING * trail.before_each_row[:, 0]

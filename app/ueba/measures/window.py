@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from ueba.columns import Reader, hashed, hashed_cells, numbers, read_text, texts, with_columns
 from ueba.features import columns, tallies
+from ueba.features.arrays import distinct
 from ueba.features.columns import amount_column, count_column, hours_column, kinds_in, things_column
 from ueba.frames import Frame, Runs
 from ueba.history.batch import TIME, USER, Batch
@@ -29,6 +30,7 @@ _NOT_THEIR_DOING = ("email_received", "email_received_blocked", "malware", "fire
 _FAILED_FROM = things_column("logon_failed", "src")
 _ENTERED_FROM = things_column("logon", "src")
 _TRIED_FROM = "_tried_from"
+_TWO_DAYS = np.arange(48) % 24
 _UNUSED = ("_failed", "_blocked")
 
 
@@ -88,13 +90,14 @@ class WindowMeasurer(Measurer):
         return with_columns(rows, {TRIED: counts, ECHO: echoes * 1.0, _TRIED_FROM: names}), shared
 
     def sightings(self, batch: Batch) -> Iterator[Sightings]:
+        all_kinds = kinds_in(batch.table.column_names)
         for field in columns.THING_FIELDS:
-            kinds = [kind for kind in kinds_in(batch.table.column_names) if batch.has(things_column(kind, field))]
+            kinds = [kind for kind in all_kinds if batch.has(things_column(kind, field))]
             if kinds:
                 kind, found = _parse(batch, [things_column(kind, field) for kind in kinds])
                 succeeded = np.array([not name.endswith(_UNUSED) for name in kinds])[kind]
                 named = np.array([name != columns.OTHERS for name in found.names], bool)[found.code]
-                keys, place = np.unique((found.row * len(found.names) + found.code)[named], return_inverse=True)
+                keys, place = distinct((found.row * len(found.names) + found.code)[named])
                 count, used = (np.bincount(place, (found.count * each)[named]) for each in (1, succeeded))
                 yield Sightings(field, *np.divmod(keys, max(len(found.names), 1)), count, used, found.names)
 
@@ -108,7 +111,7 @@ class WindowMeasurer(Measurer):
             measure_things(measured, batch, recall, self.census, new_for=0)
         if "recipient_domain" in recalled:
             domains = recalled["recipient_domain"].sightings
-            outside = ~self.census.of(domains.thing, "own")
+            outside = ~self.census.of(domains.hashes, "own")[domains.code]
             sent = batch.numbers(count_column("email_sent"))
             external = domains.per_row(domains.count * outside, batch.size)
             measured.values["external_emails"] = np.where(sent > 0, external, 0)
@@ -145,17 +148,18 @@ class WindowMeasurer(Measurer):
 
 def _parse(batch: Batch, names: Sequence[str]) -> tuple[np.ndarray, tallies.Tallies]:
     """Several tally columns as one, and the column that each entry came from."""
-    found = tallies.parse(pa.chunked_array([texts(batch.table, name) for name in names], pa.large_string()))
-    column, row = np.divmod(found.row, batch.size)
-    return column, found._replace(row=row)
+    found = tallies.parse(pa.chunked_array([batch.texts(name) for name in names], pa.large_string()))
+    column = Runs(np.diff(found.row.searchsorted(batch.size * np.arange(len(names) + 1)))).of_row
+    return column, found._replace(row=found.row - batch.size * column)
 
 
 def _local_hours(batch: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The row, local hour and count of each entry in the tallies of hours."""
     kinds = [kind for kind in kinds_in(batch.table.column_names) if kind not in _NOT_THEIR_DOING]
     _, found = _parse(batch, [hours_column(kind) for kind in kinds])
-    hour = np.array([int(name[:2]) if name.isdecimal() else 0 for name in found.names], int)[found.code]
-    return found.row, (hour + batch.offset[found.row] // HOUR).astype(int) % 24, found.count
+    hour = np.array([int(name[:2]) % 24 if name.isdecimal() else 0 for name in found.names], int)[found.code]
+    ahead = (batch.offset // HOUR % 24).astype(int)
+    return found.row, _TWO_DAYS[hour + ahead[found.row]], found.count
 
 
 def _stretches(hours: np.ndarray) -> list[str]:
