@@ -19,6 +19,11 @@ def take(frame: Mapping[str, np.ndarray], rows: np.ndarray | slice) -> Frame:
     return {name: column[rows] for name, column in frame.items()}
 
 
+def where(frame: Frame, chosen: np.ndarray) -> Frame:
+    """The chosen rows, without a copy if that is all of them."""
+    return frame if chosen.all() else take(frame, chosen.nonzero()[0])
+
+
 def blocks(matrix: np.ndarray) -> Iterator[slice]:
     """Stretches of rows that stay in the processor's cache through many steps of arithmetic."""
     size = max(_BLOCK_CELLS // matrix.shape[1], 1)

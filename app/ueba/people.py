@@ -24,8 +24,8 @@ def latest_people(prepared: pa.Table) -> pa.Table:
 def completed(prepared: pa.Table, people: pa.Table) -> pa.Table:
     """Rows that have neither a group nor a time zone take their user's from `people`, with the other traits."""
     names = prepared.column_names
-    bare = _wanting(prepared, "group") & _wanting(prepared, "tz")
-    if not bare.any():
+    bare = _wanting(prepared, "group")
+    if not bare.any() or not (bare := bare & _wanting(prepared, "tz")).any():
         return prepared
     place = lookup(people[USER].to_numpy(), np.arange(len(people)), prepared[USER].to_numpy(), -1)
     known = bare & (place >= 0)

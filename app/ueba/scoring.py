@@ -29,7 +29,7 @@ from ueba.notes import Notes
 from ueba.options import DAY
 from ueba.outputs import COLUMN, GROUP, LATE, OWN, TRAINING, output_fields
 from ueba.people import completed
-from ueba.triage import triage
+from ueba.triage import resent, triage
 
 
 @dataclass
@@ -55,7 +55,8 @@ class Run:
 
     def score(self, rows: pa.Table, budget: float) -> pa.Table:
         """Every row and column, in order, with the output fields."""
-        rows = rows.drop_columns([name for name in EXPLANATION.names if name in rows.column_names])
+        if outdated := set(EXPLANATION.names).intersection(rows.column_names):
+            rows = rows.drop_columns(list(outdated))
         if not len(rows):
             return with_columns(rows, output_fields({}, np.zeros(0, int), np.zeros(0, int), str(self.model)))
         prepared, results = self.prepare(rows), Frame()
@@ -82,19 +83,21 @@ class Run:
     def _queue(self, results: Frame, ledger: Frame, budget: float, timed: bool) -> Frame:
         passed = np.flatnonzero(results["score"] >= MEDIUM)
         keeps_repeats = self.model.fusion.published or not timed
-        speaking = passed if keeps_repeats else passed[~self._spoken_for(take(results, passed), budget)]
+        speaking = passed
+        if len(passed) and not keeps_repeats:
+            speaking = passed[~self._spoken_for(take(results, passed), budget)]
         queue, next_ledger = triage(results, speaking, ledger, self.model.level)
         if keeps_repeats:
             queue["alert"][passed] = True
         if self.state.kept and timed:
-            resent = ledger["user"][np.isin(ledger["id"], results["id"])]
-            self.state.update_alerts(np.union1d(resent, results["user"][speaking]), next_ledger)
+            changed = np.union1d(ledger["user"][resent(ledger, results)], results["user"][speaking])
+            self.state.update_alerts(changed, next_ledger)
         return queue
 
     def _spoken_for(self, passed: Frame, budget: float) -> np.ndarray:
         """Which of the rows that pass 0.70 only repeat what other users' alerts say."""
         held = sprayed(passed)
-        if self.model.level == "event" and len(held):
+        if self.model.level == "event":
             shared, alerts_a_day = self.state.shared, budget * self.model.report["users"] / 1000
             busy, shared["busy"] = busy_like_the_rest(passed, alerts_a_day, shared.get("busy"))
             self.notes.count("Events kept from the queue as much of the company was as busy", busy.sum(), warning=False)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ueba.calibration import HIGH
-from ueba.frames import Frame, Runs, lookup, take
+from ueba.frames import Frame, Runs, find, lookup, take
 from ueba.options import DAY, HOUR
 
 EPISODE_GAP = 7 * DAY  # a quiet time this long ends an episode
@@ -67,7 +67,7 @@ def triage(rows: Frame, passed: np.ndarray, ledger: Frame, level: str) -> tuple[
     size = len(rows["user"])
     result = {"alert": np.zeros(size, bool), "episode": np.zeros(size, np.uint64), "points": np.zeros(size)}
     entries: dict[int, list[Entry]] = {}
-    kept = take(ledger, ~np.isin(ledger["id"], rows["id"]))
+    kept = take(ledger, ~resent(ledger, rows))
     for entry in sorted(map(Entry, *(kept[name].tolist() for name in Entry._fields))):
         entries.setdefault(entry.user, []).append(entry)
 
@@ -81,6 +81,11 @@ def triage(rows: Frame, passed: np.ndarray, ledger: Frame, level: str) -> tuple[
 
     ledger = _frame(sorted(entry for own in entries.values() for entry in own))
     return {**result, "risk": _risk(rows, ledger)}, ledger
+
+
+def resent(ledger: Frame, rows: Frame) -> np.ndarray:
+    """Which entries are of rows that have come again."""
+    return find(np.sort(rows["id"]), ledger["id"])[0]
 
 
 def pruned(ledger: Frame, people: Frame) -> Frame:

@@ -38,9 +38,13 @@ class Profile(Detector):
 
     def rarity(self, observation: Observation) -> np.ndarray:
         """(measures, rows): the rarer of each measure's spike and shift, and more where both are rare."""
-        spike, trend = (self._rarity(observation, signal) for signal in _SIGNALS)
-        shift = np.maximum(np.minimum(trend, _LINGERING), trend * observation.adds_to_trend.T)
-        return np.maximum(spike, shift) + _BOTH_WEIGHT * np.maximum(np.minimum(spike, shift) - COMMONPLACE, 0)
+        spike, shift = (self._rarity(observation, signal) for signal in _SIGNALS)
+        strong = _cells(shift > _LINGERING)
+        shift[strong] = np.maximum(_LINGERING, shift[strong] * observation.adds_to_trend.T[strong])
+        both = _cells((spike > COMMONPLACE) & (shift > COMMONPLACE))
+        rarity = np.maximum(spike, shift)
+        rarity[both] += _BOTH_WEIGHT * (np.minimum(spike[both], shift[both]) - COMMONPLACE)
+        return rarity
 
     def _rarity(self, observation: Observation, signal: str) -> np.ndarray:
         values = getattr(observation, signal).T.copy()
@@ -61,3 +65,8 @@ class Profile(Detector):
             if measure.family and measure.family != COMMANDS:
                 families.setdefault(measure.family, []).append(column)
         return list(families.values())
+
+
+def _cells(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`np.nonzero`, which is slow in two dimensions."""
+    return np.divmod(np.flatnonzero(chosen), chosen.shape[1])

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _SMALLEST_SHARE, _TELLING_SHARE = 0.02, 0.15
 _NAMES = 5
 _TRIALS_AT_ONCE = 16_384
+_JSON = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 
 def gather(
@@ -42,10 +43,10 @@ def gather(
             places = chosen[start : start + (_TRIALS_AT_ONCE >> players)]
             observation = step.observation.take(rows[places])
             found = contributors.find_contributors(observation, _suspicion(model, observation), players, assess)
-            changed = contributors.counterfactual(observation, found, assess) if alerting else observation.observed
+            changed = contributors.counterfactual(observation, found, assess) if alerting else None
             writer = _Writer(model, step, rows[places], observation)
             for index, place in enumerate(places):
-                texts[place], families[place] = writer.write(index, found, changed[index])
+                texts[place], families[place] = writer.write(index, found, changed)
     return texts, families
 
 
@@ -64,74 +65,91 @@ def _suspicion(model: Model, observation: Observation) -> np.ndarray:
 
 
 class _Writer:
-    def __init__(self, model: Model, step: Step, rows: np.ndarray, observation: Observation) -> None:
-        self._model, self._step, self._rows, self._observation = model, step, rows, observation
-        self._normal = contributors.back_to_normal(observation)
+    """Writes the evidence of some rows of a step. `index` is a row's place among them, and in the observation."""
 
-    def write(self, index: int, found: contributors.Contributors, changed: np.ndarray) -> tuple[str, int]:
-        step, row, measures = self._step, self._rows[index], self._observation.scales.measures
-        observed, groups, group = self._observation.observed[index], self._model.info["groups"], step.batch.group[row]
-        shares = [
-            pair
-            for pair in zip(found.columns[index].tolist(), found.share[index].tolist())
-            if pair[1] >= _SMALLEST_SHARE
-        ]
+    def __init__(self, model: Model, step: Step, rows: np.ndarray, observation: Observation) -> None:
+        self._model, self._step, self._rows, self._observation = model, step, rows.tolist(), observation
+        self._measures = observation.scales.measures
+        lately = step.lately[rows]
+        self._figures = np.stack(
+            [
+                observation.observed,
+                contributors.back_to_normal(observation),
+                observation.typical,
+                model.peers["share"][observation.group],
+                model.peers["typical"][observation.group],
+                observation.shift > observation.spike,
+                lately + observation.pace * (observation.observed - lately),
+                observation.typical * observation.chance,
+            ],
+            axis=2,
+        )
+
+    def write(self, index: int, found: contributors.Contributors, changed: np.ndarray | None) -> tuple[str, int]:
+        model, step, row = self._model, self._step, self._rows[index]
+        groups, group = model.info["groups"], step.batch.group[row]
+        shares = zip(found.columns[index].tolist(), found.share[index].tolist())
+        listed = {column: share for column, share in shares if share >= _SMALLEST_SHARE}
         evidence = {
             "format": FORMAT,
-            "level": self._model.level,
-            "span": self._model.report["span"],
+            "level": model.level,
+            "span": model.report["span"],
             "days": int(step.baseline.days[row]),
             "rows": int(step.times[row, -1]),
             "group": groups[group] if group < len(groups) else None,
-            "peers": int(self._model.peers["members"][group]),
-            "identity": bool(self._model.fusion.weights.get("identity")),
-            "contributors": [self._contributor(index, column, share) for column, share in shares],
-            "counterfactual": [
-                [self._feature(row, column), _short(observed[column]), _short(changed[column])]
-                for column in np.flatnonzero(np.abs(changed - observed) > 0).tolist()
-            ],
+            "peers": int(model.peers["members"][group]),
+            "identity": bool(model.fusion.weights.get("identity")),
+            "contributors": [self._contributor(index, column, share) for column, share in listed.items()],
+            "counterfactual": [] if changed is None else self._changes(index, changed[index]),
         }
-        largest_first = sorted(shares, key=lambda pair: -pair[1])
-        telling = [measures[column].family or "" for column, share in largest_first if share >= _TELLING_SHARE]
-        return json.dumps(evidence, separators=(",", ":")), pack_families(telling)
+        telling = (
+            column for column in sorted(listed, key=lambda each: -listed[each]) if listed[column] >= _TELLING_SHARE
+        )
+        return _JSON.encode(evidence), pack_families([self._measures[column].family or "" for column in telling])
+
+    def _changes(self, index: int, changed: np.ndarray) -> list[list[Any]]:
+        row, observed = self._rows[index], self._observation.observed[index]
+        return [
+            [self._feature(column, self._names(row, column)), _short(observed[column]), _short(changed[column])]
+            for column in np.flatnonzero(np.abs(changed - observed) > 0).tolist()
+        ]
 
     def _contributor(self, index: int, column: int, share: float) -> dict[str, Any]:
-        seen, step, row, cell = self._observation, self._step, self._rows[index], (index, column)
-        measure, peers, group = seen.scales.measures[column], self._model.peers, (seen.group[index], column)
+        row, measure = self._rows[index], self._measures[column]
+        observed, expected, typical, peer_share, peer_typical, shifted, lately, before = self._figures[
+            index, column
+        ].tolist()
         names = self._names(row, column)
         contributor = {
-            "feature": self._feature(row, column),
+            "feature": self._feature(column, names),
             "measure": measure.name,
             "form": measure.form,
             "kind": names[0] if measure.form == "unfamiliar" and names else measure.kind,
             "field": measure.field,
             "share": round(share, 3),
-            "observed": _short(seen.observed[cell]),
-            "expected": _short(self._normal[cell]),
-            "typical": _short(seen.typical[cell]),
-            "times": int(step.times[row, column]),
-            "peer_share": round(float(peers["share"][group]), 4),
-            "peer_typical": _short(peers["typical"][group]),
+            "observed": _short(observed),
+            "expected": _short(expected),
+            "typical": _short(typical),
+            "times": int(self._step.times[row, column]),
+            "peer_share": round(peer_share, 4),
+            "peer_typical": _short(peer_typical),
             "names": [name[:200] for name in names[:_NAMES]],
         }
-        if recall := step.recalled.get(measure.field):
-            own = slice(*np.searchsorted(recall.sightings.row, [row, row + 1]))
-            used = (recall.sightings.names[code] for code in recall.sightings.code[own][recall.sightings.used[own] > 0])
-            contributor["failed"] = bool(names) and not {name.split(", ")[0] for name in names} & set(used)
-        if seen.shift[cell] > seen.spike[cell]:
-            lately = step.lately[row, column] + seen.pace * (seen.observed[cell] - step.lately[row, column])
-            contributor.update(lately=_short(lately), before=_short(seen.typical[cell] * seen.chance[cell]))
+        if recall := self._step.recalled.get(measure.field):
+            things = {name.split(", ")[0] for name in names}  # A foreign thing is followed by its owner.
+            contributor["failed"] = bool(things) and things.isdisjoint(recall.sightings.used_in(row))
+        if shifted:
+            contributor.update(lately=_short(lately), before=_short(before))
         return contributor
 
     def _names(self, row: int, column: int) -> list[str]:
-        namer = self._step.measured.names.get(self._observation.scales.measures[column].name)
+        namer = self._step.measured.names.get(self._measures[column].name)
         return namer(row) if namer else []
 
-    def _feature(self, row: int, column: int) -> str:
+    def _feature(self, column: int, names: list[str]) -> str:
         """The input column where there is one."""
-        measure = self._observation.scales.measures[column]
-        kinds = self._names(row, column) if measure.form == "unfamiliar" else []
-        return count_column(kinds[0]) if kinds else measure.name
+        measure = self._measures[column]
+        return count_column(names[0]) if measure.form == "unfamiliar" and names else measure.name
 
 
 def _short(value: float) -> float:

@@ -40,8 +40,8 @@ def parse(column: pa.Array | pa.ChunkedArray) -> Tallies:
     escaped, counts = _names_and_counts(pairs.dictionary.cast(pa.string()))
     encoded = _unescape(escaped).dictionary_encode()
     names, rank = ranked(encoded.dictionary)
-    pair = pairs.indices.to_numpy()
-    row, code, count = np.repeat(np.arange(len(cells)), lengths), rank[encoded.indices.to_numpy()][pair], counts[pair]
+    row, pair = np.arange(len(cells)).repeat(lengths), pairs.indices.to_numpy().astype(np.intp)
+    code, count = rank[encoded.indices.to_numpy()].take(pair), counts.take(pair)
     if len(names) and not names[0].as_py():  # from cells that were empty text
         named = code > 0
         return Tallies(row[named], code[named] - 1, count[named], names[1:].to_pylist())

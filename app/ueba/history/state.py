@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from ueba.frames import Frame, array_to_table, concat, find, pack, table_to_array, take, unpack
+from ueba.frames import Frame, array_to_table, concat, find, pack, table_to_array, take, unpack, where
 from ueba.history.batch import TIME, USER
 from ueba.options import DAY
 from ueba.triage import pruned
@@ -38,10 +38,12 @@ class History:
         """`users` are sorted."""
 
         def chosen(user: np.ndarray) -> np.ndarray:
-            return np.flatnonzero(find(users, user)[0] != invert)
+            return find(users, user)[0] != invert
 
-        frames = {name: take(frame, chosen(frame["user"])) for name in _FRAMES for frame in [getattr(self, name)]}
-        return History(**frames, rows=self.rows.take(chosen(self.rows[USER].to_numpy())))
+        frames = {name: getattr(self, name) for name in _FRAMES}
+        frames = {name: where(frame, chosen(frame["user"])) for name, frame in frames.items()}
+        rows = chosen(self.rows[USER].to_numpy())
+        return History(**frames, rows=self.rows if rows.all() else self.rows.take(rows.nonzero()[0]))
 
     @staticmethod
     def joined(parts: Iterable[History]) -> History:

@@ -27,7 +27,8 @@ def no_things() -> Frame:
 class Sightings:
     """One field's things, by row: `names[code[i]]` was met `count[i]` times in `row[i]`, `used[i]` with success.
 
-    Only success makes a thing familiar, or an attacker's first failure would excuse the rest.
+    Names are distinct, and rows in order. Only success makes a thing familiar, or an attacker's first failure would
+    excuse the rest.
     """
 
     field: str
@@ -52,6 +53,10 @@ class Sightings:
 
     def of_row(self, row: int) -> slice:
         return slice(*self.row.searchsorted([row, row + 1]).tolist())
+
+    def used_in(self, row: int) -> list[str]:
+        own = self.of_row(row)
+        return [self.names[code] for code in self.code[own][self.used[own] > 0].tolist()]
 
     def namer(self, chosen: np.ndarray, order: np.ndarray | None = None) -> Callable[[int], list[str]]:
         """A function from a row to the names of its chosen sightings, highest `order` (or count) first."""
@@ -79,8 +84,7 @@ class Recall:
         self.field = hashed([sightings.field]).astype(np.uint16)[0]
         self.used = (sightings.used > 0) & batch.teaches[sightings.row]
         self.taught = sightings.weight * self.used
-        thing = np.unique(sightings.hashes, return_inverse=True)[1][sightings.code]  # Names may repeat.
-        pairs = batch.member[sightings.row] * len(sightings.names) + thing
+        pairs = batch.member[sightings.row] * len(sightings.names) + sightings.code
         pairs, self._order = sorted_together(pairs, np.arange(len(pairs)))
         self._pairs = Runs.of(pairs)
         self.pair = np.empty(len(pairs), np.int64)

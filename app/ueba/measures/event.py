@@ -81,7 +81,7 @@ class EventMeasurer(Measurer):
         used, direct = ~batch.among("action", "failure", "blocked"), batch.numbers("vpn") == 0
         found = {
             **{field: batch.coded(field) for field in ("src", "dest", "country")},
-            "network": (batch.coded("src")[0], [_network(address) for address in batch.coded("src")[1]]),
+            "network": _recoded(batch.coded("src")[0], [_network(address) for address in batch.coded("src")[1]]),
             "command": _programs(batch),
         }
         for field, (codes, names) in found.items():
@@ -159,4 +159,11 @@ def _programs(batch: Batch) -> tuple[np.ndarray, list[str]]:
     (command, commands), (process, processes) = batch.coded("command"), batch.coded("process")
     words = [(_WRAPPER.sub("", line).split() or line.split() or [""])[0] for line in commands]
     programs = [re.split(r"[/\\]", word.strip("\"'"))[-1].lower() for word in words]
-    return np.where(command >= 0, command, np.where(process >= 0, process + len(programs), -1)), programs + processes
+    codes = np.where(command >= 0, command, np.where(process >= 0, process + len(programs), -1))
+    return _recoded(codes, programs + processes)
+
+
+def _recoded(codes: np.ndarray, names: list[str]) -> tuple[np.ndarray, list[str]]:
+    """With one code for each distinct name, and -1 still for none."""
+    places: dict[str, int] = {}
+    return np.array([*(places.setdefault(name, len(places)) for name in names), -1])[codes], list(places)

@@ -94,12 +94,9 @@ class WindowMeasurer(Measurer):
         for field in columns.THING_FIELDS:
             kinds = [kind for kind in all_kinds if batch.has(things_column(kind, field))]
             if kinds:
-                kind, found = _parse(batch, [things_column(kind, field) for kind in kinds])
-                succeeded = np.array([not name.endswith(_UNUSED) for name in kinds])[kind]
-                named = np.array([name != columns.OTHERS for name in found.names], bool)[found.code]
-                keys, place = distinct((found.row * len(found.names) + found.code)[named])
-                count, used = (np.bincount(place, (found.count * each)[named]) for each in (1, succeeded))
-                yield Sightings(field, *np.divmod(keys, max(len(found.names), 1)), count, used, found.names)
+                entries, found = _parse(batch, [things_column(kind, field) for kind in kinds])
+                succeeded = np.array([not kind.endswith(_UNUSED) for kind in kinds]).repeat(entries)
+                yield _sightings(field, found, succeeded)
 
     def hours(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         row, hour, _ = _local_hours(batch)
@@ -131,7 +128,7 @@ class WindowMeasurer(Measurer):
     def _measure_hours(self, measured: Measured, batch: Batch) -> None:
         row, hour, count = _local_hours(batch)
         measured.values["after_leaving"] = batch.after_leaving & (np.bincount(row, minlength=batch.size) > 0)
-        off = self.census.working_hours(batch)[row] >> hour & 1 == 0
+        off = np.flatnonzero(self.census.working_hours(batch).take(row) >> hour & 1 == 0)
         row, hour = row[off], hour[off]
         measured.values["off_hours"] = np.bincount(row, count[off], batch.size)
         measured.names["off_hours"] = lambda place: _stretches(np.unique(hour[row == place]))
@@ -147,19 +144,36 @@ class WindowMeasurer(Measurer):
 
 
 def _parse(batch: Batch, names: Sequence[str]) -> tuple[np.ndarray, tallies.Tallies]:
-    """Several tally columns as one, and the column that each entry came from."""
+    """Several tally columns as one, and the number of entries from each."""
     found = tallies.parse(pa.chunked_array([batch.texts(name) for name in names], pa.large_string()))
-    column = Runs(np.diff(found.row.searchsorted(batch.size * np.arange(len(names) + 1)))).of_row
-    return column, found._replace(row=found.row - batch.size * column)
+    bounds = found.row.searchsorted(batch.size * np.arange(len(names) + 1))
+    for column, entries in enumerate(map(slice, bounds, bounds[1:])):
+        found.row[entries] -= column * batch.size
+    return np.diff(bounds), found
+
+
+def _sightings(field: str, found: tallies.Tallies, succeeded: np.ndarray) -> Sightings:
+    """One for each row and name, whichever activities met it."""
+    row, code, count = found.row, found.code, found.count.astype(np.float64)
+    if columns.OTHERS in found.names:
+        named = code != found.names.index(columns.OTHERS)
+        row, code, count, succeeded = row[named], code[named], count[named], succeeded[named]
+    used, code_bits = count * succeeded, len(found.names).bit_length()
+    keys = row << code_bits | code
+    if not (keys[1:] > keys[:-1]).all():
+        keys, place = distinct(keys)
+        row, code = keys >> code_bits, keys & (1 << code_bits) - 1
+        count, used = np.bincount(place, count), np.bincount(place, used)
+    return Sightings(field, row, code, count, used, found.names)
 
 
 def _local_hours(batch: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The row, local hour and count of each entry in the tallies of hours."""
     kinds = [kind for kind in kinds_in(batch.table.column_names) if kind not in _NOT_THEIR_DOING]
     _, found = _parse(batch, [hours_column(kind) for kind in kinds])
-    hour = np.array([int(name[:2]) % 24 if name.isdecimal() else 0 for name in found.names], int)[found.code]
+    hour = np.array([int(name[:2]) % 24 if name.isdecimal() else 0 for name in found.names], int).take(found.code)
     ahead = (batch.offset // HOUR % 24).astype(int)
-    return found.row, _TWO_DAYS[hour + ahead[found.row]], found.count
+    return found.row, _TWO_DAYS.take(hour + ahead.take(found.row)), found.count
 
 
 def _stretches(hours: np.ndarray) -> list[str]:
