@@ -90,6 +90,17 @@ def test_json_exports(saved, content):
     assert events_in(saved(content)) == EVENTS
 
 
+def test_a_log_that_begins_with_a_sentence_is_no_table(saved):
+    lines = ["Updating the configuration and its providers, if any.", "2026-03-02 10:00:00,123 INFO started"]
+    assert read_table(saved("\n".join(lines)), Notes()).to_pydict() == {"_raw": lines}
+
+
+def test_a_zip_file_may_hold_compressed_files(tmp_path):
+    with zipfile.ZipFile(tmp_path / "trail.zip", "w") as archive:
+        archive.writestr("day.json.gz", gzip.compress(LINES.encode()))
+    assert events_in(tmp_path / "trail.zip") == EVENTS
+
+
 def test_splunks_multivalue_twins(saved):
     path = saved('user,__mv_user,n\n"a b$",$a$;$b$$$,1\nc,,2\n')
     assert read_table(path, Notes()).to_pydict() == {"user": ["a\nb$", "c"], "n": ["1", "2"]}

@@ -22,7 +22,8 @@ def name_key(name: str) -> str:
 
 def listed(names: Sequence[str], most: int = 30) -> str:
     """Returns names for a one-line message."""
-    return ", ".join(repr(name[:60])[1:-1] for name in names[:most]) + ", ..." * (len(names) > most)
+    escaped = [repr(name[:60])[1:-1] for name in names[:most]]
+    return ", ".join([*escaped, "..."] if len(names) > most else escaped)
 
 
 def as_array(column: Column) -> pa.Array:

@@ -134,7 +134,7 @@ def _with_ragged_rows(table: pa.Table, ragged: list[arrow_csv.InvalidRow], layou
             continue
         if len(cells) < width:
             notes.count("Rows with fewer cells than the header, read as ending in empty ones", 1, row.text)
-        places.append(row.number - earlier - 1.5)
+        places.append(row.number - 1 - earlier - 0.5)  # Just before the next row of `table`. Arrow counts from 1.
         rows.append([cell or None for cell in cells[:width]] + [None] * (width - len(cells)))
     if not rows:
         return table

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from ueba.files.columns import lengths
 from ueba.files.streams import Text, after_last_line, split_lines
 
+_XML_PREAMBLE = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?(?:<Events[^>]*>\s*)?")
 # How a Windows event that spans lines begins: XML, Splunk's classic text, and Event Viewer's text.
 _OPENINGS = [
     re.compile(r"<Event[ >]"),
@@ -22,7 +23,8 @@ _OPENINGS = [
 
 def windows_opening(text: Text) -> re.Pattern[str] | None:
     """Returns the pattern that starts each event, if this is a file of Windows events."""
-    start = re.match(r"\s*(?:<\?xml[^>]*>\s*)?(?:<Events[^>]*>\s*)?", text.head).end()  # type: ignore[union-attr]
+    preamble = _XML_PREAMBLE.match(text.head)
+    start = preamble.end() if preamble else 0
     return next((opening for opening in _OPENINGS if opening.match(text.head, start)), None)
 
 

@@ -47,7 +47,7 @@ def _read_stream(name: str, stream: io.BufferedReader, notes: Notes) -> Iterator
         return _read_parquet(name, stream)
     text = Text(name, stream)
     if text.head[:1024].count("\0") > 2 or text.head[:1024].count("\ufffd") > 100:
-        raise InputError(f"{name} is neither text nor Parquet; export it as CSV, JSON or XML.")
+        raise InputError(f"{name} is neither text nor Parquet; unpack it, or export it as CSV, JSON or XML.")
     if not text.head.strip():
         notes.count("Empty files", 1, name)
         return iter(())

@@ -67,15 +67,20 @@ def open_unpacked(path: str) -> Iterator[tuple[str, io.BufferedReader]]:
     """Yields the name and bytes of a file, or of each member of a zip archive. The content tells the compression."""
     name = "Standard input" if path == "-" else path
     with sys.stdin.buffer if path == "-" else Path(path).open("rb") as file:
-        packed = _Metered(file, name)
-        stream: io.BufferedReader = io.BufferedReader(packed)
-        start = stream.peek(6)
-        if start.startswith(b"PK\x03\x04"):
-            yield from _zip_members(name, stream.read())
-        elif unpacked := _decompress(start, stream):
-            yield name, io.BufferedReader(_Metered(unpacked, name, lambda: packed.total))
-        else:
-            yield name, stream
+        yield from _unpack(name, file)
+
+
+def _unpack(name: str, file: IO[bytes], size_in_zip: int | None = None) -> Iterator[tuple[str, io.BufferedReader]]:
+    """A zip archive's member may be compressed again, and is then held to its size in the archive."""
+    packed = _Metered(file, name)
+    stream: io.BufferedReader = io.BufferedReader(packed)
+    start = stream.peek(6)
+    if start.startswith(b"PK\x03\x04") and size_in_zip is None:
+        yield from _zip_members(name, stream.read())
+    elif unpacked := _decompress(start, stream):
+        yield name, io.BufferedReader(_Metered(unpacked, name, lambda: size_in_zip or packed.total))
+    else:
+        yield name, stream
 
 
 def _decompress(start: bytes, stream: io.BufferedReader) -> Any:
@@ -98,8 +103,7 @@ def _zip_members(name: str, content: bytes) -> Iterator[tuple[str, io.BufferedRe
             if member.flag_bits & 1:
                 raise InputError(f"{name} is encrypted; unpack it first.")
             if not member.is_dir() and not Path(member.filename).name.startswith("."):
-                inner = f"{name}/{member.filename}"
-                yield inner, io.BufferedReader(_Metered(archive.open(member), inner))
+                yield from _unpack(f"{name}/{member.filename}", archive.open(member), member.compress_size)
 
 
 class Text:
