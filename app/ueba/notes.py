@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Callable, SupportsInt
 
 
@@ -34,6 +34,10 @@ class Notes:
     def say(self, sentence: str, *, warning: bool = False) -> None:
         """Records a sentence, given without its full stop, once."""
         self._by_cause.setdefault(sentence, Note(sentence, warning))
+
+    def extend(self, notes: Iterable[Note]) -> None:
+        for note in notes:
+            self._by_cause.setdefault(note.cause, replace(note, count=0)).count += note.count
 
     def drain(self) -> list[Note]:
         """Returns the notes so far, and forgets them."""

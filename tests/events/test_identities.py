@@ -204,6 +204,17 @@ def test_an_alias_that_two_people_claim_is_neithers():
     assert "several people claim" in said(notes)
 
 
+def test_a_name_with_a_comma_claims_neither_half():
+    site = people({"user": "Smith, John", "aliases": "jsmith, js1"})
+    assert users_of(["john", "smith", "js1"], site) == ["john", "smith", "smith, john"]
+
+
+def test_a_group_is_one_whatever_its_case_and_spacing():
+    written = ["IT support", "it support", "IT\u00a0support", None, "Sales"]
+    site = people(*({"user": f"u{n}", "group": group} for n, group in enumerate(written)))
+    assert site.describe([f"u{n}" for n in range(5)])["group"].to_pylist() == [*["IT support"] * 3, None, "Sales"]
+
+
 def test_a_rehire_has_the_latest_dates():
     site = people(
         {"user": "ann", "start_date": "2020-01-06", "end_date": "2021-05-28"},

@@ -30,7 +30,7 @@ def test_a_row_keeps_the_event_and_adds_what_needs_no_history():
 
 
 def test_the_clock_is_the_persons_own():
-    site = Site.from_tables(people=pa.table({"user": ["ana"], "group": ["Sales"], "tz": ["America/St_Johns"]}))
+    site = Site(people=pa.table({"user": ["ana"], "group": ["Sales"], "tz": ["America/St_Johns"]}))
     row = only_row(event(HOUR), level="event", site=site)
     assert (row["group"], row["hour"], row["day_of_week"], row["is_weekend"]) == ("Sales", 21.5, 6, 1)
 

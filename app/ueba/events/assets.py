@@ -21,19 +21,7 @@ class Assets:
     """Matches a system by its name, then its address, its name without the domain, and last by wildcards."""
 
     def __init__(self, table: pa.Table, notes: Notes) -> None:
-        assets = LookupTable(table, "sensitivity")
-        assets.first(*_SYSTEMS, required=True)
-        levels = assets.first("sensitivity", "sensitivity_score", "score", "level", "priority", required=True)
-        self._named: dict[str, int] = {}
-        numbers = read_numbers(levels, whole=False).to_pylist()
-        for systems, written, number in zip(assets.lists(*_SYSTEMS), levels.to_pylist(), numbers):
-            level = int(number) if number in range(1, 6) else _WORDS.get((written or "").lower())
-            if level is None and (written or "").lower() != "unknown":
-                notes.count(
-                    "Systems skipped because their sensitivity is not 1 to 5", 1, f"{' '.join(systems)}: {written}"
-                )
-            for name in map(spell, systems if level else ()):
-                self._named[name] = max(level or 0, self._named.get(name, 0))
+        self._named = _read_levels(LookupTable(table, "sensitivity"), notes)
         self._networks: AddressBook[int] = AddressBook()
         self._short: dict[str, int] = {}
         self._patterns: dict[str, int] = {}
@@ -52,3 +40,18 @@ class Assets:
             or (None if stem(name).isdigit() else self._named.get(stem(name)))
             or max((level for pattern, level in self._patterns.items() if fnmatchcase(name, pattern)), default=None)
         )
+
+
+def _read_levels(assets: LookupTable, notes: Notes) -> dict[str, int]:
+    """A system that is listed twice has the higher level."""
+    assets.require(*_SYSTEMS)
+    written = assets.first("sensitivity", "sensitivity_score", "score", "level", "priority", required=True)
+    numbers = read_numbers(written, whole=False).to_pylist()
+    levels: dict[str, int] = {}
+    for systems, text, number in zip(assets.lists(*_SYSTEMS), written.fill_null("").to_pylist(), numbers):
+        if level := int(number) if number in range(1, 6) else _WORDS.get(text.lower()):
+            for name in map(spell, systems):
+                levels[name] = max(level, levels.get(name, 0))
+        elif text.lower() != "unknown":
+            notes.count("Systems skipped because their sensitivity is not 1 to 5", 1, f"{' '.join(systems)}: {text}")
+    return levels

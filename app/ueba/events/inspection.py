@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import Optional
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ueba.errors import InputError
 from ueba.events.ledger import UNKNOWN_SOURCE
@@ -48,16 +47,18 @@ class Inspection:
     def add(self, raw: pa.Table) -> None:
         events = self._normaliser(raw)
         self._filled.update(name for name in events.column_names if events[name].null_count < len(events))
-        activity = as_text(events["activity"])
-        action = as_text(events["action"]) if "action" in events.column_names else pa.repeat("success", len(events))
-        pairs = pc.binary_join_element_wise(activity, action, " ")
-        for pair, count in zip(*(part.to_pylist() for part in pc.value_counts(pairs).flatten())):
-            kind, rows = columns.kind_of(*pair.split(" ")), events.filter(pc.equal(pairs, pair))
-            self._kinds[kind] += count
-            self._users.setdefault(kind, rows["user"][0].as_py())
-            amounts = (name for name in AMOUNTS if name in rows.column_names and rows[name].null_count < count)
-            self._filled.update([pair.split(" ")[0], kind, columns.count_column(kind)])
-            self._filled.update(columns.amount_column(kind, name) for name in amounts)
+        amounts = [name for name in AMOUNTS if name in events.column_names]
+        action = as_text(events["action"]) if "action" in events.column_names else pa.nulls(len(events), pa.string())
+        texts = {"activity": as_text(events["activity"]), "action": action, "user": as_text(events["user"])}
+        plain = pa.table({**texts, **{name: events[name] for name in amounts}})
+        groups = plain.group_by(["activity", "action"], use_threads=False)
+        measures = [("user", "first"), *((name, "count") for name in ("user", *amounts))]
+        for group in groups.aggregate(measures).to_pylist():
+            kind = columns.kind_of(group["activity"], group["action"])
+            self._kinds[kind] += group["user_count"]
+            self._users.setdefault(kind, group["user_first"])
+            self._filled.update([group["activity"], kind, columns.count_column(kind)])
+            self._filled.update(columns.amount_column(kind, name) for name in amounts if group[f"{name}_count"])
 
     def finish(self) -> pa.Table:
         """Returns rows of source, outcome, rows, reason and example. Raises InputError if nothing was recognised.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import Callable, NamedTuple
+from typing import Callable, NamedTuple, SupportsInt
 
 from ueba.notes import Notes
 
@@ -33,6 +33,10 @@ class Ledger:
         self.examples: dict[tuple[str, Reason], str | None] = {}
         self._notes = notes
 
+    def recognise(self, source: str, rows: SupportsInt) -> None:
+        if rows:
+            self.recognised[source] += int(rows)
+
     def lose(self, source: str, reason: Reason, rows: int, example: Callable[[], str | None]) -> None:
         if not rows:
             return
@@ -41,3 +45,9 @@ class Ledger:
             self.examples[source, reason] = example()
         cause = f"{source}: rows {reason.outcome} because {reason.text}"
         self._notes.count(cause, rows, self.examples[source, reason], warning=not reason.expected)
+
+    def main_loss(self) -> tuple[str, Reason, str]:
+        """The source and reason that lost most rows, and words that give an example. There must be some."""
+        (source, reason), rows = self.lost.most_common(1)[0]
+        example = self.examples[source, reason]
+        return source, reason, f"such as {example[:120]!r}" if example else f"{rows:,} in all"

@@ -29,26 +29,27 @@ class LookupTable:
                 )
         return texts
 
-    def first(self, *names: str, required: bool = False) -> pa.Array:
-        """Returns, for each row, the value in the first of the named columns that has one."""
-        columns = self.columns(*names)
-        if required and not columns:
+    def require(self, *names: str) -> None:
+        """Raises InputError unless the table has one of the named columns."""
+        if not any(_letters(name) in self._names for name in names):
             seen = listed(self._table.column_names)
             raise InputError(f"The {self.what} table has no column {names[0]} (it has {seen}); add or rename one.")
-        return pc.coalesce(*columns, pa.nulls(self._table.num_rows, pa.string()))
 
-    def lists(self, *names: str) -> list[list[str]]:
+    def first(self, *names: str, required: bool = False) -> pa.Array:
+        """Returns, for each row, the value in the first of the named columns that has one."""
+        if required:
+            self.require(*names)
+        return pc.coalesce(*self.columns(*names), pa.nulls(self._table.num_rows, pa.string()))
+
+    def lists(self, *names: str, at_commas: bool = True) -> list[list[str]]:
         """Returns, for each row, all the values that the named columns list."""
         rows: list[list[str]] = [[] for _ in range(self._table.num_rows)]
         for column in self.columns(*names):
-            for values, cell in zip(rows, column.to_pylist()):
-                values += split_list(cell or "")
+            for values, cell in zip(rows, column.fill_null("").to_pylist()):
+                # A distinguished name, such as CN=Ann,DC=corp, has commas of its own.
+                parts = re.split(r"[|;,\n]" if at_commas and "=" not in cell else r"[|;\n]", cell)
+                values += filter(None, map(str.strip, parts))
         return rows
-
-
-def split_list(cell: str) -> list[str]:
-    # A distinguished name, such as CN=Ann,DC=corp, has commas of its own.
-    return [value for part in re.split(r"[|;\n]" if "=" in cell else r"[|;,\n]", cell) if (value := part.strip())]
 
 
 def _letters(name: str) -> str:

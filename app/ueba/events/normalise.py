@@ -8,27 +8,24 @@ from typing import Callable
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ueba.errors import InputError
 from ueba.events.context import Context
-from ueba.events.distinct import encode, last_value, recode, rows_per_value, spread
+from ueba.events.conversion import ACTIONS, SUCCESS, Columns, Converter
+from ueba.events.distinct import encode
 from ueba.events.extraction import ENVELOPES, Piece, describe_row, extract, nearest_mapping
 from ueba.events.identities import Identities
 from ueba.events.ledger import BAD_COUNT, BAD_TIME, NO_USER, UNKNOWN_SOURCE, Ledger, Reason
 from ueba.events.mappings import AMOUNTS, NUMBERS, TEXTS, TIMES
-from ueba.events.numbers import read_numbers
 from ueba.events.scopes import field_key
 from ueba.events.site import Site
-from ueba.events.tidy import OUTCOMES, TIDIERS
-from ueba.events.times import epoch_seconds
-from ueba.files.columns import as_array, as_text, is_valid, listed, mask, name_key
+from ueba.files.columns import as_array, as_text, is_valid, listed
 from ueba.notes import Notes
 
-Columns = dict[str, pa.Array]
+Faults = list[tuple[Reason, np.ndarray]]  # Each with a mask of the rows that have it.
 
-_RANGES = {**dict.fromkeys(AMOUNTS, (0, 2**53)), "lat": (-90, 90), "lon": (-180, 180)}
-_EMPTY = pa.schema([("_time", pa.float64()), *((name, pa.dictionary(pa.int32(), pa.string())) for name in TEXTS[:2])])
+_CODED = pa.dictionary(pa.int32(), pa.string())
+_EMPTY = pa.schema({"_time": pa.float64(), "user": _CODED, "activity": _CODED})
 
 
 class Normaliser:
@@ -43,36 +40,28 @@ class Normaliser:
 
     def __init__(self, site: Site, notes: Notes, *, note_lost_rows: bool = True) -> None:
         self.ledger = Ledger(notes if note_lost_rows else Notes())
-        self._site, self._notes = site, notes
+        self._mappings = site.mappings
+        self._converter = Converter(site.dates, notes)
         self._identities = Identities(site.directory, site.hosts, notes)
         self._context = Context(site)
         self._fields_seen: dict[str, None] = {}
-        for note in site.notes:
-            if note.count:
-                notes.count(note.cause, note.count, note.example, warning=note.warning)
-            else:
-                notes.say(note.cause, warning=note.warning)
+        notes.extend(site.notes)
 
     def __call__(self, raw: pa.Table) -> pa.Table:
         raw = raw.combine_chunks()
         if not self.ledger.recognised:
             filled = (name for name, column in zip(raw.column_names, raw.columns) if column.null_count < len(column))
             self._fields_seen.update(dict.fromkeys(filled))
-        pieces = [piece for piece in extract(raw, self._site.mappings, self.ledger) if len(piece.rows)]
+        pieces = [piece for piece in extract(raw, self._mappings, self.ledger) if len(piece.rows)]
         if not pieces:
             return _EMPTY.empty_table()
         sizes = [len(piece.rows) for piece in pieces]
-        written = [{name: piece.columns.get(name) for name in ("_time", "count", "user")} for piece in pieces]
         columns = _join([self._read(piece) for piece in pieces], sizes)
-        self._tidy(columns)
+        self._converter.tidy(columns)
         mail = np.repeat([piece.rule.mail for piece in pieces], sizes)
         columns["user"], no_entity = self._identities.resolve(columns["user"], columns.get("dest"), mail)
 
-        lost = [(BAD_TIME, ~is_valid(columns["_time"])), *no_entity]
-        if "count" in columns:
-            counts = columns["count"].fill_null(1).to_numpy()
-            lost.append((BAD_COUNT, ~((counts >= 1) & (counts < 2**40) & (counts == np.floor(counts)))))
-        kept = self._account(raw, pieces, written, lost)
+        kept = self._account(raw, pieces, [(BAD_TIME, ~is_valid(columns["_time"])), *no_entity, *_bad_counts(columns)])
         rows = np.concatenate([piece.rows for piece in pieces])
         if len(pieces) > 1 or not kept.all():
             order = np.argsort(rows, kind="stable")
@@ -101,99 +90,40 @@ class Normaliser:
         return sorted(self._identities.domains)
 
     def _read(self, piece: Piece) -> Columns:
-        """Parses times and numbers rule by rule, since one source keeps to one way of writing them."""
-        columns = dict(piece.columns)
+        """The piece's fields, with one account's name, parsed times and numbers, and the three that every event has."""
+        columns, nothing = dict(piece.columns), pa.nulls(len(piece.rows), pa.string())
         user = self._identities.account(columns)
-        columns["user"] = pa.nulls(len(piece.rows), pa.string()) if user is None else user
-        columns.setdefault("activity", pa.nulls(len(piece.rows), pa.string()))
-        columns.setdefault("_time", pa.nulls(len(piece.rows), pa.float64()))
-        for name in sorted(columns.keys() - TEXTS):
-            columns[name] = (
-                self._read_times(name, columns[name]) if name in TIMES else self._read_numbers(name, columns[name])
-            )
+        columns = {"_time": nothing, "activity": nothing, **columns, "user": nothing if user is None else user}
+        self._converter.parse(columns)
         return columns
 
-    def _read_times(self, name: str, written: pa.Array) -> pa.Array:
-        seconds = epoch_seconds(written, self._site.dates, self._notes)
-        unread = np.isnan(seconds)
-        if name != "_time":  # Without that one the row is lost, which the ledger tells.
-            self._report_unread(name, written, unread)
-        return pa.array(seconds, mask=unread if unread.any() else None)
-
-    def _read_numbers(self, name: str, written: pa.Array) -> pa.Array:
-        numbers = read_numbers(written, whole=name not in ("lat", "lon"))
-        if name not in _RANGES:
-            return numbers
-        low, high = _RANGES[name]
-        values = np.frombuffer(numbers.buffers()[1], np.float64, len(numbers), 8 * numbers.offset)
-        unread = is_valid(numbers) & ~((values >= low) & (values <= high))
-        if not unread.any():
-            return numbers
-        self._report_unread(name, written, unread)
-        return pc.if_else(unread, None, numbers)
-
-    def _report_unread(self, name: str, written: pa.Array, unread: np.ndarray) -> None:
-        cells = as_text(last_value(as_text(written.filter(unread)))).drop_null()
-        if len(cells):
-            self._notes.count(f"Values of {name} left out as unreadable or out of range", len(cells), cells[0].as_py())
-
-    def _tidy(self, columns: Columns) -> None:
-        for name in columns.keys() & TIDIERS.keys():
-            columns[name] = recode(columns[name], TIDIERS[name](columns[name].dictionary))
-        if columns["activity"].null_count:
-            columns["activity"] = encode(as_text(columns["activity"]).fill_null("event"))
-        if "action" in columns:
-            columns["action"] = self._outcomes(columns["action"], columns["activity"])
-        if "lat" in columns or "lon" in columns:
-            lat, lon = (columns.get(name, pa.nulls(len(columns["user"]), pa.float64())) for name in ("lat", "lon"))
-            # Many sources write an unknown place as 0, 0.
-            known = pc.or_(pc.not_equal(lat, 0), pc.not_equal(lon, 0))
-            columns["lat"], columns["lon"] = pc.if_else(known, lat, None), pc.if_else(known, lon, None)
-
-    def _outcomes(self, action: pa.DictionaryArray, activity: pa.DictionaryArray) -> pa.DictionaryArray:
-        names = ["success", "failure", "blocked"]
-        words = action.dictionary.to_pylist()
-        outcomes = [OUTCOMES.get(name_key(word)) for word in words]
-        if None in outcomes:
-            for word, outcome, rows in zip(words, outcomes, rows_per_value(action)):
-                self._notes.count("Rows whose action is an unknown word, taken as success", rows * (not outcome), word)
-        places = spread(action, [names.index(outcome or "success") for outcome in outcomes], np.int32(0))
-        if "blocked" in outcomes:  # A logon that was blocked has failed.
-            places[(places == 2) & spread(activity, mask(pc.equal(activity.dictionary, "logon")), False)] = 1
-        return pa.DictionaryArray.from_arrays(places, names, safe=False)
-
-    def _account(
-        self, raw: pa.Table, pieces: list[Piece], written: list[Columns], lost: list[tuple[Reason, np.ndarray]]
-    ) -> np.ndarray:
+    def _account(self, raw: pa.Table, pieces: list[Piece], faults: Faults) -> np.ndarray:
         """Enters each row in the ledger, under its first fault if it has any, and returns a mask of the sound ones."""
-        kept = np.ones(len(lost[0][1]), bool)
-        end = 0
-        for piece, cells in zip(pieces, written):
-            span = slice(end, end := end + len(piece.rows))
-            for reason, rows in lost:
-                faulty = np.flatnonzero(rows[span] & kept[span])
-                if len(faulty):
-                    shown = cells[{BAD_TIME: "_time", BAD_COUNT: "count"}.get(reason, "user")]
-                    example = partial(_example, raw, piece, None if reason == NO_USER else shown, faulty[0])
+        sound, start = [], 0
+        for piece in pieces:
+            kept, end = np.ones(len(piece.rows), bool), start + len(piece.rows)
+            for reason, rows in faults:
+                if len(faulty := np.flatnonzero(rows[start:end] & kept)):
+                    example = partial(_example, raw, piece, reason, faulty[0])
                     self.ledger.lose(piece.mapping.title, reason, len(faulty), example)
-                    kept[span][faulty] = False
-            self.ledger.recognised += {piece.mapping.title: int(np.count_nonzero(kept[span]))}
-        return kept
+                    kept[faulty] = False
+            self.ledger.recognise(piece.mapping.title, np.count_nonzero(kept))
+            sound.append(kept)
+            start = end
+        return np.concatenate(sound)
 
     def _why_nothing(self) -> str:
         seen = list(self._fields_seen)
-        fields = listed(seen)
-        (source, reason), _ = self.ledger.lost.most_common(1)[0]
-        example = f"(such as {str(self.ledger.examples[source, reason])[:120]!r})"
+        source, reason, example = self.ledger.main_loss()
         if source != UNKNOWN_SOURCE:
             return (
-                f"No event is usable, since in these rows of {source} {reason.text} {example}, and the fields seen "
-                f"are {fields}; give each a _time and a user, or add a mapping."
+                f"No event is usable, since {reason.text} ({example}): they were read as {source}, and the fields "
+                f"seen are {listed(seen)}; give each a _time and a user, or add a mapping."
             )
-        nearest = nearest_mapping(seen, self._site.mappings)
         return (
-            f"No event was recognised {example}: the fields seen are {fields}, and the nearest mapping is "
-            f"{nearest.title}; give each a _time, a user and an activity, or add a mapping."
+            f"No event was recognised ({example}): the fields seen are {listed(seen)}, and the nearest mapping is "
+            f"{nearest_mapping(seen, self._mappings).title}; give each a _time, a user and an activity, "
+            "or add a mapping."
         )
 
 
@@ -206,12 +136,24 @@ def _join(parts: Sequence[Columns], sizes: Sequence[int]) -> Columns:
     return joined
 
 
+def _bad_counts(columns: Columns) -> Faults:
+    if "count" not in columns:
+        return []
+    counts = columns["count"].fill_null(1).to_numpy()
+    return [(BAD_COUNT, ~((counts >= 1) & (counts < 2**40) & (counts == np.floor(counts))))]
+
+
 def _failed(columns: Columns) -> np.ndarray:
-    action = columns.get("action")
-    return np.zeros(len(columns["user"]), bool) if action is None else action.indices.to_numpy() > 0
+    if "action" not in columns:
+        return np.zeros(len(columns["user"]), bool)
+    return columns["action"].indices.to_numpy() != ACTIONS.index(SUCCESS)
 
 
-def _example(raw: pa.Table, piece: Piece, cells: pa.Array | None, row: int) -> str:
+def _example(raw: pa.Table, piece: Piece, reason: Reason, row: int) -> str:
+    """The value at fault as it was written or, if there is none, the whole row."""
+    cells = (
+        None if reason == NO_USER else piece.columns.get({BAD_TIME: "_time", BAD_COUNT: "count"}.get(reason, "user"))
+    )
     return (cells is not None and as_text(cells[row : row + 1])[0].as_py()) or describe_row(raw, piece.rows[row])
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import unicodedata
 import zoneinfo
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cache
 
@@ -37,8 +38,9 @@ class Directory:
         self.domains = frozenset(domains)
         self._owners = owners
         self._short_owners: dict[str, set[str]] = defaultdict(set)
-        for alias, users in owners.items() if self.domains else ():
-            self._short_owners[self._shorten(alias)] |= users
+        if self.domains:
+            for alias, users in owners.items():
+                self._short_owners[self._shorten(alias)] |= users
 
     def with_domains(self, domains: Iterable[str]) -> Directory:
         return Directory(self._owners, domains)
@@ -70,15 +72,11 @@ def read_people(
     people = LookupTable(table, "people")
     users = _users(people)
     notes.count("Rows of the people table skipped for having no user", users.count(""))
-    owners: dict[str, set[str]] = defaultdict(set)
-    for user, aliases in zip(users, people.lists(*_NAME, *_UNIQUE, *_ADDRESSES, *_ALIASES)):
-        for alias in aliases if user else ():
-            owners[spell(alias).removeprefix("smtp:")].add(user)
-    owners.update({user: {user} for user in users if user})
+    owners = _owners(people, users)
     shared = [alias for alias, claimants in owners.items() if len(claimants) > 1]
     notes.count("Aliases that several people claim, given to none of them", len(shared), min(shared, default=None))
     details = _one_row_each(_details(people, users, dates, notes), notes)
-    return Directory(dict(owners), with_stems(domains or _main_domains(owners))), details
+    return Directory(owners, with_stems(domains or _main_domains(owners))), details
 
 
 def _users(people: LookupTable) -> list[str]:
@@ -91,6 +89,18 @@ def _users(people: LookupTable) -> list[str]:
     for user, name in zip(users, full):
         holders[user] |= {name} - {user}
     return [name if user and len(holders[user]) > 1 else user for user, name in zip(users, full)]
+
+
+def _owners(people: LookupTable, users: list[str]) -> dict[str, set[str]]:
+    """Returns the users who claim each name. A user's own name is theirs alone."""
+    owners: dict[str, set[str]] = defaultdict(set)
+    # "Smith, John" is one name, and must not claim the accounts smith and john.
+    names, aliases = people.lists(*_NAME, at_commas=False), people.lists(*_UNIQUE, *_ADDRESSES, *_ALIASES)
+    for user, own, others in zip(users, names, aliases):
+        if user:
+            for alias in own + others:
+                owners[spell(alias).removeprefix("smtp:")].add(user)
+    return {**owners, **{user: {user} for user in users if user}}
 
 
 def _main_domains(owners: dict[str, set[str]]) -> list[str]:
@@ -116,13 +126,22 @@ def _details(people: LookupTable, users: list[str], dates: str | None, notes: No
     _report(notes, "Time zones left out for not being names like Europe/Paris", written_zones, mask(zones.is_null()))
     columns = [
         pa.array(users, pa.string()),
-        pc.utf8_normalize(people.first("group", "role", "department", "bunit", "title", "jobTitle"), "NFC"),
+        _one_spelling(people.first("group", "role", "department", "bunit", "title", "jobTitle")),
         zones,
         pc.utf8_lower(people.first("type", "category", "employeeType")),
         pc.utf8_lower(people.first("priority")),
         *(pa.array(half, mask=np.isnan(half)) for half in np.split(seconds, 2)),
     ]
     return pa.table(columns, schema=_DETAILS)
+
+
+def _one_spelling(groups: pa.Array) -> pa.Array:
+    """Groups that differ only in case or spacing are one, under the commonest spelling and then the first in order."""
+    written = [name and " ".join(unicodedata.normalize("NFKC", name).split()) for name in groups.to_pylist()]
+    spellings: dict[str, str] = {}
+    for name, _ in Counter(sorted(filter(None, written))).most_common():
+        spellings.setdefault(name.casefold(), name)
+    return pa.array([spellings[name.casefold()] if name else None for name in written], pa.string())
 
 
 def _report(notes: Notes, cause: str, written: pa.Array, unread: np.ndarray) -> None:

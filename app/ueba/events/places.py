@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -12,8 +13,11 @@ from ueba.errors import InputError
 from ueba.events.addresses import AddressBook
 from ueba.events.lookups import LookupTable
 from ueba.events.numbers import read_numbers
-from ueba.events.tidy import OUTCOMES, country_code
+from ueba.events.tidy import country_code
 from ueba.notes import Notes
+
+_NETWORKS = ("network", "cidr", "subnet", "ip", "address", "range")
+_YES = ("yes", "y", "true", "1", "x", "ok", "vpn")
 
 
 class Place(NamedTuple):
@@ -26,30 +30,33 @@ class Place(NamedTuple):
 
 def read_networks(table: pa.Table, notes: Notes) -> AddressBook[Place]:
     networks = LookupTable(table, "networks")
-    names = ("network", "cidr", "subnet", "ip", "address", "range")
-    networks.first(*names, required=True)
-    lats, lons = (
-        read_numbers(networks.first(*spellings), whole=False).to_pylist()
-        for spellings in (("lat", "latitude"), ("lon", "long", "longitude"))
-    )
-    texts = (
-        networks.first(*spellings).to_pylist()
-        for spellings in (["country"], ["city"], ["vpn", "is_vpn"], ["type", "kind", "category"])
-    )
+    networks.require(*_NETWORKS)
     book: AddressBook[Place] = AddressBook()
-    for blocks, lat, lon, country, city, flag, kind in zip(networks.lists(*names), lats, lons, *texts):
-        vpn = OUTCOMES.get((flag or "").lower()) == "success" or (flag or "").lower() in ("y", "x", "vpn")
-        if (lat, lon) != (None, None) and not (
-            lat is not None and lon is not None and abs(lat) <= 90 and abs(lon) <= 180
-        ):
+    for blocks, place in zip(networks.lists(*_NETWORKS), _places(networks)):
+        if not _has_sound_coordinates(place):
             notes.count("Networks whose coordinates were left out as unreadable", 1, ", ".join(blocks))
-            lat = lon = None
-        place = Place(lat, lon, country and country_code(country), city, vpn or "vpn" in (kind or "").lower())
+            place = place._replace(lat=None, lon=None)
         for block in blocks:
-            notes.count(
-                "Networks skipped for not being an address, a block or a range", not book.add(block, place), block
-            )
+            if not book.add(block, place):
+                notes.count("Networks skipped for not being an address, a block or a range", 1, block)
     return book
+
+
+def _places(networks: LookupTable) -> Iterator[Place]:
+    lats = read_numbers(networks.first("lat", "latitude"), whole=False).to_pylist()
+    lons = read_numbers(networks.first("lon", "long", "longitude"), whole=False).to_pylist()
+    countries, cities = networks.first("country").to_pylist(), networks.first("city").to_pylist()
+    flags = networks.first("vpn", "is_vpn").fill_null("").to_pylist()
+    kinds = networks.first("type", "kind", "category").fill_null("").to_pylist()
+    for lat, lon, country, city, flag, kind in zip(lats, lons, countries, cities, flags, kinds):
+        yield Place(lat, lon, country and country_code(country), city, flag.lower() in _YES or "vpn" in kind.lower())
+
+
+def _has_sound_coordinates(place: Place) -> bool:
+    """Both or neither."""
+    if place.lat is None or place.lon is None:
+        return place.lat is place.lon
+    return abs(place.lat) <= 90 and abs(place.lon) <= 180
 
 
 class GeoDatabase:

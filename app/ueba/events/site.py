@@ -57,10 +57,6 @@ class Site:
         self.geo = GeoDatabase(geoip) if geoip else None
 
     @classmethod
-    def from_tables(cls, **arguments: Any) -> Site:
-        return cls(**arguments)
-
-    @classmethod
     def from_files(cls, *, misp: str | None = None, mappings: str | None = None, **options: Any) -> Site:
         """Takes the values of SITE_OPTIONS."""
         from ueba.files.streams import find_files

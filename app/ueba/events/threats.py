@@ -36,5 +36,5 @@ class Threats:
 
 def listed_threats(table: pa.Table) -> list[str]:
     threats = LookupTable(table, "threats")
-    threats.first(*_COLUMNS, required=True)
+    threats.require(*_COLUMNS)
     return [indicator for indicators in threats.lists(*_COLUMNS) for indicator in indicators]

@@ -78,10 +78,12 @@ def _domain_sets(text: pa.Array) -> pa.Array:
     lists = pc.split_pattern(text, ";")
     parts = as_text(without(lists.flatten(), "-")).dictionary_encode()
     order = pc.array_sort_indices(parts.dictionary).to_numpy()
-    pairs = pc.list_parent_indices(lists).to_numpy() * (len(order) + 1) + spread(parts, np.argsort(order), len(order))
+    empty = len(order)  # The rank of a part that is no domain.
+    # One number holds a part's cell and its domain's rank, so one sort orders each cell and brings repeats together.
+    pairs = pc.list_parent_indices(lists).to_numpy() * (empty + 1) + spread(parts, np.argsort(order), empty)
     pairs.sort()
-    cells, ranks = np.divmod(pairs, len(order) + 1)
-    kept = (ranks < len(order)) & (np.diff(pairs, prepend=-1) > 0)
+    cells, ranks = np.divmod(pairs, empty + 1)
+    kept = (ranks != empty) & (np.diff(pairs, prepend=-1) > 0)
     offsets = np.searchsorted(cells[kept], np.arange(len(text) + 1)).astype(np.int32)
     return pc.binary_join(pa.ListArray.from_arrays(offsets, parts.dictionary.take(order[ranks[kept]])), ";")
 

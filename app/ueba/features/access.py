@@ -29,21 +29,17 @@ class EventRows:
         kept = events.filter(pc.or_(wanted, _column(events, "command", pa.string()).is_valid()))
         cause = f"Events left out at event level, which covers commands and {', '.join(ACCESS_ACTIVITIES)}"
         self._notes.count(cause, len(events) - len(kept), warning=False)
-        plain = [field.with_type(getattr(field.type, "value_type", field.type)) for field in kept.schema]
-        self._parts.append(kept.cast(pa.schema(plain)))
+        decoded = [
+            field.with_type(pa.string()) if pa.types.is_dictionary(field.type) else field for field in kept.schema
+        ]
+        self._parts.append(kept.cast(pa.schema(decoded)))
 
     def finish(self, renames: Mapping[str, str | None]) -> pa.Table:
         events, self._parts = pa.concat_tables(self._parts, promote_options="permissive"), []
         if renames:
             users = renamed(events["user"], renames)
             events = events.set_column(events.column_names.index("user"), "user", users).filter(users.is_valid())
-        given = {name for name in events.column_names if events[name].null_count < len(events)}
-        names = ["_time", "user", "activity", *sorted(given - {"_time", "user", "activity"})]
-        row = {name: _column(events, name, pa.string() if name == "activity" else None) for name in names}
-        row["activity"] = row["activity"].fill_null("event")
-        # Every column breaks ties, so that the order of arrival leaves no trace.
-        events = pa.table(row).combine_chunks().sort_by([(name, "ascending") for name in names])
-
+        events = _in_order(events)
         people = people_columns(self._site, events["user"])
         times = events["_time"].to_numpy()
         days, seconds = np.divmod(times + utc_offsets(times, people.get("tz", pa.nulls(len(events)))), DAY)
@@ -61,8 +57,20 @@ class EventRows:
         )
 
 
-def _column(table: pa.Table, name: str, kind: pa.DataType | None) -> pa.ChunkedArray:
+def _in_order(events: pa.Table) -> pa.Table:
+    """Sorts rows and columns, and drops empty columns. Every column breaks ties, so that arrival leaves no trace."""
+    given = {name for name in events.column_names if events[name].null_count < len(events)}
+    first = {
+        "_time": events["_time"],
+        "user": events["user"],
+        "activity": _column(events, "activity", pa.string()).fill_null("event"),
+    }
+    ordered = pa.table(first | {name: events[name] for name in sorted(given - first.keys())})
+    return ordered.combine_chunks().sort_by([(name, "ascending") for name in ordered.column_names])
+
+
+def _column(table: pa.Table, name: str, kind: pa.DataType) -> pa.ChunkedArray:
     """The column as `kind`, or nulls if it is absent."""
     if name not in table.column_names:
         return pa.chunked_array([pa.nulls(len(table), kind)])
-    return table[name].cast(kind or table[name].type)
+    return table[name].cast(kind)

@@ -41,6 +41,12 @@ class FeatureBuilder:
         """The rows, sorted by `_time` and `user`. Call it once."""
         self._normalise_waiting()
         renames = self._normaliser.finish()
+        if not self._events and self._normaliser.ledger.lost:
+            source, reason, example = self._normaliser.ledger.main_loss()
+            raise InputError(
+                f"There are no events to model: rows of {source} were {reason.outcome} because {reason.text} "
+                f"({example}); widen the search, or see what `ueba inspect` (uebainspect) says."
+            )
         if not self._events:
             raise InputError("There are no events; widen the search or check the files.")
         return self._rows.finish(renames)

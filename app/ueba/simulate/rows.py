@@ -13,7 +13,7 @@ from ueba.simulate.company import Company
 
 def feature_rows(company: Company, notes: Notes | None = None, level: str = "window", span: int = DAY) -> pa.Table:
     notes = notes or Notes()
-    builder = FeatureBuilder(Site.from_tables(people=company.people), notes, level, span)
+    builder = FeatureBuilder(Site(people=company.people), notes, level, span)
     for day, events in enumerate(company.batches(), 1):
         notes.progress(f"Simulating day {day} of {company.days}")
         builder.add(events)
