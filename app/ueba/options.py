@@ -56,7 +56,16 @@ def parse_options(declared: Sequence[Option], given: Mapping[str, str]) -> dict[
 
 
 def one_of(*choices: str) -> Kind:
-    return Kind(f"({'|'.join(choices)})", " or ".join(choices), lambda text: choices[choices.index(text.lower())])
+    def parse(text: str) -> str:
+        if text.lower() not in choices:
+            raise ValueError(text)
+        return text.lower()
+
+    return Kind(f"({'|'.join(choices)})", " or ".join(choices), parse)
+
+
+def whole_number(low: int, high: int) -> Kind:
+    return Kind("<int>", f"a whole number from {low} to {high}", _between(low, high, int))
 
 
 def _matching(pattern: str, text: str) -> re.Match[str]:
@@ -77,9 +86,10 @@ def _span_seconds(text: str) -> int:
 
 def _between(low: float, high: float, convert: Callable[[str], Any]) -> Callable[[str], Any]:
     def parse(text: str) -> Any:
-        if not low <= convert(text) <= high:
+        number = convert(text)
+        if not low <= number <= high:
             raise ValueError(text)
-        return convert(text)
+        return number
 
     return parse
 

@@ -16,7 +16,7 @@ from ueba.cli.main import COMMANDS, build_parser
     [
         ("bogus", 2, "invalid choice"),
         ("score later.csv -o x.csv", 2, "--model"),
-        ("score later.csv --model m -o x.csv --bogus", 2, "--bogus"),
+        ("score later.csv --model m -o x.csv --bogus", 2, "--bogus; see `ueba score --help`"),
         ("score later.csv --model m -o x.csv --budget lots", 2, "budget cannot be 'lots'"),
         ("score later.csv --model other -o x.csv", 1, "no model other"),
         ("score missing.csv --model m -o x.csv", 1, "missing.csv"),
@@ -26,6 +26,8 @@ from ueba.cli.main import COMMANDS, build_parser
         ("features people.csv -o people.csv", 2, "would replace"),
         ("run events.parquet --people people.csv -o people.csv", 2, "would replace"),
         ("run events.parquet -o x.csv --report x.csv", 2, "would replace"),
+        ("run events.parquet --report labels.csv", 2, "ends in .html"),
+        ("run events.parquet --report -", 2, "ends in .html"),
         ("run events.parquet --train-until 03/04/2026", 2, "such as 2026-03-31"),
         ("run events.parquet --train-until 2020-01-01", 1, "none to train on"),
         ("run events.parquet --checkpoint c", 2, "add --model"),
@@ -47,6 +49,20 @@ def test_a_failure_is_one_sentence_and_writes_nothing(trained, line, status, cau
     assert (outcome.status, outcome.out) == (status, "")
     assert re.fullmatch(r"ueba: .+; .+\.\n", outcome.err) and cause in outcome.err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_failure_names_the_dropped_rows_behind_it(ueba):
+    Path("events.csv").write_text("_time,user\n2026-03-02,ann\nsomeday,ann\nsomeday,bo\n")
+    assert re.fullmatch(r"ueba: .*too little history \(.*unreadable: 2\); .+\.\n", ueba("run events.csv").err)
+
+
+def test_events_that_are_all_left_out_say_why(ueba):
+    Path("events.csv").write_text("_time,user\n2026-03-02,WS1$\n")
+    assert "the account is a machine's or built in (such as 'WS1$')" in ueba("features events.csv -o -").err
+
+
+def test_options_that_rows_cannot_use_are_a_warning(trained):
+    assert re.match(r"Warning: .* without --people", trained("features rows.csv --people people.csv -o x.csv").err)
 
 
 def test_an_internal_fault_has_no_traceback(trained, monkeypatch):

@@ -28,6 +28,13 @@ class Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         super().__init__(allow_abbrev=False, **settings)
 
+    def parse_known_args(self, *arguments: Any, **settings: Any) -> Any:
+        """A command refuses unknown words itself, so that the message points to its own help."""
+        parsed, unknown = super().parse_known_args(*arguments, **settings)
+        if unknown:
+            self.error(f"unrecognised arguments: {' '.join(unknown)}")
+        return parsed, unknown
+
     def error(self, message: str) -> NoReturn:
         raise OptionError(f"{message[0].upper()}{message[1:]}; see `{self.prog} --help`.")
 

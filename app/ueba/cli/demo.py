@@ -13,7 +13,7 @@ from ueba.cli.replay import KEPT_MODEL, TOP, TRAINING, Replay
 from ueba.cli.wording import counted, date
 from ueba.errors import OptionError, StoreError
 from ueba.notes import Notes
-from ueba.options import Kind, Option
+from ueba.options import Option, whole_number
 
 if TYPE_CHECKING:
     from ueba.cli.queue import Queue
@@ -22,15 +22,10 @@ if TYPE_CHECKING:
 MOST_USER_DAYS = 5_000_000
 
 
-def _whole(low: int, high: int) -> Kind:
-    allowed = range(low, high + 1)
-    return Kind("<int>", f"a whole number from {low} to {high}", lambda text: allowed[allowed.index(int(text))])
-
-
 COMPANY = (
-    Option("size", _whole(10, 50_000), "How many people the company has.", "200"),
-    Option("days", _whole(21, 3650), "How many days to simulate. The first two thirds train.", "90"),
-    Option("seed", _whole(0, 999_999), "Another number gives another company.", "0"),
+    Option("size", whole_number(10, 50_000), "How many people the company has.", "200"),
+    Option("days", whole_number(21, 3650), "How many days to simulate. The first two thirds train.", "90"),
+    Option("seed", whole_number(0, 999_999), "Another number gives another company.", "0"),
 )
 OPTIONS = (*COMPANY, *options.FEATURES, KEPT_MODEL, *TRAINING, TOP)
 

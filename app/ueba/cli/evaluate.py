@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from argparse import Namespace
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -64,7 +63,8 @@ def run(arguments: Namespace, notes: Notes) -> None:
     inputs.check_arguments(arguments)
     dates = option_values(arguments, SITE_OPTIONS)["dates"]
     labels = Labels(inputs.read_rows([arguments.labels], notes), dates) if arguments.labels else None
-    engine, model, rows = (_stored if settings["model"] else _trained)(arguments, settings, notes)
+    prepare = _stored if settings["model"] else _trained
+    engine, model, rows = prepare(arguments, settings, notes)
     experiments = Experiments(engine, model, rows)
     times = times_of(experiments.scored)
     start, end = times[times >= 0].min(), times[times >= 0].max()
@@ -101,7 +101,8 @@ def _budget_cells(budget: float, **figures: float) -> list[Any]:
 
 
 def _trained(arguments: Namespace, settings: dict[str, Any], notes: Notes) -> tuple[Engine, str, pa.Table]:
-    replay = Replay(_rows(arguments, settings["fields"], settings["until"], notes), settings, notes)
+    rows = _before(settings["until"], inputs.feature_rows(arguments, notes, settings["fields"]))
+    replay = Replay(rows, settings, notes)
     return replay.engine, replay.model, replay.later
 
 
@@ -113,9 +114,12 @@ def _stored(arguments: Namespace, settings: dict[str, Any], notes: Notes) -> tup
         raise OptionError(f"The option {given[0]} is for training, and {model} is trained; leave out one of the two.")
     engine = inputs.engine(notes, model)
     report = engine.model(model).report
-    arguments.level = arguments.level or ("event" if report["level"] == "event" else None)
-    arguments.span = arguments.span or (f"{report['span'] // 60:.0f}m" if report["level"] == "window" else None)
-    rows = _rows(arguments, ["*"] if report["level"] == "table" else None, settings["until"], notes)
+    if report["level"] == "table":
+        rows = inputs.feature_rows(arguments, notes, fields=["*"])
+    else:
+        as_trained = {"span": int(report["span"])} if report["level"] == "window" else {"level": "event"}
+        rows = inputs.feature_rows(arguments, notes, defaults=as_trained)
+    rows = _before(settings["until"], rows)
     rows = rows.filter(times_of(rows) > report["last_time"])
     if not len(rows):
         raise InputError(
@@ -124,8 +128,7 @@ def _stored(arguments: Namespace, settings: dict[str, Any], notes: Notes) -> tup
     return engine, model, rows
 
 
-def _rows(arguments: Namespace, fields: Sequence[str] | None, until: float | None, notes: Notes) -> pa.Table:
+def _before(until: float | None, rows: pa.Table) -> pa.Table:
     from ueba.evaluation.days import between
 
-    rows = inputs.feature_rows(arguments, notes, fields)
     return rows if until is None else between(rows, end=until)

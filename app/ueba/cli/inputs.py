@@ -5,9 +5,9 @@ from __future__ import annotations
 import fnmatch
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ueba import options
 from ueba.cli.arguments import add_options, option_values
@@ -22,12 +22,14 @@ if TYPE_CHECKING:
     from ueba.engine import Engine
 
 LIMIT = options.Option("limit", options.COUNT, "How many lines of the table to print.", "20")
+_EVENT_OPTIONS = (*options.FEATURES, *SITE_OPTIONS)
+# Columns that tell window rows, and event rows, from events.
 _ROW_MARKS = ({"span", "num_logins"}, {"hour", "is_weekend", "target_system_sensitivity_score"})
 
 
 def add_events(parser: ArgumentParser, what: str = "events") -> None:
     parser.add_argument("inputs", nargs="+", metavar="EVENTS", help=f"Files or folders of {what}; - is standard input.")
-    add_options(parser, (*options.FEATURES, *SITE_OPTIONS))
+    add_options(parser, _EVENT_OPTIONS)
 
 
 def add_rows(parser: ArgumentParser, what: str) -> None:
@@ -41,9 +43,8 @@ def add_output(parser: ArgumentParser, what: str, required: bool = False) -> Non
 
 def add_queue(parser: ArgumentParser, report: str | None = None) -> None:
     text = "Write the queue, the reasons and each alerted user's history as one HTML page."
-    parser.add_argument(
-        "--report", metavar="FILE.html", default=report, help=text + (f" Default: {report}." * bool(report))
-    )
+    default = f" Default: {report}." if report else ""
+    parser.add_argument("--report", metavar="FILE.html", default=report, help=text + default)
     add_options(parser, [LIMIT])
 
 
@@ -54,48 +55,71 @@ def check_arguments(arguments: Namespace, may_replace_input: bool = False) -> No
     given = {name: value for name, value in vars(arguments).items() if value is not None}
     if "limit" in given:
         LIMIT.parse(given["limit"])
-    if given.get("report") == "-":
-        raise OptionError("The report cannot share standard output; give --report a file.")
     if "out" in given:
         output_format(given["out"])
     lookups = [given[name] for name in ("labels", *(option.name for option in SITE_OPTIONS)) if name in given]
     taken = [*given.get("inputs", ()), *lookups]
-    for flag in (name for name in ("out", "report") if given.get(name, "-") != "-"):
-        path = Path(given[flag])
-        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-            raise OptionError(f"Cannot write {path}; give --{flag} a file in a folder that exists and is writable.")
-        if not (may_replace_input and flag == "out") and path.resolve() in [Path(other).resolve() for other in taken]:
-            raise OptionError(
-                f"Writing {path} would replace another file of this run; give --{flag} a name of its own."
-            )
-        taken.append(given[flag])
+    if given.get("out", "-") != "-":
+        _check_output("out", given["out"], [] if may_replace_input else taken)
+        taken.append(given["out"])
+    if "report" in given:
+        _check_output("report", given["report"], taken)
+        if given["report"] == "-" or Path(given["report"]).suffix.lower() not in ("", ".html", ".htm"):
+            raise OptionError("The report is a web page; give --report a file whose name ends in .html.")
 
 
-def feature_rows(arguments: Namespace, notes: Notes, fields: Sequence[str] | None = None) -> pa.Table:
-    """Makes rows from events. Feature rows, or a table with the `fields` to train on, are taken as they are."""
+def _check_output(flag: str, name: str, taken: Sequence[str]) -> None:
+    path = Path(name)
+    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise OptionError(f"Cannot write {path}; give --{flag} a file in a folder that exists and is writable.")
+    if path.resolve() in [Path(other).resolve() for other in taken]:
+        raise OptionError(f"Writing {path} would replace another file of this run; give --{flag} a name of its own.")
+
+
+def read_events(paths: Sequence[str], notes: Notes) -> Iterator[pa.Table]:
+    from ueba.files.reading import read_batches
+
+    events = 0
+    for batch in read_batches(paths, notes):
+        yield batch
+        events += len(batch)
+        notes.progress(f"Read {counted(events, 'event')}")
+
+
+def feature_rows(
+    arguments: Namespace, notes: Notes, fields: Sequence[str] | None = None, defaults: Mapping[str, Any] | None = None
+) -> pa.Table:
+    """Makes rows from events. Feature rows, or a table with the `fields` to train on, are taken as they are.
+
+    `defaults` holds a level or span to use where the arguments give none.
+    """
     from ueba.events.site import Site
     from ueba.features.builder import FeatureBuilder
     from ueba.files.columns import stack
-    from ueba.files.reading import read_batches
 
+    given = [option.name for option in _EVENT_OPTIONS if getattr(arguments, option.name) is not None]
     settings = option_values(arguments, options.FEATURES)
+    settings.update({name: value for name, value in (defaults or {}).items() if name not in given})
     builder = FeatureBuilder(Site.from_files(**option_values(arguments, SITE_OPTIONS)), notes, **settings)
     ready, events = [], 0
-    for batch in read_batches(arguments.inputs, notes):
-        names = batch.column_names
-        if any(map(set(names).issuperset, _ROW_MARKS)) or any(fnmatch.filter(names, each) for each in fields or ()):
+    for batch in read_events(arguments.inputs, notes):
+        if _are_rows(batch.column_names, fields or ()):
             ready.append(batch)
         else:
             builder.add(batch)
             events += len(batch)
-            notes.progress(f"Read {counted(events, 'event')}")
         if ready and events:
             raise InputError("The input mixes events with feature rows; give one or the other.")
-    if ready:
-        notes.say("The input holds rows and not events, so it was taken as it is")
-        return stack(ready)
-    notes.progress(f"Making rows of {counted(events, 'event')}")
-    return builder.finish()
+    if not ready:
+        notes.progress(f"Making rows of {counted(events, 'event')}")
+        return builder.finish()
+    unused = f", without --{' or --'.join(given)}" if given else ""
+    notes.say(f"The input holds rows and not events, so it was taken as it is{unused}", warning=bool(given))
+    return stack(ready)
+
+
+def _are_rows(names: list[str], fields: Sequence[str]) -> bool:
+    return any(marks <= set(names) for marks in _ROW_MARKS) or any(fnmatch.filter(names, each) for each in fields)
 
 
 def read_rows(paths: Sequence[str], notes: Notes) -> pa.Table:

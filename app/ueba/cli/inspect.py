@@ -5,9 +5,8 @@ from __future__ import annotations
 from argparse import Namespace
 
 from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
-from ueba.cli.inputs import add_output, check_arguments, write_rows
+from ueba.cli.inputs import add_output, check_arguments, read_events, write_rows
 from ueba.cli.tables import print_table
-from ueba.cli.wording import counted
 from ueba.events.options import SITE_OPTIONS
 from ueba.notes import Notes
 
@@ -31,15 +30,11 @@ def register(subparsers: Subparsers) -> None:
 def run(arguments: Namespace, notes: Notes) -> None:
     from ueba.events.inspection import Inspection
     from ueba.events.site import Site
-    from ueba.files.reading import read_batches
 
     check_arguments(arguments)
     inspection = Inspection(Site.from_files(**option_values(arguments, SITE_OPTIONS)), notes)
-    read = 0
-    for batch in read_batches(arguments.inputs, notes):
+    for batch in read_events(arguments.inputs, notes):
         inspection.add(batch)
-        read += len(batch)
-        notes.progress(f"Read {counted(read, 'event')}")
     table = inspection.finish()
     notes.progress("")
     if arguments.out:

@@ -12,6 +12,7 @@ from ueba.cli.arguments import Parser, Subparsers, add_command
 from ueba.cli.tables import print_table
 from ueba.errors import OptionError
 from ueba.notes import Notes
+from ueba.options import MODEL
 from ueba.store.base import Bundle, Store
 from ueba.store.listing import version_rows
 from ueba.store.locations import default_store, open_store
@@ -28,18 +29,17 @@ def register(subparsers: Subparsers) -> None:
             "--store", help="A folder, s3://BUCKET/PREFIX or https://SPLUNK:8089, in place of UEBA_HOME."
         )
         if version:
-            command.add_argument("model", metavar="MODEL")
+            command.add_argument("model", metavar="MODEL", help=MODEL.help)
             command.add_argument("--version", type=int, help=version)
         return command
 
     other_version = "A kept version, in place of the one in use."
-    action("list", "List the kept versions of every model, or of one.", _list).add_argument(
-        "model", metavar="MODEL", nargs="?"
-    )
+    listing = action("list", "List the kept versions of every model, or of one.", _list)
+    listing.add_argument("model", metavar="MODEL", nargs="?", help="Only this model.")
     action("inspect", "Check a model's files, and print its report and checkpoints as JSON.", _inspect, other_version)
     action("rollback", "Put the previous version back in use.", _rollback, "Put this kept version in use instead.")
     delete = action("delete", "Delete a model with all its versions and checkpoints.", _delete)
-    delete.add_argument("model", metavar="MODEL")
+    delete.add_argument("model", metavar="MODEL", help=MODEL.help)
     delete.add_argument("--checkpoint", help="Delete only this checkpoint.")
     export = action("export", "Write a model to one archive.", _export, other_version)
     export.add_argument("-o", "--out", required=True, help="The archive to write, such as daily.zip.")

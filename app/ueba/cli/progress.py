@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ueba.errors import InputError
 from ueba.notes import Notes
 
 LOG_EVERY_SECONDS = 10
@@ -44,10 +45,21 @@ def print_notes(notes: Notes) -> None:
 
 @contextmanager
 def reported_notes() -> Iterator[Notes]:
-    """Prints the notes after work that succeeds. A failure is left to speak alone."""
+    """Prints the notes after work that succeeds. A failure stays one sentence."""
     notes = Notes(Progress())
     try:
         yield notes
         print_notes(notes)
+    except InputError as error:
+        raise InputError(_with_main_warning(str(error), notes)) from None
     finally:
         notes.progress("")
+
+
+def _with_main_warning(sentence: str, notes: Notes) -> str:
+    """Too little input may be what was left after rows were dropped, which the sentence must then tell."""
+    main = max((note for note in notes if note.warning and note.count), key=lambda note: note.count, default=None)
+    if main is None or (main.example and repr(main.example[:120]) in sentence):
+        return sentence
+    cause, separator, remedy = sentence.rpartition("; ")
+    return f"{cause} ({main.cause}: {main.count:,}){separator}{remedy}" if cause else sentence

@@ -53,7 +53,9 @@ class _Days:
         days, day = np.unique(_day(times_of(rows)), return_inverse=True)
         highest = np.zeros(len(days))
         np.fmax.at(highest, day, numbers(rows, field))
-        chart = self._chart(title + ", the highest of each day" * (len(days) < len(day)), y or from_zero(highest.max()))
+        if len(days) < len(day):
+            title += ", the highest of each day"
+        chart = self._chart(title, y or from_zero(highest.max()))
         marked = np.isin(days, self._alerted)
         chart.bars(days[~marked], highest[~marked], DAY, "plain")
         chart.bars(days[marked], highest[marked], DAY, "alerted", least_width=2.5)
