@@ -116,10 +116,9 @@ class Engine:
             for step, places, _ in stage.steps:
                 observation = step.observation.take(step.fresh)
                 names, inputs, residuals = autoencoder.residuals(observation)
-                parts.append(
-                    (places, inputs, residuals, loaded.fusion.assess(observation, loaded.report["budget"]).score)
-                )
-        width, size = len(names), len(prepared.table) + 1
+                score = loaded.fusion.assess(observation, loaded.report["budget"]).score
+                parts.append((places, inputs, residuals, score))
+        width, size = len(names), len(prepared.table) + 1  # The extra row of zeros is for the place -1.
         inputs, residuals, score = np.zeros((size, width), "f4"), np.zeros((size, width), "f4"), np.zeros(size)
         for places, *values in parts:
             inputs[places], residuals[places], score[places] = values

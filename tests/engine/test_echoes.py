@@ -1,6 +1,6 @@
 """A day on which everyone is busy raises a few alerts, and hides no attack."""
 
-from tests.engine.support import alerts, at, event, office, train_on
+from tests.engine.support import alerts, at, event, explained, office, rows_of, train_on
 from ueba.evaluation.days import between
 
 PEOPLE, BUSY_DAY = 40, 30
@@ -44,3 +44,15 @@ def test_the_checkpoint_remembers_who_was_busy():
     engine.score(between(rows, end=at(BUSY_DAY, 21)), "m", "live").commit()
     later = between(rows, at(BUSY_DAY, 21))
     assert alerts(engine, later) and not alerts(engine, later, checkpoint="live")
+
+
+def test_a_try_dated_2099_does_not_erase_what_an_address_has_tried():
+    def tries(people, day=BUSY_DAY):
+        spray = {"action": "failure", "src": "203.0.113.9"}
+        return rows_of([event(day, f"u{person}", hour=10 + person / 60, **spray) for person in people], "event")
+
+    engine, _ = trained_before([])
+    for rows in (tries(range(10)), tries([0], day=27_000)):
+        engine.score(rows, "m", "live").commit()
+    [row] = explained(engine, tries([10]), checkpoint="live")
+    assert "tried 10 other accounts" in row["ueba_reason"]

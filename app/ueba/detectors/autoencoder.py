@@ -48,9 +48,8 @@ class Autoencoder(Grouped):
 
     def strangeness(self, graph: Graph, x: np.ndarray) -> np.ndarray:
         errors, measures = np.abs(graph(x=x)[0]), len(self.input_columns)
-        return errors[:, :measures].sum(axis=1) + self.settings.get("embedding_weight", 1) * errors[:, measures:].sum(
-            axis=1
-        )
+        weight = self.settings.get("embedding_weight", 1)
+        return errors[:, :measures].sum(axis=1) + weight * errors[:, measures:].sum(axis=1)
 
     def follow(self, step: Step) -> None:
         if self._embedder:

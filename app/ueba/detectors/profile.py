@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 
@@ -26,7 +27,7 @@ class Profile(Detector):
     def fit(self, lesson: Lesson) -> dict[str, bytes]:
         curves = {}
         for signal in _SIGNALS:
-            values = lesson.stack(lambda step, signal=signal: getattr(step.observation, signal)).T.copy()  # type: ignore[misc]
+            values = lesson.stack(attrgetter(f"observation.{signal}")).T.copy()
             curves[signal] = [fit_curve(column, lesson.users, steepest=1) for column in values]
         return {"curves.json": json.dumps(curves).encode()}
 

@@ -48,9 +48,8 @@ class Sequences(Detector):
         x, memory = self.inputs(observation), observation.memory
         uncertainty, drift = memory["outputs"].T.astype(np.float64)
         if len(altered := np.flatnonzero((x != memory["followed"]).any(axis=1))):
-            _, uncertainty[altered], drift[altered], _ = self.graph(_GRAPH)(
-                x=x[altered], state=memory["state"][altered]
-            )
+            state = memory["state"][altered]
+            _, uncertainty[altered], drift[altered], _ = self.graph(_GRAPH)(x=x[altered], state=state)
         ratio = np.maximum(uncertainty / _PUBLISHED_UNCERTAINTY, drift / _PUBLISHED_DRIFT)
         raw = uncertainty * drift + self.reads_surprise * beyond_training(x)
         return Judgement(raw, ratio_to_score(ratio), {"ueba_uncertainty": uncertainty.round(4)})

@@ -54,11 +54,10 @@ def _suspicion(model: Model, observation: Observation) -> np.ndarray:
     """How likely each measure is to matter, so that only the likeliest are tried."""
     detectors = [each for name, each in model.fusion.detectors.items() if model.fusion.weights[name]]
     profile = model.fusion.detectors.get("profile")
-    surprise = (
-        profile.rarity(observation).T
-        if isinstance(profile, Profile)
-        else np.maximum(observation.spike, observation.shift)
-    )
+    if isinstance(profile, Profile):
+        surprise = profile.rarity(observation).T
+    else:
+        surprise = np.maximum(observation.spike, observation.shift)
     read = np.zeros(surprise.shape[1], bool)
     read[[column for detector in detectors for column in detector.input_columns]] = True
     return np.where(read, surprise, -1)

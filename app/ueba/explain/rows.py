@@ -64,9 +64,8 @@ def explain_rows(
 
 
 def _all_scored(rows: pa.Table, score: Callable[[pa.Table], pa.Table]) -> pa.Table:
-    unscored = np.isnan(numbers(rows, "ueba_score")) & texts(rows, "ueba_status").is_null().to_numpy(
-        zero_copy_only=False
-    )
+    no_status = texts(rows, "ueba_status").is_null().to_numpy(zero_copy_only=False)
+    unscored = no_status & np.isnan(numbers(rows, "ueba_score"))
     if unscored.all():
         return score(rows)
     if not unscored.any():

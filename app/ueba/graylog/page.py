@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from ueba.errors import InputError
-from ueba.explain.wording import number
+from ueba.explain.words import number
 from ueba.feedback import Feedback
 from ueba.graylog.analysts import Session
 from ueba.graylog.findings import KEEP_DAYS, Row, kept_findings

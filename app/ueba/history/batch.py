@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
+from typing import Callable
 
 import numpy as np
 import pyarrow as pa
@@ -39,6 +40,7 @@ class Batch:
         self.live = self.teaches = np.ones(self.size, bool)
         self.closing = self.responding = np.zeros(self.size, bool)
         self._coded: dict[str, tuple[np.ndarray, list[str]]] = {}
+        self._positions: dict[float, np.ndarray] = {}
         self._names = set(table.column_names)
 
     def has(self, name: str) -> bool:
@@ -64,6 +66,10 @@ class Batch:
     def text(self, name: str, row: int) -> str:
         codes, names = self.coded(name)
         return names[codes[row]] if codes[row] >= 0 else ""
+
+    def namer(self, name: str) -> Callable[[int], list[str]]:
+        """A function from a row to its text in this column, for `Measured.names`."""
+        return lambda row: [self.text(name, row)]
 
     def among(self, name: str, *wanted: str) -> np.ndarray:
         codes, names = self.coded(name)
@@ -95,8 +101,10 @@ class Batch:
 
     def recent(self, values: np.ndarray, seconds: float) -> np.ndarray:
         """The sum of whole `values` over the user's rows in the `seconds` up to each row, its ties included."""
+        for ago in {0, seconds} - self._positions.keys():
+            self._positions[ago] = self._position(self.time - ago)
         totals = np.concatenate([[0], np.cumsum(values)])
-        return totals[self._position(self.time)] - totals[self._position(self.time - seconds)]
+        return totals[self._positions[0]] - totals[self._positions[seconds]]
 
     def previous(self, chosen: np.ndarray) -> np.ndarray:
         """The latest earlier chosen row of the same user, or -1."""

@@ -70,9 +70,8 @@ def walk(
         stage, late = Stage(users, [], history), _late(sent, history) | (not timed)
         for is_late in np.unique(late).tolist():
             chosen = late == is_late
-            batch, fresh = observer.open(
-                history, sent if chosen.all() else sent.filter(chosen), guidance, learning=not is_late
-            )
+            part = sent if chosen.all() else sent.filter(chosen)
+            batch, fresh = observer.open(history, part, guidance, learning=not is_late)
             own = history.only(batch.people["user"]) if is_late else history
             step = observer.observe(batch, fresh, own, guidance, late_panel if is_late else panel)
             for detector in detectors:

@@ -94,52 +94,65 @@ class EventMeasurer(Measurer):
         return np.arange(batch.size), batch.local_hour.astype(int)
 
     def measure(self, batch: Batch, recalled: dict[str, Recall]) -> Measured:
-        measured, none = Measured(), np.zeros(batch.size)
-        values, failed, count = measured.values, batch.among("action", "failure"), batch.numbers("count", 1)
+        measured, failed = Measured(), batch.among("action", "failure")
         for recall in recalled.values():
             measure_things(measured, batch, recall, self.census, NEW_FOR)
-        # A familiar address in a new country has only been placed differently.
-        familiar = (batch.coded("src")[0] >= 0) & (values.get("new_src", none) == 0)
-        values["new_country"] = values.get("new_country", none) * ~familiar
-        measure_travel(measured, batch, ~failed)
-
-        first_visit = none
-        if visits := recalled.get("dest"):
-            first_visit = visits.sightings.per_row(visits.first == batch.time[visits.sightings.row], batch.size)
         reset = batch.previous(batch.among("activity", "password_reset"))
         after_reset = (reset >= 0) & (batch.time - batch.time[reset] <= DAY)
-        codes, commands = batch.coded("command")
+        _measure_new_places(measured, batch, after_reset)
+        _measure_bursts(measured, batch, recalled.get("dest"), failed)
+        measure_travel(measured, batch, ~failed)
+        self._measure_circumstances(measured, batch)
+        measured.echo = failed & (batch.numbers(ECHO) > 0)
+        measured.columns = published_features(batch, recalled, measured.values, after_reset)
+        measured.values.update(measured.columns, target_system_sensitivity_score=batch.numbers("sensitivity", 1))
+        return measured
+
+    def _measure_circumstances(self, measured: Measured, batch: Batch) -> None:
+        hour, (codes, commands) = batch.local_hour, batch.coded("command")
         escalating = np.array([*(bool(_ESCALATION.search(command)) for command in commands), False])[codes]
-        failures, logon = batch.recent(count * failed, HOUR), batch.among("activity", "logon")
-        last = batch.previous(logon)
-        volume = np.maximum(batch.numbers("bytes_transferred"), 0)
-        values.update(
-            events_last_hour=batch.recent(count, HOUR),
-            failures_last_hour=failures * failed,
-            failures_before_success=failures * (logon & ~failed & (last >= 0) & failed[last] & (failures >= _TYPOS)),
-            new_dests_last_hour=batch.recent(first_visit, HOUR),
-            bytes_last_hour=batch.recent(np.rint(volume), HOUR) * (volume > 0),
-            off_hours=self.census.working_hours(batch) >> self.hours(batch)[1] & 1 == 0,
+        measured.values.update(
+            off_hours=self.census.working_hours(batch) >> hour.astype(int) & 1 == 0,
             accounts_tried=batch.numbers(TRIED),
             threat_address=batch.numbers("threat"),
             escalation=escalating | batch.among("activity", "privilege"),
-            new_sensitive_dest=values.get("new_dest", none) * (batch.numbers("sensitivity") >= 4),
-            new_src_after_reset=values.get("new_src", none) * after_reset,
             after_leaving=batch.after_leaving,
         )
-        measured.echo = failed & (batch.numbers(ECHO) > 0)
-        hour = batch.local_hour
         measured.names.update(
             off_hours=lambda row: [f"{int(hour[row]):02}:{int(hour[row] % 1 * 60 + 0.01):02}"],
-            accounts_tried=lambda row: [batch.text("src", row)],
-            threat_address=lambda row: [batch.text("src", row)],
-            escalation=lambda row: [batch.text("command", row)],
-            new_sensitive_dest=lambda row: [batch.text("dest", row)],
-            new_src_after_reset=lambda row: [batch.text("src", row)],
+            accounts_tried=batch.namer("src"),
+            threat_address=batch.namer("src"),
+            escalation=batch.namer("command"),
         )
-        measured.columns = published_features(batch, recalled, values, after_reset)
-        values.update(measured.columns, target_system_sensitivity_score=batch.numbers("sensitivity", 1))
-        return measured
+
+
+def _measure_new_places(measured: Measured, batch: Batch, after_reset: np.ndarray) -> None:
+    new_src, new_dest, new_country = (
+        measured.values.get(name, np.zeros(batch.size)) for name in ("new_src", "new_dest", "new_country")
+    )
+    familiar = (batch.coded("src")[0] >= 0) & (new_src == 0)
+    measured.values.update(
+        new_country=new_country * ~familiar,  # A familiar address in a new country has only been placed differently.
+        new_sensitive_dest=new_dest * (batch.numbers("sensitivity") >= 4),
+        new_src_after_reset=new_src * after_reset,
+    )
+    measured.names.update(new_sensitive_dest=batch.namer("dest"), new_src_after_reset=batch.namer("src"))
+
+
+def _measure_bursts(measured: Measured, batch: Batch, visits: Recall | None, failed: np.ndarray) -> None:
+    count, volume = batch.numbers("count", 1), np.maximum(batch.numbers("bytes_transferred"), 0)
+    first_visit = np.zeros(batch.size)
+    if visits:
+        first_visit = visits.sightings.per_row(visits.first == batch.time[visits.sightings.row], batch.size)
+    failures, logon = batch.recent(count * failed, HOUR), batch.among("activity", "logon")
+    last = batch.previous(logon)
+    measured.values.update(
+        events_last_hour=batch.recent(count, HOUR),
+        failures_last_hour=failures * failed,
+        failures_before_success=failures * (logon & ~failed & (last >= 0) & failed[last] & (failures >= _TYPOS)),
+        new_dests_last_hour=batch.recent(first_visit, HOUR),
+        bytes_last_hour=batch.recent(np.rint(volume), HOUR) * (volume > 0),
+    )
 
 
 def _flags(rows: pa.Table, name: str, _notes: Notes) -> np.ndarray:

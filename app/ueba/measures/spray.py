@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time as clock
+
 import numpy as np
 
 from ueba.columns import combined
@@ -35,18 +37,22 @@ def accounts_tried(
     attempts = {"place": place, "account": user[watched], "time": time[watched]}
     remembered = remembered or take(attempts, np.zeros(0, int))
     touched = find(np.unique(place), remembered["place"])[0]
-    attempts = concat([attempts, take(remembered, touched)])
-    attempts = take(attempts, np.lexsort((attempts["time"], attempts["account"], attempts["place"])))
-    attempts = take(attempts, Runs.of(attempts["place"], attempts["account"]).starts)
+    attempts = _first_attempts(concat([attempts, take(remembered, touched)]))
 
-    attempts = take(attempts, np.lexsort((attempts["account"], attempts["time"], attempts["place"])))
     places, pairs = Runs.of(attempts["place"]), combined(attempts["place"], attempts["account"])
     turn, by_pair = np.zeros(len(user), np.int64), np.argsort(pairs)
     turn[watched] = lookup(pairs[by_pair], places.rank[by_pair], combined(place, user[watched]))
     ordered, own = places.of_row + 1j * attempts["time"], np.searchsorted(attempts["place"][places.starts], place)
     tried = np.zeros(len(user))
     tried[watched] = np.searchsorted(ordered, own + 1j * time[watched], "right") - places.starts[own]
-    # The median, as one event dated 2099 must not erase the rest.
-    cutoff = np.median(time) - _KEPT if len(time) else -np.inf
+    past = time[time <= clock.time() + DAY]  # An event dated 2099 must not erase the rest.
+    cutoff = np.median(past) - _KEPT if len(past) else -np.inf
     attempts = concat([attempts, take(remembered, ~touched)])
     return np.maximum(tried - 1, 0), ~np.isin(turn, _SPEAKING), take(attempts, attempts["time"] >= cutoff)
+
+
+def _first_attempts(attempts: Frame) -> Frame:
+    """One for each `place`, which is an address in one week, and account; by place and then time."""
+    attempts = take(attempts, np.lexsort((attempts["time"], attempts["account"], attempts["place"])))
+    attempts = take(attempts, Runs.of(attempts["place"], attempts["account"]).starts)
+    return take(attempts, np.lexsort((attempts["account"], attempts["time"], attempts["place"])))

@@ -114,7 +114,7 @@ class WindowMeasurer(Measurer):
             measured.values["external_emails"] = np.where(sent > 0, external, 0)
             measured.names["external_emails"] = domains.namer(outside)
         measured.values["accounts_tried"] = batch.numbers(TRIED)
-        measured.names["accounts_tried"] = lambda row: [batch.text(_TRIED_FROM, row)]
+        measured.names["accounts_tried"] = batch.namer(_TRIED_FROM)
         measured.echo = batch.numbers(ECHO) > 0
         for row in np.flatnonzero(measured.echo).tolist():  # An account that was entered speaks for itself.
             measured.echo[row] = f";{batch.text(_TRIED_FROM, row)}=" not in ";" + batch.text(_ENTERED_FROM, row)
@@ -160,11 +160,11 @@ def _sightings(field: str, found: tallies.Tallies, succeeded: np.ndarray) -> Sig
         row, code, count, succeeded = row[named], code[named], count[named], succeeded[named]
     used, code_bits = count * succeeded, len(found.names).bit_length()
     keys = row << code_bits | code
-    if not (keys[1:] > keys[:-1]).all():
-        keys, place = distinct(keys)
-        row, code = keys >> code_bits, keys & (1 << code_bits) - 1
-        count, used = np.bincount(place, count), np.bincount(place, used)
-    return Sightings(field, row, code, count, used, found.names)
+    if (keys[1:] > keys[:-1]).all():  # as when one activity has them all
+        return Sightings(field, row, code, count, used, found.names)
+    keys, place = distinct(keys)
+    row, code = keys >> code_bits, keys & (1 << code_bits) - 1
+    return Sightings(field, row, code, np.bincount(place, count), np.bincount(place, used), found.names)
 
 
 def _local_hours(batch: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
