@@ -18,8 +18,8 @@ class Graph:
     def __init__(self, serialised: bytes, name: str) -> None:
         settings = onnxruntime.SessionOptions()
         settings.intra_op_num_threads = settings.inter_op_num_threads = 1
-        # Higher levels make loading slower, and these graphs no faster.
-        settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        # Our graphs are written in their final form, and optimising them would only slow a small search.
+        settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         settings.log_severity_level = 4
         try:
             self._session = onnxruntime.InferenceSession(serialised, settings, providers=["CPUExecutionProvider"])

@@ -33,7 +33,7 @@ class GraphWriter:
         return result
 
     def affine(self, x: str, weights: np.ndarray, bias: np.ndarray) -> str:
-        return self("Add", self("MatMul", x, weights), bias)
+        return self("Gemm", x, weights, bias)
 
     def row_sums(self, x: str, width: int, factor: float = 1.0) -> str:
         """(n, 1)."""

@@ -63,11 +63,12 @@ class Pass:
 def write_step(graph: GraphWriter, layer: Layer, x: str, state: str) -> str:
     """One step of `Pass`, in ONNX."""
     input_weights, state_weights, input_bias, state_bias = layer
-    width = len(state_weights)
-    driven, recalled = graph.affine(x, input_weights, input_bias), graph.affine(state, state_weights, state_bias)
-    gates = graph("Sigmoid", graph.columns(graph("Add", driven, recalled), 0, 2 * width))
-    reset, update = graph.columns(gates, 0, width), graph.columns(gates, width, 2 * width)
-    driven_new, recalled_new = (graph.columns(both, 2 * width, 3 * width) for both in (driven, recalled))
+    width, both = len(state_weights), graph("Concat", x, state, axis=1)
+    # Cutting the weights into gates here spares cutting every row's result.
+    weights, bias = np.split(np.vstack([input_weights, state_weights]), 3, 1), np.split(input_bias + state_bias, 3)
+    reset, update = (graph("Sigmoid", graph.affine(both, weights[gate], bias[gate])) for gate in range(2))
+    driven_new = graph.affine(x, input_weights[:, -width:], input_bias[-width:])
+    recalled_new = graph.affine(state, state_weights[:, -width:], state_bias[-width:])
     new = graph("Tanh", graph("Add", driven_new, graph("Mul", reset, recalled_new)))
     return graph("Add", new, graph("Mul", update, graph("Sub", state, new)))
 
