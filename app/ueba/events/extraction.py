@@ -71,7 +71,7 @@ def _claim(table: pa.Table, mappings: Sequence[Mapping], ledger: Ledger) -> tupl
 def _candidates(batch: Batch, mapping: Mapping, unclaimed: np.ndarray) -> np.ndarray:
     """Rules out the rows that lack the mapping's fields, which takes no look at any text."""
     for fields in mapping.needs:
-        indexes = {index for field in fields for index in batch.header.find(field, mapping.prefixes)}
+        indexes = {index for field in fields for index in batch.find(field, mapping.prefixes)}
         if not indexes:
             return np.zeros(0, int)
         unclaimed = unclaimed & reduce(np.logical_or, map(batch.filled, indexes))
@@ -121,8 +121,8 @@ def _event_name(scope: Scope, rows: np.ndarray) -> str | None:
 
 def _open_envelopes(batch: pa.Table) -> tuple[pa.Table, np.ndarray]:
     """Returns the rows that hold a JSON object as text, with its fields beside their own, and their numbers."""
-    header = Batch(batch).header
-    texts = [as_text(batch.column(index)) for field in ENVELOPES for index in header.find(field, ("",))]
+    columns = Batch(batch)
+    texts = [columns.values(index).text for field in ENVELOPES for index in columns.find(field)]
     objects = [pc.extract_regex(text, r'(?s)^[^{]{0,200}(?P<object>\{\s*".*\})\s*$').flatten()[0] for text in texts]
     found = pc.coalesce(*objects, pa.nulls(batch.num_rows, pa.string()))
     rows = np.flatnonzero(is_valid(found))

@@ -115,9 +115,9 @@ class Values:
 
 @cache
 def _ignores_digits(pattern: str) -> bool:
-    """Whether the pattern treats all digits alike. A repeat count such as {4} names none, nor does the range 0-9."""
-    without_counts = re.sub(r"(?<!\\)(?<!\\x)\{\d+(,\d*)?\}", "", pattern)
-    return not re.search(r"\d", re.sub(r"((?<!\\)\[[^\]]*)0-9", r"\1", without_counts))
+    """Whether the pattern treats all digits alike. A repeat count, a group's name and the range 0-9 name none."""
+    plain = re.sub(r"(?<!\\)(?<!\\x)\{\d+(,\d*)?\}|\?P<\w+>", "", pattern)
+    return not re.search(r"\d", re.sub(r"((?<!\\)\[[^\]]*)0-9", r"\1", plain))
 
 
 def _shapes_of(text: pa.Array) -> pa.DictionaryArray:

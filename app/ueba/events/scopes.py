@@ -14,7 +14,7 @@ from ueba.events.distinct import encode, recode, without
 from ueba.events.mappings import DASH, Conditions, Fields, Lookup, Mapping, Rule
 from ueba.events.numbers import read_numbers
 from ueba.events.patterns import Values
-from ueba.files.columns import as_array, is_valid, may_hold, name_key, only_where
+from ueba.files.columns import as_array, is_valid, may_hold, name_key, only_where, without_nulls
 
 # Graylog puts the shipper's name before every field that a Beat sends.
 _SHIPPER = re.compile(r"^(?:winlog|file|audit|packet|journal)beat_")
@@ -49,23 +49,32 @@ class Batch:
     """Raw rows. Every mapping reads the same columns, so what one learns of a column is kept for the next."""
 
     def __init__(self, table: pa.Table) -> None:
-        self.table, self.header = table, _header_of(tuple(table.column_names))
+        self.size, self._header = len(table), _header_of(tuple(table.column_names))
+        self._columns = [Values(as_array(column)) for column in table.columns]
         self._filled: dict[int, np.ndarray] = {}
-        self._whole: dict[int, Values] = {}
+
+    def find(self, field: str, prefixes: tuple[str, ...] = ("",)) -> list[int]:
+        """The columns that hold the field, and are not empty."""
+        indexes = self._header.find(field, prefixes)
+        return indexes and [index for index in indexes if not self._columns[index].is_empty]
 
     def filled(self, index: int) -> np.ndarray:
         """The rows in which a column is not null."""
         if index not in self._filled:
-            self._filled[index] = is_valid(as_array(self.table.column(index)))
+            self._filled[index] = is_valid(self._columns[index].array)
         return self._filled[index]
 
-    def values(self, index: int, rows: np.ndarray) -> Values:
-        if index not in self._whole:
-            self._whole[index] = Values(as_array(self.table.column(index)))
-        if len(rows) == len(self.table):
-            return self._whole[index]
-        # Among mixed sources most columns are another source's, and seeing that is quicker than taking their nulls.
-        return self._whole[index].take(rows) if self.filled(index).take(rows).any() else Values(pa.nulls(len(rows)))
+    def values(self, index: int, rows: np.ndarray | None = None) -> Values:
+        column = self._columns[index]
+        if rows is None or len(rows) == self.size:
+            return column
+        # Among mixed sources, most columns have values either in none of these rows or in just these.
+        filled = np.count_nonzero(self.filled(index).take(rows))
+        if not filled:
+            return Values(pa.nulls(len(rows)))
+        if column.array.type == pa.string() and filled == len(rows) == self.size - column.array.null_count:
+            return Values(without_nulls(column.array, rows))
+        return column.take(rows)
 
 
 class Scope:
@@ -98,7 +107,9 @@ class Scope:
     def output(self, variable: str) -> pa.Array | None:
         """Like `value`, but a lone column keeps its empty texts and dashes, which cost less to drop once encoded."""
         lookups = self._fields.get(variable, ())
-        if lookups and not lookups[0].field:
+        if not lookups:
+            return None
+        if not lookups[0].field:
             return pa.DictionaryArray.from_arrays(np.zeros(len(self.rows), np.int32), [lookups[0].result], safe=False)
         if variable not in self._values and (index := self._lone_column(lookups)) is not None:
             values = self._batch.values(index, self.rows)
@@ -159,12 +170,11 @@ class Scope:
         if " + " in lookup.field:
             terms = [term.array for field in lookup.field.split(" + ") for term in self._sources(Lookup(field))[:1]]
             return [Values(reduce(_sum, (read_numbers(term, whole=True) for term in terms)))] if terms else []
-        columns = (self._batch.values(index, self.rows) for index in self._columns(lookup.field))
-        return [_without(values, self._mapping.blank) for values in columns]
+        batch, blanks = self._batch, self._mapping.blank
+        return [_without(batch.values(index, self.rows), blanks) for index in self._columns(lookup.field)]
 
     def _columns(self, field: str) -> list[int]:
-        table, indexes = self._batch.table, self._batch.header.find(field, self._mapping.prefixes)
-        return [index for index in indexes if table.column(index).null_count < len(table)]
+        return self._batch.find(field, self._mapping.prefixes)
 
     def _refine(self, lookup: Lookup, source: Values) -> Values:
         if lookup.pattern is None:

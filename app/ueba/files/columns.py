@@ -83,6 +83,15 @@ def placed(text: pa.Array, rows: np.ndarray, size: int) -> pa.Array:
     return only_where(from_characters(characters(text)[0], np.cumsum(borders, out=borders)), filled)
 
 
+def without_nulls(text: pa.Array, rows: np.ndarray) -> pa.Array:
+    """The reverse of `placed`. `rows` must be those that are not null."""
+    content, borders = characters(text)
+    starts, ends = borders.take(rows), borders.take(rows + 1)
+    if not np.array_equal(starts[1:], ends[:-1]):  # A null may hide characters.
+        return text.take(rows)
+    return from_characters(content, np.concatenate([starts[:1], ends]))
+
+
 def may_hold(text: pa.Array, wanted: bytes) -> bool:
     """Returns False if no cell has any of these ASCII characters. It is far quicker than a pattern."""
     content = characters(text)[0].tobytes()
