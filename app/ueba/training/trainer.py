@@ -11,7 +11,7 @@ import pyarrow as pa
 from ueba.calibration import COMMONPLACE, Curve, fit_curve
 from ueba.detectors.base import Detector, Lesson
 from ueba.errors import ModelError, OptionError
-from ueba.frames import Runs, pack, table_to_array
+from ueba.frames import Frame, Runs, concat, pack, table_to_array, take
 from ueba.fusion import fuse
 from ueba.guidance import Guidance
 from ueba.history.baseline import fit_priors
@@ -30,10 +30,12 @@ from ueba.recipe import Recipe
 from ueba.training.groups import given_groups, learned_groups
 from ueba.training.rows import training_rows
 from ueba.training.sample import Sample
+from ueba.training.suspects import Suspects, find_suspects, user_days, without_rarest
 from ueba.training.weights import plant, weigh
 
 _SAMPLE_CELLS = 8_000_000  # rows times measures
 _PROBE_ROWS, _MOST_PROBES = 25_000, 10
+_FEWEST_ORDINARY_ROWS = 5
 
 
 class Trainer:
@@ -56,6 +58,7 @@ class Trainer:
         pa.default_memory_pool().release_unused()
         self._table, self._timed = training_rows(prepared, level, notes), prepared.timed
         self._sample = Sample.whole(self._table).within(_SAMPLE_CELLS // len(measures))
+        self._suspects = Suspects()
         self._files: dict[str, bytes] = {}
 
     def train(self, *, learn_groups: bool) -> tuple[dict[str, bytes], dict[str, Any]]:
@@ -111,18 +114,34 @@ class Trainer:
         return group
 
     def _fit_priors(self) -> None:
+        """Twice, as it takes priors to find the suspects, and attacks would spoil the priors most of all."""
+        observer, rows = self._observer, self._measure_sample()
+        observer.priors = self._priors_from(rows)
+        if self._recipe.decision != "published":
+            steps = ((step, self._is_ordinary(step.batch)) for step in self._steps(self._sample.table, []))
+            suspects = self._suspects = find_suspects(steps, observer.scales)
+            cause = "User-days left out of fitting, as many users did one rare thing that day"
+            self._notes.count(cause, len(suspects.swept), warning=False)
+            rows = take(rows, ~np.isin(rows["key"], np.concatenate([suspects.swept, suspects.strange])))
+            observer.priors = self._priors_from({**rows, "observed": without_rarest(rows["observed"], observer.scales)})
+        self._files["priors"] = pack(observer.priors)
+
+    def _measure_sample(self) -> Frame:
+        """The ordinary rows' measures as `observed`, with their `user`, `group` and user-day's `key`."""
         observer, blank, parts = self._observer, self._observer.blank(), []
         table, _ = self._measurer.share(self._sample.table, {})
         for rows in slices(table, len(self._measurer.measures)):
             batch, _ = observer.open(blank, table[rows], self._guidance, learning=True)
-            observed, ordinary = observer.measure(batch, blank.things)[0], self._is_ordinary(batch)
-            parts.append((observed[ordinary], batch.user[ordinary], batch.group[ordinary]))
-        observed, user, group = map(np.concatenate, zip(*parts))
-        if len(user) < 5:
+            observed = observer.measure(batch, blank.things)[0]
+            part = {"observed": observed, "user": batch.user, "group": batch.group, "key": user_days(batch)}
+            parts.append(take(part, self._is_ordinary(batch)))
+        return concat(parts)
+
+    def _priors_from(self, rows: Frame) -> Frame:
+        if len(rows["user"]) < _FEWEST_ORDINARY_ROWS:
             raise ModelError("Too few ordinary rows follow the first days of history; give a longer one.")
-        users = Runs.of(user)
-        observer.priors = fit_priors(observer.scales, observed, users, group[users.starts], len(observer.groups) + 1)
-        self._files["priors"] = pack(observer.priors)
+        users, groups = Runs.of(rows["user"]), len(self._observer.groups) + 1
+        return fit_priors(self._observer.scales, rows["observed"], users, rows["group"][users.starts], groups)
 
     def _fit_detectors(self, lesson: Lesson) -> dict[str, Detector]:
         detectors = make_detectors(self._observer, self._recipe.detectors, self._files.__getitem__)
@@ -165,11 +184,11 @@ class Trainer:
         sample, raws, kinds = self._sample.within(_PROBE_ROWS), [], []
         for seed in range(min(_PROBE_ROWS // len(sample.table), _MOST_PROBES) or 1):
             probe, planted = plant(sample, self._observer.scales, seed)
-            settled = sample.settled(probe)
-            steps = self._steps(probe, list(detectors.values()))
+            steps = list(self._steps(probe, list(detectors.values())))
+            counted = sample.settled(probe) & np.concatenate([self._is_ordinary(step.batch) for step in steps])
             judged = [[each.judge(step.observation).raw for each in detectors.values()] for step in steps]
-            raws.append(np.hstack(judged)[:, settled])
-            kinds.append(planted[settled])
+            raws.append(np.hstack(judged)[:, counted])
+            kinds.append(planted[counted])
         return weigh({name: curves[name](raw) for name, raw in zip(detectors, np.hstack(raws))}, np.concatenate(kinds))
 
     def _remember(self, detectors: Sequence[Detector], group: np.ndarray) -> None:
@@ -200,7 +219,7 @@ class Trainer:
         return (stage.steps[0][0] for stage in walk(self._observer, detectors, state, table, self._guidance))
 
     def _is_ordinary(self, batch: Batch) -> np.ndarray:
-        return batch.teaches & self._sample.settled(batch.table)
+        return batch.teaches & self._sample.settled(batch.table) & ~np.isin(user_days(batch), self._suspects.swept)
 
     def _summary(self, lesson: Lesson) -> dict[str, list[float]]:
         scaled = lesson.stack(lambda step: step.observation.present_and_scaled[1])

@@ -15,8 +15,10 @@ from ueba.history.scales import Scales
 from ueba.training.sample import Sample
 
 IMPOSTOR, SURGE, CREEP = 1, 2, 3
-# For no anomaly and then each kind: the share of users who get it, which must not make a crowd, and its length in rows.
-_SHARES, _LENGTHS = (0.2, 0.25, 0.4, 0.15), (0, 4, 1, 12)
+# For no anomaly, and then for each kind:
+_SHARES = np.array([0.2, 0.25, 0.4, 0.15])  # of the users, and not so many as to make a crowd
+_LENGTHS = np.array([0, 4, 1, 12])  # in rows
+_RISES = np.array([0, 0, 3, 1])  # in multiples of a count or amount, or in deviations of any other value
 _WEIGHTS = (0.5, 1.0, 2.0, 4.0)
 # Planted anomalies are only a rough guide to real ones, so only a large gain is trusted.
 _LEAST_GAIN, _LEAST_FACTOR = 0.05, 1.5
@@ -30,30 +32,33 @@ def plant(sample: Sample, scales: Scales, seed: int) -> tuple[pa.Table, np.ndarr
 
     An impostor's row is someone else's. A surge multiplies one measure for one row. A creep raises it for many.
     """
-    table = sample.table
-    random, users = np.random.default_rng(seed), Runs.of(table[USER].to_numpy())
+    random, users = np.random.default_rng(seed), Runs.of(sample.table[USER].to_numpy())
     # Anomalies end their users' rows, since later rows would pass for false alerts, and at scattered times.
     kept = np.ceil(users.lengths * random.uniform(0.6, 1, len(users.lengths))).astype(int)
-    table, users = table.filter(users.rank < kept[users.of_row]), Runs(kept)
-    eligible = sample.settled(table)
-    chosen = random.choice(len(_SHARES), len(users.lengths), p=_SHARES)
-    length = np.minimum(np.array(_LENGTHS)[chosen], users.lengths // 4 + 1)
-    kind = np.where(
-        (users.lengths[users.of_row] - users.rank <= length[users.of_row]) & eligible, chosen[users.of_row], 0
-    )
+    table, users = sample.table.filter(users.rank < kept[users.of_row]), Runs(kept)
+    kind = _kinds(users, random) * sample.settled(table)
+
     other = random.permutation(len(users.lengths))[users.of_row]
     donor = users.starts[other] + random.integers(users.lengths[other])
     kind[(kind == IMPOSTOR) & (other == users.of_row)] = 0
     content = table.take(np.where(kind == IMPOSTOR, donor, np.arange(len(table))))
     changed = {name: content[name] for name in table.column_names if name not in _IDENTIFYING}
+
     given = {each.name: numbers(content, each.name) for each in scales.measures if each.family and each.name in changed}
-    given = {name: values for name, values in given.items() if np.nan_to_num(values).any()}
-    target = random.integers(max(len(given), 1), size=len(users.lengths))[users.of_row]
-    strength = np.select([kind == SURGE, kind == CREEP], [3, 1])
-    for place, (name, values) in enumerate(given.items()):
+    raisable = {name: values for name, values in given.items() if np.nan_to_num(values).any()}
+    target = random.integers(max(len(raisable), 1), size=len(users.lengths))[users.of_row]
+    for place, (name, values) in enumerate(raisable.items()):
         unit = np.nanstd(values) if scales.plain[scales.column[name]] else values + 1
-        changed[name] = values + unit * strength * (target == place)
-    return with_columns(table, changed), kind * ((kind == IMPOSTOR) | bool(given))
+        changed[name] = values + unit * _RISES[kind] * (target == place)
+    return with_columns(table, changed), kind if raisable else kind * (kind == IMPOSTOR)
+
+
+def _kinds(users: Runs, random: np.random.Generator) -> np.ndarray:
+    """Draws a kind for each user, and gives it to their last rows."""
+    chosen = random.choice(len(_SHARES), len(users.lengths), p=_SHARES)
+    length = np.minimum(_LENGTHS[chosen], users.lengths // 4 + 1)
+    among_last = users.rank >= (users.lengths - length)[users.of_row]
+    return chosen[users.of_row] * among_last
 
 
 def weigh(rarities: Mapping[str, np.ndarray], planted: np.ndarray) -> dict[str, float]:
@@ -64,11 +69,13 @@ def weigh(rarities: Mapping[str, np.ndarray], planted: np.ndarray) -> dict[str, 
         trials = [(name, weight) for name in others for weight in _WEIGHTS]
         before = _found(fuse(rarities, weights), planted)
         after = np.array([_found(fuse(rarities, {**weights, name: weight}), planted) for name, weight in trials])
-        needed = ((after >= before + _LEAST_GAIN) & (after >= before * _LEAST_FACTOR)).any(axis=1)
-        gain = (after - before).sum(axis=1) * needed
+        needed = (after >= before + _LEAST_GAIN) & (after >= before * _LEAST_FACTOR)
+        gain = (after - before).sum(axis=1) * needed.any(axis=1)
         if gain.max() < _LEAST_GAIN:
             break
-        name, weights[name] = trials[int(gain.argmax())]
+        # Near-equal gains differ only by chance, so among them the kinds that it is needed for decide.
+        near_best = gain >= max(gain.max() - _LEAST_GAIN, _LEAST_GAIN)
+        name, weights[name] = trials[int((((after - before) * needed).sum(axis=1) * near_best).argmax())]
         others.remove(name)
     return weights
 
