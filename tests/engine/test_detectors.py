@@ -123,7 +123,7 @@ def test_the_other_side_is_evidence():
     borrowed = event(41, "u15", src="10.0.0.16", dest="pc15")
     found = {row["user"]: row for row in alerts(*train_on([*office(42), *sprayed, borrowed], 40, "event"))}
     assert "(203.0.113.5) that tried 4 other accounts" in found["u4"]["ueba_reason"]
-    assert "mostly used by someone else (10.0.0.16, u16's)" in found["u15"]["ueba_reason"]
+    assert "mostly used by someone else (u16's 10.0.0.16)" in found["u15"]["ueba_reason"]
 
 
 def test_a_guessed_password_alerts_again_but_a_growing_burst_does_not():

@@ -1,5 +1,8 @@
 """Reasons are faithful to the score, and outlive their model."""
 
+import json
+from collections import Counter
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -70,3 +73,10 @@ def test_a_name_stays_text_in_the_search():
     assert alert["ueba_search"] == (
         '`ueba_events` earliest=1771027200 latest=1771113600 (user="a\\" | delete" OR "a\\" | delete")'
     )
+
+
+def test_a_row_from_the_training_period_counts_no_day_twice():
+    training = company_rows("window")[0]
+    scored, days = trained().score(training, "m").rows, Counter(training["user"].to_pylist())
+    told = [row for row in scored.select(["user", "ueba_evidence"]).to_pylist() if row["ueba_evidence"]]
+    assert told and all(json.loads(row["ueba_evidence"])["rows"] <= days[row["user"]] for row in told)

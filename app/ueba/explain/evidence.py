@@ -95,6 +95,7 @@ class _Writer:
             "span": model.report["span"],
             "days": int(step.baseline.days[row]),
             "rows": int(step.times[row, -1]),
+            **({"late": True} if step.batch.late else {}),
             "group": groups[group] if group < len(groups) else None,
             "peers": int(model.peers["members"][group]),
             "identity": bool(model.fusion.weights.get("identity")),
@@ -135,7 +136,7 @@ class _Writer:
             "names": [name[:200] for name in names[:_NAMES]],
         }
         if recall := self._step.recalled.get(measure.field):
-            things = {name.split(", ")[0] for name in names}  # A foreign thing is followed by its owner.
+            things = {name.partition("'s ")[2] if measure.form == "foreign" else name for name in names}
             contributor["failed"] = bool(things) and things.isdisjoint(recall.sightings.used_in(row))
         if shifted:
             contributor.update(lately=_short(lately), before=_short(before))

@@ -113,6 +113,7 @@ def _compared(contributor: Facts, evidence: Facts) -> str:
     if has_size and times >= 0.8 * rows:
         return usually
     like = "had any" if has_size and unit != "event" else "was like this" if times == 1 else "were like this"
-    before = f"{times:,} of their {counted(rows, f'earlier {unit}')} {like}"
+    known = "known" if evidence.get("late") else "earlier"  # History has moved on past a late row.
+    before = f"{times:,} of their {counted(rows, f'{known} {unit}')} {like}"
     larger = has_size and times >= 5 and contributor["observed"] > 1.5 * contributor["typical"]
     return f"{before}, and then {usually}" if larger else before

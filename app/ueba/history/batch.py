@@ -26,7 +26,8 @@ class Batch:
         closed before | closed by this batch | open
         context only  | live, closing        | live, and may still be replaced
 
-    Live rows `teach` the baseline, unless they belong to a confirmed attack or came too late and are only looked at.
+    Live rows `teach` the baseline, unless they belong to a confirmed attack or the batch is `late`, and is only
+    looked at.
     """
 
     def __init__(self, table: pa.Table) -> None:
@@ -36,6 +37,7 @@ class Batch:
         self.users = Runs.of(self.user)
         self.member = self.users.of_row
         self.people: Frame = {}
+        self.late = False
         self.group = np.zeros(self.size, np.int64)
         self.live = self.teaches = np.ones(self.size, bool)
         self.closing = self.responding = np.zeros(self.size, bool)
@@ -91,7 +93,8 @@ class Batch:
 
     def before(self, name: str, values: np.ndarray) -> np.ndarray:
         """Each row's running total of whole `values` over its user's history, which `people[name]` carries on."""
-        values = values if self.live.all() else values * self.live[:, None]
+        counted = self.live & (not self.late)
+        values = values if counted.all() else values * counted[:, None]
         total = self.users.sum_before(values)
         total += self.people[name].take(self.member, axis=0)
         settled = self.users.count(self.closing | ~self.live)

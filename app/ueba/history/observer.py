@@ -79,7 +79,7 @@ class Observer:
         for name, column in history.people.items():
             people[name][where] = column[known]
         people["first"] = np.minimum(people["first"], batch.time[batch.users.starts])
-        batch.group = self._group_of(batch)
+        batch.group, batch.late = self._group_of(batch), not learning
         batch.responding = guidance.responding(batch)
         if learning:
             batch.live = batch.time >= people["closed"][batch.member]

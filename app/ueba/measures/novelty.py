@@ -45,6 +45,6 @@ def measure_things(measured: Measured, batch: Batch, recall: Recall, census: Cen
         def with_owners(row: int) -> list[str]:
             own = sightings.of_row(row)
             places = own.start + np.flatnonzero(foreign[own])
-            return [f"{sightings.names[sightings.code[i]]}, {census.names[owner[i]]}'s" for i in places]
+            return [f"{census.names[owner[i]]}'s {sightings.names[sightings.code[i]]}" for i in places]
 
         measured.names[f"foreign_{field}"] = with_owners
