@@ -66,7 +66,7 @@ def survives(graylog, monkeypatch, kills, page_size):
 
     print(f"{killed} kills, {len(findings(disturbed))} findings, {count - len(findings(disturbed))} repeats")
     print(f"{len(pager.incidents)} incidents from {len(pager.received)} requests")
-    assert killed > kills // 2
+    assert killed >= 0.75 * kills
     assert findings(disturbed) == findings(undisturbed) != set()
     assert len(disturbed.messages) == count
     high = [each for each in undisturbed.messages if each["_ueba_severity"] == "high"]
