@@ -87,3 +87,9 @@ def test_scant_training_gives_finite_vectors(cells):
     vectors = embed(doc2vec.fit_doc2vec(parse(pa.array(cells, pa.string()))), ["a=2", "b=1", None])
     assert np.isfinite(vectors).all()
     assert vectors[1].any()
+
+
+def test_as_published_unknown_names_are_ignored():
+    cells = ["mimikatz.exe=1;psexec.exe=2", PROBES[0]]
+    unknown, known = embed(doc2vec.fit_doc2vec(TRAINING, epochs=2, ignore_unknown=True), cells)
+    assert known.any() and not unknown.any()

@@ -30,15 +30,19 @@ def fit_doc2vec(
     *,
     max_lists: int = 5000,
     max_words: int = 250_000,
+    ignore_unknown: bool = False,
 ) -> dict[str, np.ndarray]:
     """The arrays for an `Embedder`, from a seeded sample of at most `max_lists` lists with `max_words` words in all.
 
     An epoch costs about 15 microseconds a list and 0.2 a word, so the default bounds allow about 2 s.
+    With `ignore_unknown`, a name that training never met adds nothing to a vector, as in gensim's own inference.
     """
     sample = sample_lists(tallies, max_lists, max_words, seed)
-    if not len(sample.row):
-        return _arrays([], np.zeros((0, dimensions)), 1.0)
-    return distil(train_doc2vec(sample, dimensions, epochs, seed), sample)
+    if len(sample.row):
+        arrays = distil(train_doc2vec(sample, dimensions, epochs, seed), sample)
+    else:
+        arrays = _arrays([], np.zeros((0, dimensions)), 1.0)
+    return {**arrays, "unknown_length": np.zeros((), np.float32)} if ignore_unknown else arrays
 
 
 def sample_lists(tallies: Tallies, max_lists: int, max_words: int, seed: int) -> Tallies:
