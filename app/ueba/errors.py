@@ -13,6 +13,10 @@ class InputError(UebaError):
     """Events, rows or a lookup cannot be used."""
 
 
+class NoEventsError(InputError):
+    """The rows were understood, and none is a person's event. In a short stretch of time that is no fault."""
+
+
 class ModelError(UebaError):
     """A model or checkpoint is missing, damaged or unfit."""
 

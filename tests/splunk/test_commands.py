@@ -26,6 +26,13 @@ def test_small_batches_give_one_row():
     assert (row["num_logins"], row["num_hosts"]) == ("6", "3")
 
 
+def test_only_machines_at_work_is_an_error_for_an_analyst_and_none_for_the_scheduler():
+    machine = {"_time": "1772445600", "EventCode": "4624", "TargetUserName": "WS1$"}
+    with pytest.raises(SearchFailedError, match="a machine's or built in"):
+        run_command("uebafeatures", [], [machine])
+    assert run_command("uebafeatures", [], [machine], searchinfo={"sid": "scheduler__nobody__ueba__x"}).rows == []
+
+
 def test_a_model_loads_once_per_process(model, tmp_path):
     log = tmp_path / "opened"
     audit = f"log = open({str(log)!r}, 'w', 1)\n"

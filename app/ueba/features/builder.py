@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pyarrow as pa
 
-from ueba.errors import InputError
+from ueba.errors import InputError, NoEventsError
 from ueba.events.normalise import Normaliser
 from ueba.events.site import Site
 from ueba.features.access import EventRows
@@ -43,7 +43,7 @@ class FeatureBuilder:
         renames = self._normaliser.finish()
         if not self._events and self._normaliser.ledger.lost:
             source, reason, example = self._normaliser.ledger.main_loss()
-            raise InputError(
+            raise NoEventsError(
                 f"There are no events to model: rows of {source} were {reason.outcome} because {reason.text} "
                 f"({example}); widen the search, or see what `ueba inspect` (uebainspect) says."
             )

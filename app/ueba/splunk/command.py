@@ -83,8 +83,12 @@ class Buffered(Command):
 
         self._chunks.append(unpack(rows))
 
+    @property
+    def has_rows(self) -> bool:
+        return bool(self._chunks)
+
     def finish(self) -> pa.Table | None:
-        return self.process(self.take_rows()) if self._chunks else self.process_nothing()
+        return self.process(self.take_rows()) if self.has_rows else self.process_nothing()
 
     def take_rows(self) -> pa.Table:
         """Hands the rows over, and keeps none."""

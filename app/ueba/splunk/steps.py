@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ueba import options
-from ueba.errors import InputError
+from ueba.errors import InputError, NoEventsError
 from ueba.splunk.command import Buffered, Command
 from ueba.splunk.launch import has_ctypes
 from ueba.splunk.search import MANAGE
@@ -50,7 +51,8 @@ class Features(Command):
 
     def finish(self) -> pa.Table | None:
         if "_builder" in vars(self):
-            return self._builder.finish()
+            with suppress(NoEventsError) if self.search.is_scheduled else nullcontext():
+                return self._builder.finish()
         say_nothing_came(self, "events")
         return None
 
@@ -74,7 +76,7 @@ class Train(Buffered):
         from ueba.splunk.packing import newest
         from ueba.training import report_rows
 
-        if not self._chunks:
+        if not self.has_rows:
             raise InputError("The search gave no rows to train on; widen its time range or loosen its filters.")
         return report_rows(self.engine.train(lambda: newest(self.take_rows()), **self.options))
 
