@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time as clock
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from hashlib import blake2b
 from typing import Any
 
@@ -16,7 +17,8 @@ from ueba.store.records import Record
 
 VERDICTS = ("true_positive", "fp_behaviour_change", "fp_known_exception")
 LEARNED_IN_DAYS = 180  # by then history has taken a change in
-_COVERED_SHARE = 0.05
+_COVERED_SHARE = 0.05  # a verdict covers the features that had at least this share of the alert
+_YEAR_10000 = 253_402_300_800
 
 
 class Feedback:
@@ -105,7 +107,8 @@ class Feedback:
 
 
 def _time(value: Any) -> float:
-    try:
-        return float(value)
-    except (TypeError, ValueError):
-        raise InputError(f"The row's _time is {value!r}; keep it in epoch seconds.") from None
+    """A verdict with no real time would stop all scoring, since every model reads it."""
+    with suppress(TypeError, ValueError):
+        if abs(float(value)) < _YEAR_10000:
+            return float(value)
+    raise InputError(f"The row's _time is {value!r}; keep it in epoch seconds.")

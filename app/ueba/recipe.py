@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib import resources
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +18,28 @@ _TYPES: dict[str, Any] = {
     **dict.fromkeys(("levels", "detectors"), list),
     **dict.fromkeys(("fewest_rows", "most_graphs", "trees", "samples"), int),
     **dict.fromkeys(("pace", "embedding_weight"), (int, float)),
+    "published": bool,
 }
-_CHOICES = {"decision": ("budget", "published"), "inputs": ("surprise", "raw", "standardised"), "by": ("group", "user")}
+_RANGES = {
+    "pace": (0, 1),
+    **dict.fromkeys(("fewest_rows", "most_graphs", "embedding_weight"), (0, inf)),
+    **dict.fromkeys(("trees", "samples"), (1, inf)),
+}
+_CHOICES = {
+    "decision": ("budget", "published"),
+    "inputs": ("surprise", "raw", "standardised"),
+    "by": ("group", "user"),
+    "method": ("neighbours",),
+}
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """`detectors` maps those in use to their settings. The first leads; the others must earn a weight."""
+    """`detectors` maps those in use to their settings. The first leads; the others must earn a weight.
+
+    `decision` is "budget", or "published" for the detector's own rule. `pace` is how much of each row enters the
+    running mean that finds slow shifts.
+    """
 
     name: str
     detectors: Mapping[str, Mapping[str, Any]]
@@ -53,9 +69,10 @@ def load_recipe(name: str, level: str, detectors: Sequence[str] | None = None, f
     if forest_by and "forest" in settings:
         per_user = {"fewest_rows": 30, "most_graphs": None} if forest_by == "user" else {}
         settings["forest"] = {**settings["forest"], "by": forest_by, **per_user}
-    recipe = Recipe(Path(name).stem, settings, table.get("decision", "budget"), table.get("pace", default["pace"]))
-    # A published rule belongs to one detector.
-    return recipe if list(chosen) == table.get("detectors", [])[:1] else replace(recipe, decision="budget")
+    # A published rule belongs to the recipe's first detector alone.
+    keeps_its_rule = list(chosen) == table.get("detectors", [])[:1]
+    decision = table.get("decision", "budget") if keeps_its_rule else "budget"
+    return Recipe(Path(name).stem, settings, decision, table.get("pace", default["pace"]))
 
 
 def _read(name: str) -> dict[str, Any]:
@@ -82,5 +99,13 @@ def _check(name: str, table: Mapping[str, Any], known: Sequence[str]) -> None:
             )
         if key in _CHOICES and value not in _CHOICES[key]:
             raise OptionError(f"In the recipe {name}, {key} cannot be {value!r}; give {' or '.join(_CHOICES[key])}.")
-        if not isinstance(value, _TYPES.get(key, object)) or (key == "pace" and not 0 <= value <= 1):
+        if not _is_sound(key, value):
             raise OptionError(f"In the recipe {name}, {key} cannot be {value!r}; write it as the shipped recipes do.")
+        if key == "fields" and not all(isinstance(patterns, list) for patterns in value.values()):
+            raise OptionError(f'In the recipe {name}, fields needs a list for each group, such as Sales = ["H_*"].')
+
+
+def _is_sound(key: str, value: Any) -> bool:
+    if not isinstance(value, _TYPES.get(key, object)):
+        return False
+    return key not in _RANGES or _RANGES[key][0] <= value <= _RANGES[key][1]
