@@ -2,8 +2,10 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from tests.engine.support import office, train_on
 from ueba.columns import numbers
 from ueba.errors import InputError
+from ueba.evaluation.experiments import Experiments
 from ueba.evaluation.intensity import detection_by_intensity, intensity_needed, plant
 from ueba.evaluation.mixtures import attacks_for
 from ueba.evaluation.residuals import heat_map, tsne
@@ -75,3 +77,20 @@ def test_a_map_keeps_the_worst_rows_and_parts_them_from_the_rest():
     assert (np.argsort(np.abs(places[:10, None] - places))[:, 1] < 10).all()
     with pytest.raises(InputError, match="needs 10"):
         tsne(values[:3], score[:3])
+
+
+def test_rows_that_cannot_be_scored_are_no_days_and_no_trials():
+    engine, rows = train_on(office(40, people=4), 30)
+    nameless = rows.set_column(rows.column_names.index("user"), "user", pa.nulls(len(rows), pa.string()))
+    experiments = Experiments(engine, "m", pa.concat_tables([nameless, rows]))
+    assert experiments.budgets(budgets=[1000])["per_1000"][-1].as_py() == 1000
+    assert len(experiments.mixture.rows) == 4
+    with pytest.raises(InputError, match="can be scored"):
+        Experiments(engine, "m", nameless)
+
+
+def test_a_team_too_small_for_maps_still_gets_its_curves():
+    engine, rows = train_on(office(40, people=4), 30, detectors=["autoencoder"])
+    experiments = Experiments(engine, "m", rows)
+    assert experiments.residual_views() is None
+    assert len(experiments.detection(steps=2))

@@ -13,12 +13,13 @@ import pyarrow as pa
 from ueba.calibration import MEDIUM
 from ueba.columns import numbers
 from ueba.engine import Engine
+from ueba.errors import InputError
 from ueba.evaluation.budgets import BUDGETS, calendar_days
 from ueba.evaluation.days import UserDays
 from ueba.evaluation.figures import Judge
 from ueba.evaluation.intensity import STEPS, detection_by_intensity, plant
 from ueba.evaluation.mixtures import Mixture, attacks_for
-from ueba.evaluation.residuals import heat_map, tsne
+from ueba.evaluation.residuals import FEWEST_POINTS, heat_map, tsne
 from ueba.notes import Notes
 
 ORDINARY = "ordinary"
@@ -37,8 +38,13 @@ class Experiments:
     """Reads the model, and writes nothing."""
 
     def __init__(self, engine: Engine, model: str, held_out: pa.Table) -> None:
-        self.scored = engine.score(held_out, model).rows
-        self.model, self._name, self._rows, self._progress = engine.model(model), model, held_out, engine.notes.progress
+        scored = engine.score(held_out, model).rows
+        self.model, self._name, self._progress = engine.model(model), model, engine.notes.progress
+        # A row without a user or a time gets no score, so it would pass for an ordinary day or a missed attack.
+        has_score = np.isfinite(numbers(scored, "ueba_score"))
+        if not has_score.any():
+            raise InputError("None of the held-out rows can be scored; give rows with a user and a _time.")
+        self._rows, self.scored = held_out.filter(has_score), scored.filter(has_score)
         # What is worth saying of these rows has now been said once.
         self._engine = Engine(engine.store, Notes())
 
@@ -92,8 +98,10 @@ class Experiments:
         return detection_by_intensity(self.mixture, score, float(threshold), steps)
 
     def residual_views(self) -> ResidualViews | None:
-        """The mixture's rows without and with their whole attacks. None if the model has no autoencoder."""
+        """The mixture's rows without and with their whole attacks. None without an autoencoder or enough users."""
         if not self.mixture or "autoencoder" not in self.model.fusion.detectors:
+            return None
+        if 2 * len(self.mixture.rows) < FEWEST_POINTS:
             return None
         self._progress("Mapping inputs and residuals")
         attacks = self.mixture.attacks

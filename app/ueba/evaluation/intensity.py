@@ -57,6 +57,8 @@ def intensity_needed(curves: pa.Table, share: float = 0.95) -> dict[str, float |
     """Per kind, the intensity from which detection stays at `share` or above, or None if it ends below."""
     needed: dict[str, float | None] = {}
     for point in curves.to_pylist():
-        since = needed.get(point["kind"])
-        needed[point["kind"]] = None if point["detected"] < share else point["intensity"] if since is None else since
+        if point["detected"] < share:
+            needed[point["kind"]] = None
+        elif needed.get(point["kind"]) is None:
+            needed[point["kind"]] = point["intensity"]
     return needed

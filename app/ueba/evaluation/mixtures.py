@@ -83,9 +83,9 @@ class Mixture:
         for kind, name in GAP_COLUMNS.items():
             if name in rows.column_names:
                 count = np.array([attack.events.get(kind, 0) for attack in attacks])
-                self._amounts[name] = np.where(count > 1, HOUR / (count - 1).clip(1) - numbers(rows, name), 0).clip(
-                    max=0
-                )
+                # The attack's events lie within an hour, which can only shorten the mean gap.
+                gap = np.where(count > 1, HOUR / (count - 1).clip(1), np.inf)
+                self._amounts[name] = np.fmin(gap - numbers(rows, name), 0)
         added = [
             {**attack.things, **{hours_column(kind): {f"{hour:02}": count} for kind, count in attack.events.items()}}
             for attack, hour in zip(attacks, _busiest_hours(rows))
@@ -107,6 +107,8 @@ class Mixture:
 
 
 class _TallyMixture:
+    """One tally column, and what each row's attack adds to it. A key stands for a row and a name."""
+
     def __init__(self, column: pa.ChunkedArray, added: list[Mapping[str, int]]) -> None:
         own = tallies.parse(column)
         names = sorted({*own.names, *(name for tally in added for name in tally)})

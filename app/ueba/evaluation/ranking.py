@@ -33,7 +33,13 @@ def rank_by_risk(scored: pa.Table, at: float | None = None) -> pa.Table:
         "worst_time": times,
         "reason": texts(rows, "ueba_reason").fill_null(""),
     }
-    summaries = list(zip(list(facts)[1:], ("max", "count_distinct", "count_distinct", "first", "first")))
+    summaries = [
+        ("risk", "max"),
+        ("alerts", "count_distinct"),
+        ("episodes", "count_distinct"),
+        ("worst_time", "first"),
+        ("reason", "first"),
+    ]
     ranking = pa.table(facts).take(worst_first).group_by("user", use_threads=False).aggregate(summaries)
     ranking = ranking.rename_columns(list(facts)).sort_by([("risk", "descending"), ("user", "ascending")])
     ranking = ranking.filter(numbers(ranking, "risk") >= _LEAST_RISK)

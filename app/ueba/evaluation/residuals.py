@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ueba.errors import InputError
 
-_FEWEST_POINTS = 10
+FEWEST_POINTS = 10
 _EMBEDDING = re.compile(r"(process\w*?)_\d+")
 
 
@@ -22,8 +22,8 @@ def tsne(values: np.ndarray, score: np.ndarray, points: int = 600, seed: int = 0
     from sklearn.manifold import TSNE
 
     usable = np.flatnonzero(np.isfinite(score))
-    if len(usable) < _FEWEST_POINTS:
-        raise InputError(f"A map needs {_FEWEST_POINTS} scored rows and there are {len(usable)}; give more rows.")
+    if len(usable) < FEWEST_POINTS:
+        raise InputError(f"A map needs {FEWEST_POINTS} scored rows and there are {len(usable)}; give more rows.")
     rng = np.random.default_rng(seed)
     worst, others = np.split(usable[np.argsort(-score[usable], kind="stable")], [points // 10])
     rows = np.sort(np.concatenate([worst, rng.permutation(others)[: points - len(worst)]]))
