@@ -47,6 +47,7 @@ def faithfulness(engine: Engine, model: str, rows: pa.Table, most: int = 10_000)
 def _share_calmed(engine: Engine, model: str, rows: pa.Table, places: np.ndarray, changes: list[dict]) -> float:
     """One alert of each user is changed at a time, so that no change becomes another alert's history."""
     user, calmed = coded(texts(rows, "user"))[0][places], 0
+    # How many alerts of its user come before each alert.
     turn = np.array([np.count_nonzero(user[:place] == user[place]) for place in range(len(user))])
     for chosen in (np.flatnonzero(turn == each) for each in range(turn.max() + 1)):
         columns = {name: numbers(rows, name).copy() for each in chosen for name in changes[each]}

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+_MEAN_DECAY, _SQUARE_DECAY = 0.9, 0.999  # Adam's β1 and β2
+
 
 def glorot(random: np.random.Generator, inputs: int, outputs: int) -> np.ndarray:
     limit = np.sqrt(6 / (inputs + outputs))
@@ -28,7 +30,7 @@ class Adam:
         # Moments that decayed towards zero would become subnormal numbers, which are very slow.
         gradient += 1e-15
         self._updates += 1
-        self._mean += 0.1 * (gradient - self._mean)
-        self._square += 0.001 * (gradient * gradient - self._square)
-        rate = self._learning_rate * (1 - 0.999**self._updates) ** 0.5 / (1 - 0.9**self._updates)
+        self._mean += (1 - _MEAN_DECAY) * (gradient - self._mean)
+        self._square += (1 - _SQUARE_DECAY) * (gradient * gradient - self._square)
+        rate = self._learning_rate * (1 - _SQUARE_DECAY**self._updates) ** 0.5 / (1 - _MEAN_DECAY**self._updates)
         self.vector -= rate * self._mean / (np.sqrt(self._square) + 1e-8)

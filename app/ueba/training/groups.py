@@ -13,10 +13,12 @@ from ueba.learners import require_ctypes
 from ueba.measures.base import Measurer
 
 _MOST_LEARNED = 24
+_LEAST_DEVIATION = 0.1  # or a measure that hardly varies would part people by its noise
+_HOURS_WEIGHT = 4
 
 
 def given_groups(table: pa.Table) -> tuple[list[str], np.ndarray]:
-    """The groups' names, sorted, and the place among them of each user's latest. No group comes after the last."""
+    """The groups' names, sorted, and the place among them of each user's latest, or one past the end for none."""
     users = Runs.of(table[USER].to_numpy())
     codes, names = coded(texts(table, "group").take(users.starts + users.lengths - 1))
     places = {name: place for place, name in enumerate(sorted(names))}
@@ -31,16 +33,20 @@ def learned_groups(table: pa.Table, measurer: Measurer) -> tuple[list[str], np.n
     except ImportError as error:
         raise ModelError(f"Learning groups needs scikit-learn ({error}); install it, or use groups=given.") from None
 
+    traits = _traits(table, measurer)
+    distinct = len(np.unique(traits, axis=0))
+    count = int(np.clip(np.sqrt(len(traits) / 2), 1, min(_MOST_LEARNED, distinct)))
+    group = KMeans(count, n_init=4, random_state=0).fit_predict(traits)
+    return [f"peer group {place + 1:02}" for place in range(count)], group
+
+
+def _traits(table: pa.Table, measurer: Measurer) -> np.ndarray:
+    """(users, traits): standardised means of the measures that the rows give, and the shares of each hour."""
     users, hours = Runs.of(table[USER].to_numpy()), measurer.census.arrays["activity"]
-    columns = (
-        np.nan_to_num(numbers(table, each.name)) for each in measurer.measures if each.name in table.column_names
-    )
-    means = np.array(
-        [np.zeros(len(hours)), *(users.reduce(np.add, np.arcsinh(each)) / users.lengths for each in columns)]
-    ).T
+    names = [measure.name for measure in measurer.measures if measure.name in table.column_names]
+    means = np.zeros((len(hours), len(names)))
+    for column, name in enumerate(names):
+        means[:, column] = users.reduce(np.add, np.arcsinh(np.nan_to_num(numbers(table, name)))) / users.lengths
+    standardised = (means - means.mean(axis=0)) / np.maximum(means.std(axis=0), _LEAST_DEVIATION)
     shares = hours / np.maximum(hours.sum(axis=1, keepdims=True), 1)
-    traits = np.hstack([(means - means.mean(axis=0)) / np.maximum(means.std(axis=0), 0.1), 4 * np.sqrt(shares)])
-    count = int(np.clip(np.sqrt(len(traits) / 2), 1, min(_MOST_LEARNED, len(np.unique(traits, axis=0)))))
-    return [f"peer group {place + 1:02}" for place in range(count)], KMeans(
-        count, n_init=4, random_state=0
-    ).fit_predict(traits)
+    return np.hstack([standardised, _HOURS_WEIGHT * np.sqrt(shares)])

@@ -18,6 +18,7 @@ _PRETEND_DAYS = 60
 
 
 def level_and_span(rows: pa.Table, by_fields: bool) -> tuple[str, int | None]:
+    """The span, in seconds, is None for all but window rows."""
     if not len(rows):
         raise InputError("There are no rows to train on; widen the time range or check the search.")
     level = "table" if by_fields else level_of(rows)
@@ -35,6 +36,7 @@ def level_and_span(rows: pa.Table, by_fields: bool) -> tuple[str, int | None]:
 
 
 def training_rows(prepared: Prepared, level: str, notes: Notes) -> pa.Table:
+    """The rows less those with stray dates. Refuses too short a history."""
     table = prepared.table
     if not prepared.timed:  # History is kept by day, so the rows are dealt into days by their content.
         days = (table[KEY].to_numpy() % np.uint64(_PRETEND_DAYS)).astype(float)

@@ -17,7 +17,10 @@ _FEWEST_USERS = 20
 
 @dataclass
 class Sample:
-    """Before a user's `settled_from` time everything looks new, so their rows say nothing of what is rare."""
+    """`table` is sorted by user, and `users` are its users' hashes.
+
+    Before a user's `settled_from` time everything looks new, so their rows say nothing of what is rare.
+    """
 
     table: pa.Table
     users: np.ndarray

@@ -14,7 +14,7 @@ from ueba.errors import ModelError, OptionError
 from ueba.frames import Frame, Runs, concat, pack, table_to_array, take
 from ueba.fusion import fuse
 from ueba.guidance import Guidance
-from ueba.history.baseline import fit_priors
+from ueba.history.baseline import OWN_FROM_DAYS, fit_priors
 from ueba.history.batch import TIME, USER, Batch
 from ueba.history.observer import Observer, Step
 from ueba.history.state import State, shard_bits
@@ -28,6 +28,7 @@ from ueba.options import DAY
 from ueba.people import latest_people
 from ueba.recipe import Recipe
 from ueba.training.groups import given_groups, learned_groups
+from ueba.training.peers import PeerTally
 from ueba.training.rows import training_rows
 from ueba.training.sample import Sample
 from ueba.training.suspects import Suspects, find_suspects, user_days, without_rarest
@@ -172,8 +173,10 @@ class Trainer:
         days = Runs.of(user, lesson.stack(lambda step: step.batch.day)[judged] if self._timed else np.arange(len(user)))
 
         def curve(raw: np.ndarray, in_nats: bool) -> Curve:
-            shape = (1, COMMONPLACE) if in_nats else (np.inf, None)
-            return fit_curve(days.reduce(np.maximum, raw), Runs.of(user[days.starts]), *shape)
+            highest, users = days.reduce(np.maximum, raw), Runs.of(user[days.starts])
+            if in_nats:
+                return fit_curve(highest, users, steepest=1, stands_for=COMMONPLACE)
+            return fit_curve(highest, users)
 
         curves = {name: curve(raw[judged], detectors[name].in_nats) for name, raw in raws.items()}
         weights = self._weigh(detectors, curves) if len(detectors) > 1 else dict.fromkeys(detectors, 1.0)
@@ -181,6 +184,7 @@ class Trainer:
         return {**curves, "fused": curve(strength, in_nats=True)}, weights
 
     def _weigh(self, detectors: dict[str, Detector], curves: dict[str, Curve]) -> dict[str, float]:
+        """Plants anomalies in copies of the sample, several if it is small, and sees which detectors find them."""
         sample, raws, kinds = self._sample.within(_PROBE_ROWS), [], []
         for seed in range(min(_PROBE_ROWS // len(sample.table), _MOST_PROBES) or 1):
             probe, planted = plant(sample, self._observer.scales, seed)
@@ -194,25 +198,14 @@ class Trainer:
     def _remember(self, detectors: Sequence[Detector], group: np.ndarray) -> None:
         """Writes every user's state, and what their peers do."""
         observer, state = self._observer, State(self._observer.blank(), self._bits, kept=True)
-        members, having, times, totals = np.zeros((4, len(observer.groups) + 1, len(observer.scales.measures)))
+        peers = PeerTally(len(observer.groups) + 1, len(observer.scales.measures))
         for stage in walk(observer, detectors, state, self._table, self._guidance):
             state.update(stage.users, stage.history)
             report_full(stage.history.things, self._notes)
             [(step, _, _)] = stage.steps
-            present, users = step.observation.present_and_scaled[0], step.batch.users
-            own_times = users.reduce(np.add, present.astype(np.int32))
-            own_totals = users.reduce(np.add, np.where(present, step.observation.observed, 0))
-            own_group = group[np.searchsorted(self._measurer.census.arrays["user"], stage.users)]
-            for sums, own in ((members, 1), (having, own_times > 0), (times, own_times), (totals, own_totals)):
-                np.add.at(sums, own_group, own)
-        for sums in (members, having, times, totals):
-            sums[-1] = sums.sum(axis=0)
-        peers = {
-            "members": members[:, 0],
-            "share": having / np.maximum(members, 1),
-            "typical": totals / np.maximum(times, 1),
-        }
-        self._files.update({"peers": pack(peers), **{name: data for name, data in state.files().items() if data}})
+            peers.add(step, group[np.searchsorted(self._measurer.census.arrays["user"], stage.users)])
+        self._files["peers"] = pack(peers.result())
+        self._files.update({name: data for name, data in state.files().items() if data})
 
     def _steps(self, table: pa.Table, detectors: Sequence[Detector]) -> Iterator[Step]:
         state = State(self._observer.blank(), self._bits)
@@ -222,13 +215,14 @@ class Trainer:
         return batch.teaches & self._sample.settled(batch.table) & ~np.isin(user_days(batch), self._suspects.swept)
 
     def _summary(self, lesson: Lesson) -> dict[str, list[float]]:
+        """Each measure's mean and standard deviation, from which the next version tells its drift."""
         scaled = lesson.stack(lambda step: step.observation.present_and_scaled[1])
         moments = zip(scaled.mean(axis=0, dtype=float).tolist(), scaled.std(axis=0, dtype=float).tolist())
         return {measure.name: list(each) for measure, each in zip(self._measurer.measures, moments)}
 
     def _report(self, lesson: Lesson, weights: dict[str, float]) -> dict[str, Any]:
         time, users = self._table[TIME].to_numpy(), Runs.of(self._table[USER].to_numpy())
-        newcomers = np.count_nonzero(users.count(Runs.of(users.of_row, time // DAY).starts) < 5)
+        newcomers = np.count_nonzero(users.count(Runs.of(users.of_row, time // DAY).starts) < OWN_FROM_DAYS)
         if self._measurer.level != "table":
             self._notes.count(
                 "Users judged by their group until they have five days of history", newcomers, warning=False
