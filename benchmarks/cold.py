@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import pyarrow.compute as pc
@@ -26,8 +27,9 @@ from ueba.simulate.company import Company
 from ueba.simulate.rows import feature_rows
 from ueba.store.locations import open_store
 
-USERS, ROWS, ROUNDS = 10_000, 100, 7
+USERS, ROWS, ROUNDS = 10_000, 100, 15
 IMPORTS = "import numpy, pyarrow, onnxruntime"
+THREADS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS")
 
 
 def measure(_data: Path | None) -> list[tuple[str, str]]:
@@ -44,13 +46,19 @@ def measure(_data: Path | None) -> list[tuple[str, str]]:
         def search() -> None:
             assert len(run_command("uebascore", ["model=m"], sample, env=env, python=[sys.executable]).rows) == ROWS
 
-        def imports() -> None:
-            subprocess.run([sys.executable, "-c", IMPORTS], env=env, check=True)
+        def imports(**changes: str) -> None:
+            subprocess.run([sys.executable, "-c", IMPORTS], env={**env, **changes}, check=True)
 
-        rounds = [(_child_seconds(search), _child_seconds(imports)) for _ in range(1 + ROUNDS)]
-    ours, floor = map(statistics.median, zip(*rounds[1:]))
+        # Left alone, numpy starts a BLAS thread for each core, which the product does not.
+        floors = {"as they come": dict.fromkeys(THREADS, ""), "with one BLAS thread": dict.fromkeys(THREADS, "1")}
+        runs = [search, *(partial(imports, **changes) for changes in floors.values())]
+        rounds = [list(map(_child_seconds, runs)) for _ in range(1 + ROUNDS)]
+    ours, *theirs = map(statistics.median, zip(*rounds[1:]))
     label = f"A cold search of {ROWS} rows with a {USERS:,}-user model, against importing its libraries"
-    return [(label, f"{ours / floor:.1f}x the time ({ours:.2f} s, against {floor:.2f} s)")]
+    return [
+        (f"{label} {way}", f"{ours / floor:.1f}x the time ({ours:.2f} s, against {floor:.2f} s)")
+        for way, floor in zip(floors, theirs)
+    ]
 
 
 def _child_seconds(run: Callable[[], None]) -> float:

@@ -62,7 +62,7 @@ ALERTS = "; alerts catch {caught_by_alerts} with {false_alerts_per_1000:.2f} fal
 
 def compared(data_set: DataSet, data: Path) -> Figures:
     folder, (start, end) = data / data_set.name.lower(), map(_epoch, (data_set.start, data_set.end))
-    rows = between(_feature_rows(folder), end=end)
+    rows = between(read_features(folder), end=end)
     judge = Judge(rows, read_table([folder / "labels.csv"], Notes()), start, end)
     for method, scored in chain(_ours(between(rows, end=start), between(rows, start)), _theirs(folder, start, end)):
         figures = judge.figures(scored)
@@ -143,7 +143,7 @@ def _trained(rows: pa.Table, **training: Any) -> Engine:
     return engine
 
 
-def _feature_rows(folder: Path) -> pa.Table:
+def read_features(folder: Path) -> pa.Table:
     people = folder / "people.csv"
     builder = FeatureBuilder(Site.from_files(people=str(people)) if people.exists() else Site(), Notes())
     for events in read_batches([folder / "events.csv.gz"], Notes()):

@@ -31,7 +31,7 @@ dispatch(Count, module_name=None)
 
 
 def measure(data: Path | None) -> list[tuple[str, str]]:
-    source, events = ("CERT", _cert(data)) if data else ("simulated events", pa.concat_tables(_invented(3_000_000)))
+    source, events = ("CERT", _cert(data)) if data else ("simulated events", pa.concat_tables(invented(3_000_000)))
     chunks = [events.slice(start, CHUNK_ROWS) for start in range(0, len(events), CHUNK_ROWS)]
     rounds = [(_features(chunks), _only_reading(chunks)) for _ in range(ROUNDS)]
     ours, floor = (sorted(costs)[ROUNDS // 2] for costs in zip(*rounds))
@@ -51,7 +51,7 @@ def measure(data: Path | None) -> list[tuple[str, str]]:
         ),
     }
     for label, shapes in growths.items():
-        figures.append((f"uebafeatures, {label}", "; ".join(str(_features(_invented(**each))) for each in shapes)))
+        figures.append((f"uebafeatures, {label}", "; ".join(str(_features(invented(**each))) for each in shapes)))
     return figures
 
 
@@ -60,7 +60,7 @@ def _cert(data: Path) -> pa.Table:
     return events.take(np.arange(len(events))[::-1].copy())
 
 
-def _invented(
+def invented(
     events: int, users: int = 1000, days: int = 30, service_share: float = 0, new_domains: bool = False
 ) -> Iterator[pa.Table]:
     """Chunks, newest first. Each user keeps to three hosts and ten domains, unless every domain is new."""

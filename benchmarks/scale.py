@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchmarks.features import Cost, _invented
+from benchmarks.features import Cost, invented
 from benchmarks.processes import search, shell
 from benchmarks.simulated import LEVELS, Figures
 from tests.store.kv_double import KVServer
@@ -93,20 +93,20 @@ def growth() -> Figures:
         "event rows, from 100,000": ("event", {"events": 300_000}, {"events": 3_000_000}),
     }
     for label, (level, small, large) in shapes.items():
-        yield f"Ten times the {label}", _trial(level, _invented(**large)).against(_trial(level, _invented(**small)))
+        yield f"Ten times the {label}", _trial(level, invented(**large)).against(_trial(level, invented(**small)))
     for level in LEVELS:
-        few, many = (_trial(level, _among_hosts(_invented(1_000_000), hosts)) for hosts in (30_000, 300_000))
+        few, many = (_trial(level, _among_hosts(invented(1_000_000), hosts)) for hosts in (30_000, 300_000))
         yield f"Ten times the distinct hosts, from 30,000, {level} rows", many.against(few)
 
 
 def extremes() -> Figures:
     for level in LEVELS:
-        even, lopsided = (_trial(level, _invented(1_000_000, service_share=share)) for share in (0, 0.5))
+        even, lopsided = (_trial(level, invented(1_000_000, service_share=share)) for share in (0, 0.5))
         label = f"One service account with half of a million events, against an even spread, {level} rows"
         yield label, lopsided.against(even)
     for domains in (10_000, 100_000, 1_000_000):
-        wanderer = _invented(domains, users=1, days=90, new_domains=True)
-        costs = _trial("window", [*_invented(30_000, users=20, days=90), *wanderer])
+        wanderer = invented(domains, users=1, days=90, new_domains=True)
+        costs = _trial("window", [*invented(30_000, users=20, days=90), *wanderer])
         yield f"One of 20 users meets {domains:,} domains in 90 days", str(costs)
 
 

@@ -1,7 +1,8 @@
-"""Training, scoring and explaining, against scikit-learn's Isolation Forest and shap, for a simulated company.
+"""Training, scoring and explaining, against scikit-learn's Isolation Forest and shap.
 
-    python -m benchmarks.speed
+    python -m benchmarks speed [--data FOLDER]
 
+The rows are a simulated company's and, given the data, CERT's.
 Commands run as splunkd runs them, and are timed in CPU seconds with their start-up. The baselines are in bin/.
 """
 
@@ -13,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -22,6 +24,7 @@ import pyarrow as pa
 import shap
 from sklearn.ensemble import IsolationForest
 
+from benchmarks.detection import read_features
 from benchmarks.processes import search
 from benchmarks.simulated import MODEL, Figures, Trial
 from ueba import scoring
@@ -31,6 +34,7 @@ from ueba.engine import Engine
 from ueba.evaluation.days import between
 from ueba.features.columns import PUBLISHED_NUMERIC
 from ueba.notes import Notes
+from ueba.options import DAY
 from ueba.simulate.company import Company
 from ueba.simulate.rows import feature_rows
 from ueba.store.locations import open_store
@@ -41,19 +45,25 @@ GENEROUS_BUDGET = 25  # so that the rows hold enough alerts
 BASELINES, FIELDS = Path(__file__).parent, " ".join(PUBLISHED_NUMERIC)
 
 
-def figures() -> Figures:
+def figures(data: Path | None = None) -> Figures:
     company = Company(USERS, TRAIN_DAYS + 170, train_days=TRAIN_DAYS)
-    rows = feature_rows(company)
-    history, later = between(rows, end=company.train_until), between(rows, company.train_until)[:ROWS]
-    with tempfile.TemporaryDirectory() as folder:
-        yield from _train(Path(folder), history)
-        yield from _score(Path(folder), later)
-        yield from _explain(Path(folder), history, later)
+    yield from _commands("Simulated", feature_rows(company), company.train_until)
+    if data:
+        rows = read_features(data / "cert")
+        yield from _commands("CERT", rows, numbers(rows, "_time").min() + TRAIN_DAYS * DAY)
     yield from _one_event()
 
 
-def measure(_data: Path | None) -> list[tuple[str, str]]:
-    return list(figures())
+def measure(data: Path | None) -> list[tuple[str, str]]:
+    return list(figures(data))
+
+
+def _commands(name: str, rows: pa.Table, train_until: float) -> Figures:
+    history, later = between(rows, end=train_until), between(rows, train_until).sort_by("_time")[:ROWS]
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder)
+        for label, figure in chain(_train(home, history), _score(home, later), _explain(home, history, later)):
+            yield f"{name}. {label}", figure
 
 
 def _train(home: Path, history: pa.Table) -> Figures:

@@ -10,7 +10,7 @@ from ueba.history.batch import TIME, USER, Batch
 from ueba.history.observation import Observation
 from ueba.history.state import State, shard_of
 
-PANEL_SHARDS = 6  # a shard is a random sample, so a few speak for the company
+PANEL_SHARDS = 12  # a shard is a random sample, so a few speak for the company
 FEWEST_ROWS = 15
 KEPT_WINDOWS = 1000
 _SURPRISING, _ORDINARY_SHARE = 3.5, 0.03  # a spike of so many nats, and the share of rows that have one anyway

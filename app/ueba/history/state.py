@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from ueba.store.base import Bundle
 
 OPEN_DAYS = {"window": 7, "event": 1, "table": 1}  # before a user's latest day, in which rows can still be replaced
-USERS_PER_SHARD = 64
-_CACHED_SHARDS = 8  # a service that scores a few events at a time meets the same ones again
+USERS_PER_SHARD = 32  # at most, on average; a search pays for the whole shard of each user in it
+_CACHED_SHARDS = 16  # a service that scores a few events at a time meets the same ones again
 _FRAMES = ("people", "cells", "things", "alerts")
 _SHARED = "state/shared"
 
@@ -42,8 +42,7 @@ class History:
 
         frames = {name: getattr(self, name) for name in _FRAMES}
         frames = {name: where(frame, chosen(frame["user"])) for name, frame in frames.items()}
-        rows = chosen(self.rows[USER].to_numpy())
-        return History(**frames, rows=self.rows if rows.all() else self.rows.take(rows.nonzero()[0]))
+        return History(**frames, rows=_rows_where(self.rows, chosen(self.rows[USER].to_numpy())))
 
     @staticmethod
     def joined(parts: Iterable[History]) -> History:
@@ -178,6 +177,16 @@ class State:
 
 def shard_name(shard: int) -> str:
     return f"state/{shard}"
+
+
+def _rows_where(rows: pa.Table, chosen: np.ndarray) -> pa.Table:
+    places = chosen.nonzero()[0]
+    if len(places) == len(rows):
+        return rows
+    if len(places) and places[-1] - places[0] < len(places):
+        # One stretch is copied several times faster than it is taken. A view would keep the whole shard in memory.
+        return pa.Table.from_batches([pa.concat_batches(rows.slice(places[0], len(places)).to_batches())])
+    return rows.take(places)
 
 
 def _nested(arrays: Frame) -> dict[str, Frame]:
