@@ -56,3 +56,14 @@ def test_a_try_dated_2099_does_not_erase_what_an_address_has_tried():
         engine.score(rows, "m", "live").commit()
     [row] = explained(engine, tries([10]), checkpoint="live")
     assert "tried 10 other accounts" in row["ueba_reason"]
+
+
+def test_those_who_get_an_update_a_day_late_raise_no_alert():
+    def run(program, day, people):
+        return [event(day, f"u{person}", "process", 11, process=program) for person in people]
+
+    usual = office(BUSY_DAY + 2, PEOPLE) + [each for day in range(32) for each in run("word.exe", day, range(PEOPLE))]
+    stragglers = run("update.exe", BUSY_DAY + 1, [38])
+    rollout = run("update.exe", BUSY_DAY, range(35))
+    assert "u38" in alerted(*train_on(usual + stragglers, BUSY_DAY))
+    assert "u38" not in alerted(*train_on(usual + rollout + stragglers, BUSY_DAY))

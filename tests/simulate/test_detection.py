@@ -33,7 +33,7 @@ def test_attacks_in_training_leave_most_later_ones_caught(detectors):
     clean, poisoned = (
         caught(Trial(Company(200, early_attacks=early), detectors=detectors).alerts()) for early in (False, True)
     )
-    assert len(clean) >= 7 and len(poisoned) > len(clean) / 2
+    assert len(clean) >= 7 and len(poisoned) >= len(clean) - 2
 
 
 @DETECTORS
@@ -46,5 +46,7 @@ def test_verdicts_end_repeats_and_hide_no_attack(detectors):
 
 @pytest.mark.slow
 def test_the_default_finds_fainter_attacks_than_the_published_autoencoder():
-    _, needed = intensities(Company(300, 365, attacks=False, train_days=292))
-    assert needed["default"]["all"] <= 2 / 3 * needed["published"]["all"]
+    rate, needed = intensities(Company(300, 365, attacks=False, train_days=292))
+    assert 0.04 <= rate <= 0.06
+    # None means that not even the whole attacks are found often enough.
+    assert needed["default"]["all"] <= min(0.25, (needed["published"]["all"] or 1) / 2)

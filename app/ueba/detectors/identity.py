@@ -10,9 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from ueba.calibration import ratio_to_score
-from ueba.columns import hashed
 from ueba.detectors.base import Detector, Judgement, Lesson, tallies_of
-from ueba.features.tallies import Tallies
+from ueba.detectors.habits import fit_habits, likeliest
 from ueba.frames import Frame, lookup, pack, unpack
 from ueba.history.observation import Observation
 from ueba.history.observer import Step
@@ -20,8 +19,6 @@ from ueba.learners.neighbours import Neighbours, fit_projection
 from ueba.measures.base import COMMANDS
 
 MOST_USERS = 300  # in a larger company too many look alike, so groups are told apart
-_VOCABULARY = 1000
-_BLOCK_ROWS = 4096
 _REHEARSED_SHARE = 0.3
 _LEAD = 10.0  # a claim that leads by this much is beyond doubt
 
@@ -36,7 +33,7 @@ class Identity(Detector):
         label = self._label(lesson.user, lesson.group)
         if self._commands is not None:
             field = self.observer.scales.measures[self._commands].field
-            return {"habits": pack(_habits(lesson.tallies(field), label, field))}
+            return {"habits": pack(fit_habits(lesson.tallies(field), label, field))}
         x = lesson.stack(lambda step: self._values(step.observation))
         sets, set_of_group = self._field_sets(x, lesson.group)
         indexes = self._fit_indexes(x, label, sets, set_of_group[lesson.group])
@@ -46,7 +43,8 @@ class Identity(Detector):
     def follow(self, step: Step) -> None:
         if self._commands is not None:
             field = self.observer.scales.measures[self._commands].field
-            step.observation.memory["resembles"] = self._likeliest(tallies_of(step, field), field, step.batch.size)
+            things = tallies_of(step, field)
+            step.observation.memory["resembles"] = likeliest(self._habits, things, field, step.batch.size)
 
     def judge(self, observation: Observation) -> Judgement:
         if self._commands is not None:
@@ -95,20 +93,6 @@ class Identity(Detector):
             places.append(sets.setdefault(tuple(columns), len(sets)))
         return [list(columns) for columns in sets], np.array(places)
 
-    def _likeliest(self, things: Tallies, field: str, rows: int) -> np.ndarray:
-        """The label under whose habits each row's things are likeliest; 0 if none of them is known."""
-        habits = self._habits
-        word = lookup(habits["thing"], np.arange(len(habits["thing"])), hashed(things.names, field), -1)[things.code]
-        row, word, weight = things.row[word >= 0], word[word >= 0], np.sqrt(things.count[word >= 0])
-        best = np.zeros(rows, np.uint64)
-        for start in range(0, rows if len(row) else 0, _BLOCK_ROWS):
-            part = slice(*np.searchsorted(row, [start, start + _BLOCK_ROWS]))
-            (present, place), (words, column) = (np.unique(each[part], return_inverse=True) for each in (row, word))
-            counts = np.zeros((len(present), len(words)), np.float32)
-            counts[place, column] = np.rint(weight[part] * 4)  # Whole numbers sum alike in any batch.
-            best[present] = habits["label"][(counts @ habits["likelihood"][words]).argmax(axis=1)]
-        return best
-
     def _values(self, observation: Observation) -> np.ndarray:
         return observation.counted[:, self.input_columns]
 
@@ -154,17 +138,3 @@ def _vote(
         rows = chosen == place
         best[rows], margin[rows] = indexes[place](x[rows][:, sets[place]], label[rows])
     return best, margin
-
-
-def _habits(things: Tallies, label: np.ndarray, field: str) -> Frame:
-    """Each label's log-likelihood of the commonest things, in steps of a sixteenth."""
-    weight, thing = np.sqrt(things.count), hashed(things.names, field)[things.code]
-    distinct, code = np.unique(thing, return_inverse=True)
-    common = np.sort(distinct[np.argsort(-np.bincount(code, weight), kind="stable")[:_VOCABULARY]])
-    labels, who = np.unique(label, return_inverse=True)
-    kept = np.isin(thing, common)
-    counts = np.zeros((len(common), len(labels)))
-    np.add.at(counts, (np.searchsorted(common, thing[kept]), who[things.row[kept]]), weight[kept])
-    counts += 10 * counts.sum(axis=1, keepdims=True) / max(counts.sum(), 1)
-    likelihood = np.rint(16 * np.log(counts / counts.sum(axis=0))).astype(np.float32)
-    return {"thing": common, "label": labels, "likelihood": likelihood}

@@ -9,6 +9,7 @@ from ueba.frames import Frame, Runs, concat, find, take
 from ueba.history.batch import TIME, USER, Batch
 from ueba.history.observation import Observation
 from ueba.history.state import State, shard_of
+from ueba.options import DAY
 
 PANEL_SHARDS = 12  # a shard is a random sample, so a few speak for the company
 FEWEST_ROWS = 15
@@ -41,6 +42,7 @@ class Panel:
         if len(windows := np.unique(batch.time[fresh[fresh < members]])):
             self.crowds = _find_crowds(self.crowds, observation.take(slice(members)), batch.time[:members], windows)
         _raise_baselines(self.crowds, observation, batch.time)
+        _allow_for_stragglers(self.crowds, observation, batch.time)
 
     def record(self) -> None:
         self._state.shared["panel"] = {"until": np.maximum(self._until, self._time.max(initial=-np.inf))}
@@ -84,6 +86,17 @@ def _raise_baselines(crowds: Frame, observation: Observation, time: np.ndarray) 
     observation.centre[rows] = observation.centre[rows] * stretch + np.log(factor) * scales.amount
     observation.spread[rows] *= stretch
     observation.chance[rows] = np.maximum(observation.chance[rows], crowds["chance"][place])
+
+
+def _allow_for_stragglers(crowds: Frame, observation: Observation, time: np.ndarray) -> None:
+    """A program that was new to a crowd is an update. Those who get it a day later are too few to be a crowd."""
+    if not len(crowds["time"]):
+        return
+    last = np.searchsorted(crowds["time"], time) - 1
+    rows = np.flatnonzero((last >= 0) & (time - crowds["time"][last] <= DAY))
+    programs = [measure.family == "process" for measure in observation.scales.measures] & observation.scales.novel
+    lingering = crowds["chance"][last[rows]] * programs
+    observation.chance[rows] = np.maximum(observation.chance[rows], lingering)
 
 
 def _rise(window: Observation) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,41 @@
+"""Whose habits a row's commands, or other things, fit best: smoothed naive Bayes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ueba.columns import hashed
+from ueba.features.tallies import Tallies
+from ueba.frames import Frame, lookup
+
+_VOCABULARY = 1000
+_SMOOTHING = 10  # the weight of everyone's habits in each label's
+_BLOCK_ROWS = 4096
+
+
+def fit_habits(things: Tallies, label: np.ndarray, field: str) -> Frame:
+    """Each label's log-likelihood of the commonest things, in steps of a sixteenth."""
+    weight, thing = np.sqrt(things.count), hashed(things.names, field)[things.code]
+    distinct, code = np.unique(thing, return_inverse=True)
+    common = np.sort(distinct[np.argsort(-np.bincount(code, weight), kind="stable")[:_VOCABULARY]])
+    labels, who = np.unique(label, return_inverse=True)
+    kept = np.isin(thing, common)
+    counts = np.zeros((len(common), len(labels)))
+    np.add.at(counts, (np.searchsorted(common, thing[kept]), who[things.row[kept]]), weight[kept])
+    counts += _SMOOTHING * counts.sum(axis=1, keepdims=True) / max(counts.sum(), 1)
+    likelihood = np.rint(16 * np.log(counts / counts.sum(axis=0))).astype(np.float32)
+    return {"thing": common, "label": labels, "likelihood": likelihood}
+
+
+def likeliest(habits: Frame, things: Tallies, field: str, rows: int) -> np.ndarray:
+    """The label under whose habits each row's things are likeliest; 0 if none of them is known."""
+    word = lookup(habits["thing"], np.arange(len(habits["thing"])), hashed(things.names, field), -1)[things.code]
+    row, word, weight = things.row[word >= 0], word[word >= 0], np.sqrt(things.count[word >= 0])
+    best = np.zeros(rows, np.uint64)
+    for start in range(0, rows if len(row) else 0, _BLOCK_ROWS):
+        part = slice(*np.searchsorted(row, [start, start + _BLOCK_ROWS]))
+        (present, place), (words, column) = (np.unique(each[part], return_inverse=True) for each in (row, word))
+        counts = np.zeros((len(present), len(words)), np.float32)
+        counts[place, column] = np.rint(weight[part] * 4)  # Whole numbers sum alike in any batch.
+        best[present] = habits["label"][(counts @ habits["likelihood"][words]).argmax(axis=1)]
+    return best
