@@ -19,8 +19,7 @@ from pathlib import Path
 
 import pyarrow.compute as pc
 
-from tests.splunk.company import as_rows
-from tests.splunk.double.process import run_command
+from benchmarks.processes import search
 from ueba.engine import Engine
 from ueba.notes import Notes
 from ueba.simulate.company import Company
@@ -37,21 +36,20 @@ def measure(_data: Path | None) -> list[tuple[str, str]]:
     rows = feature_rows(company, Notes(), "window")
     day = rows.filter(pc.equal(rows["_time"], int(company.train_until)))
     # Users from all over the company, so that the search touches as much of the model as 100 rows can.
-    sample = as_rows(day[:: len(day) // ROWS][:ROWS])
+    sample = day[:: len(day) // ROWS][:ROWS]
     with tempfile.TemporaryDirectory() as home:
         Engine(open_store(home), Notes()).train(rows.filter(pc.less(rows["_time"], company.train_until)), "m")
-        env = {**os.environ, "UEBA_HOME": home, "ORT_DISABLE_TELEMETRY": "1"}
-        env |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": f"{home}/compiled"}
-
-        def search() -> None:
-            assert len(run_command("uebascore", ["model=m"], sample, env=env, python=[sys.executable]).rows) == ROWS
+        env = {**os.environ, "ORT_DISABLE_TELEMETRY": "1", "PYTHONDONTWRITEBYTECODE": ""}
 
         def imports(**changes: str) -> None:
             subprocess.run([sys.executable, "-c", IMPORTS], env={**env, **changes}, check=True)
 
         # Left alone, numpy starts a BLAS thread for each core, which the product does not.
         floors = {"as they come": dict.fromkeys(THREADS, ""), "with one BLAS thread": dict.fromkeys(THREADS, "1")}
-        runs = [search, *(partial(imports, **changes) for changes in floors.values())]
+        runs = [
+            partial(search, home, "uebascore model=m", sample),
+            *(partial(imports, **changes) for changes in floors.values()),
+        ]
         rounds = [list(map(_child_seconds, runs)) for _ in range(1 + ROUNDS)]
     ours, *theirs = map(statistics.median, zip(*rounds[1:]))
     label = f"A cold search of {ROWS} rows with a {USERS:,}-user model, against importing its libraries"
@@ -61,7 +59,7 @@ def measure(_data: Path | None) -> list[tuple[str, str]]:
     ]
 
 
-def _child_seconds(run: Callable[[], None]) -> float:
+def _child_seconds(run: Callable[[], object]) -> float:
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     run()
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
