@@ -20,7 +20,9 @@ try:
     from botocore.config import Config
     from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, ParamValidationError
 except ImportError:
-    raise StoreError("A store in S3 needs botocore; install it with `pip install 'ueba[s3]'`.") from None
+    raise StoreError(
+        "A store in S3 needs botocore; on Python 3.10 or later, run `pip install '.[s3]'` in a clone."
+    ) from None
 
 PARALLEL_REQUESTS = 8
 # Not all servers accept the checksums that botocore adds by default, and manifests carry stronger ones.
