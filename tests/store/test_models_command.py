@@ -51,7 +51,7 @@ def test_mlflow_needs_an_address_and_the_extra(models, monkeypatch):
     monkeypatch.setattr(os, "environ", {"UEBA_HOME": os.environ["UEBA_HOME"]})
     monkeypatch.setitem(sys.modules, "mlflow", None)
     assert "MLFLOW_TRACKING_URI" in models("import", "models:/m/1", status=2)
-    assert "ueba[mlflow]" in models("import", "models:/m/1", "--tracking-uri", "unused", status=2)
+    assert ".[mlflow]" in models("import", "models:/m/1", "--tracking-uri", "unused", status=2)
 
 
 @pytest.mark.slow

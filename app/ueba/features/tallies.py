@@ -33,11 +33,11 @@ class Tallies(NamedTuple):
 def parse(column: pa.Array | pa.ChunkedArray) -> Tallies:
     """Reads a column of tallies. `names` is sorted, and may include OTHERS. A name without a count counts once."""
     cells = pa.chunked_array([column]) if isinstance(column, pa.Array) else column
-    lists = pc.split_pattern(cells if pa.types.is_large_string(cells.type) else cells.cast(pa.string()), ";")
+    lists = pc.split_pattern(cells.cast(pa.string()), ";")
     lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
     # Pairs repeat a great deal, so only the distinct ones are taken apart.
     pairs = pc.list_flatten(lists).dictionary_encode().combine_chunks()
-    escaped, counts = _names_and_counts(pairs.dictionary.cast(pa.string()))
+    escaped, counts = _names_and_counts(pairs.dictionary)
     encoded = _unescape(escaped).dictionary_encode()
     names, rank = ranked(encoded.dictionary)
     row, pair = np.arange(len(cells)).repeat(lengths), pairs.indices.to_numpy().astype(np.intp)

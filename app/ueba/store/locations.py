@@ -46,7 +46,7 @@ def _splunk_store(url: str) -> Store:
     try:
         from splunklib.binding import Context, handler
     except ImportError:
-        raise OptionError("A store in Splunk needs its SDK; install it with `pip install 'ueba[splunk]'`.") from None
+        raise OptionError("A store in Splunk needs its SDK; run `pip install '.[splunk]'` in a clone.") from None
     from ueba.store.kv import KVBackend
 
     parts, verified = urlsplit(url), handler(timeout=SPLUNK_TIMEOUT_SECONDS, verify=True)

@@ -64,7 +64,7 @@ def _connected(tracking_uri: str) -> Iterator[Any]:
     try:
         import mlflow
     except ImportError:
-        raise OptionError("MLflow is not installed; install it with `pip install 'ueba[mlflow]'`.") from None
+        raise OptionError("MLflow is not installed; run `pip install '.[mlflow]'` in a clone.") from None
     try:
         mlflow.set_tracking_uri(tracking_uri)
         yield mlflow.MlflowClient()
