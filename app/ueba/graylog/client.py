@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import time
+from base64 import b64encode
 from typing import Any
 
 import urllib3
@@ -44,7 +45,8 @@ class Graylog:
         self.url = url
         self._pool = urllib3.PoolManager(ca_certs=ca_file, timeout=TIMEOUT)
         self._headers = {
-            **urllib3.make_headers(basic_auth=f"{user}:{password}", basic_auth_encoding="utf-8"),
+            # Most releases of urllib3 would write it in Latin-1.
+            "Authorization": "Basic " + b64encode(f"{user}:{password}".encode()).decode(),
             "Accept": "application/json",
             "Accept-Encoding": "gzip",
             "X-Requested-By": "ueba",
