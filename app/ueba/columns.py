@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ueba.files.columns import as_array
 from ueba.notes import Notes
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -25,15 +26,9 @@ def texts(table: pa.Table, name: str) -> pa.Array:
     column = table[name]
     if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
         column = pc.binary_join(column.cast(pa.list_(pa.string())), ";")
-    column = column if column.type == pa.large_string() else column.cast(pa.large_string())
-    column = whole(column)
+    column = as_array(column if column.type == pa.large_string() else column.cast(pa.large_string()))
     empty = pc.equal(column, _EMPTY)
     return pc.if_else(empty, None, column) if empty.true_count else column
-
-
-def whole(column: pa.ChunkedArray) -> pa.Array:
-    """As one array. `combine_chunks` copies even a single chunk."""
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def read_text(table: pa.Table, name: str, _notes: Notes) -> pa.Array:

@@ -113,7 +113,7 @@ class Engine:
         names: list[str] = []
         prepared = run.prepare(rows)
         for stage in run.stages(prepared):
-            for step, places, _ in stage.steps:
+            for step, places in stage.steps:
                 observation = step.observation.take(step.fresh)
                 names, inputs, residuals = autoencoder.residuals(observation)
                 score = loaded.fusion.assess(observation, loaded.report["budget"]).score

@@ -84,7 +84,7 @@ class Model:
             rows = max((History.unpack(shard).rows for shard in shards), key=len)
             rows = completed(rows.sort_by([(name, "ascending") for name in (USER, TIME, KEY)])[:1000], self.people)
             for stage in walk(self.observer, self.detectors, self.state(), rows, Guidance()):
-                for step, _, _ in stage.steps:
+                for step, _ in stage.steps:
                     score = self.fusion.assess(step.observation, self.report["budget"], all_columns=True).score
                     if not ((score >= 0) & (score <= 1)).all() or len(self.peers["share"]) <= len(self.info["groups"]):
                         raise ValueError("its scores or peer groups are not sound")

@@ -122,7 +122,7 @@ class Run:
         own, time = step.baseline.learned_days[rows] >= OWN_FROM_DAYS, batch.time[rows]
         status = np.where(own, OWN, GROUP)
         if timed:
-            status = np.where(time <= self.model.report["last_time"], TRAINING, LATE if part.late else status)
+            status = np.where(time <= self.model.report["last_time"], TRAINING, LATE if batch.late else status)
         span = np.full(len(rows), self.model.report["span"] or 0)
         sensitivity = np.clip(batch.numbers("sensitivity", 1)[rows], 1, 5)
         return {

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ueba.calibration import HIGH
-from ueba.frames import Frame, Runs, find, lookup, take
+from ueba.frames import Frame, Runs, find, take
 from ueba.options import DAY, HOUR
 
 EPISODE_GAP = 7 * DAY  # a quiet time this long ends an episode
@@ -88,10 +88,8 @@ def resent(ledger: Frame, rows: Frame) -> np.ndarray:
     return find(np.sort(rows["id"]), ledger["id"])[0]
 
 
-def pruned(ledger: Frame, people: Frame) -> Frame:
-    """Without the entries that no row can still need."""
-    order = np.argsort(people["user"])
-    closed = lookup(people["user"][order], people["closed"][order], ledger["user"], -np.inf)
+def pruned(ledger: Frame, closed: np.ndarray) -> Frame:
+    """Without the entries that no row can still need. `closed` is when each entry's user's open rows begin."""
     return take(ledger, ledger["time"] >= closed - REMEMBERED)
 
 

@@ -61,11 +61,7 @@ class Profile(Detector):
 
     @cached_property
     def _families(self) -> list[list[int]]:
-        families: dict[str, list[int]] = {}
-        for column, measure in enumerate(self.observer.scales.measures):
-            if measure.family and measure.family != COMMANDS:
-                families.setdefault(measure.family, []).append(column)
-        return list(families.values())
+        return [columns for family, columns in self.observer.scales.families.items() if family != COMMANDS]
 
 
 def _cells(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

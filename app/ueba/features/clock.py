@@ -8,13 +8,15 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 
+from ueba.files.columns import as_array
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _STEP = 900  # clocks change on a quarter of an hour
 
 
 def utc_offsets(times: np.ndarray, zones: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """The seconds to add to each epoch time to get local time in its IANA zone. A null zone is UTC."""
-    encoded = (zones if isinstance(zones, pa.Array) else zones.combine_chunks()).cast(pa.string()).dictionary_encode()
+    encoded = as_array(zones).cast(pa.string()).dictionary_encode()
     codes = encoded.indices.fill_null(-1).to_numpy()
     offsets = np.zeros(len(times))
     for code, name in enumerate(encoded.dictionary.to_pylist()):

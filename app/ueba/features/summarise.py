@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from ueba.features.arrays import distinct, narrow
 from ueba.features.columns import AMOUNT_FIELDS, HOURS, SENSITIVITY, THING_FIELDS, THREATS, kind_of
 from ueba.features.summary import Coded, Met, Summary, cells_of, combine
+from ueba.files.columns import as_array
 from ueba.options import HOUR
 
 _HOUR_NAMES = pa.array([f"{hour:02}" for hour in range(24)], pa.large_string())
@@ -48,7 +49,7 @@ def _numbers(column: pa.ChunkedArray, default: float | np.ndarray) -> np.ndarray
 
 def _encoded(column: pa.ChunkedArray) -> pa.DictionaryArray:
     encoded = column.dictionary_encode()
-    return encoded.chunk(0) if encoded.num_chunks == 1 else encoded.combine_chunks()
+    return as_array(encoded)
 
 
 def _coded(column: pa.ChunkedArray) -> Coded:

@@ -9,8 +9,9 @@ from typing import Callable
 import numpy as np
 import pyarrow as pa
 
-from ueba.columns import coded, numbers, texts, whole
+from ueba.columns import coded, numbers, texts
 from ueba.features.clock import utc_offsets
+from ueba.files.columns import as_array
 from ueba.frames import Frame, Runs
 from ueba.options import DAY, HOUR
 
@@ -57,7 +58,7 @@ class Batch:
 
     def texts(self, name: str) -> pa.Array:
         if self.has(name) and (column := self.table[name]).type == pa.large_string():
-            return whole(column)
+            return as_array(column)
         return texts(self.table, name)
 
     def coded(self, name: str) -> tuple[np.ndarray, list[str]]:

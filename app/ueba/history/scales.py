@@ -24,6 +24,10 @@ class Scales:
         self.plain = ~(self.count | self.amount)
         self._amounts, self._plain = np.flatnonzero(self.amount), np.flatnonzero(self.plain)
         self.novel = np.array([measure.form in _NOVELTY for measure in measures])
+        self.families: dict[str, list[int]] = {}  # the columns of each
+        for column, measure in enumerate(measures):
+            if measure.family:
+                self.families.setdefault(measure.family, []).append(column)
         self._parents = [(self.column[each.name], self.column[each.parent]) for each in measures if each.parent]
 
     def consistent(self, observed: np.ndarray) -> np.ndarray:

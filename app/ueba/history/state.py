@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from ueba.frames import Frame, array_to_table, concat, find, pack, table_to_array, take, unpack, where
+from ueba.frames import Frame, array_to_table, concat, find, lookup, pack, table_to_array, take, unpack, where
 from ueba.history.batch import TIME, USER
 from ueba.options import DAY
 from ueba.triage import pruned
@@ -43,6 +43,11 @@ class History:
         frames = {name: getattr(self, name) for name in _FRAMES}
         frames = {name: where(frame, chosen(frame["user"])) for name, frame in frames.items()}
         return History(**frames, rows=_rows_where(self.rows, chosen(self.rows[USER].to_numpy())))
+
+    def closed(self, users: np.ndarray) -> np.ndarray:
+        """When each user's open rows begin; minus infinity for a stranger."""
+        order = np.argsort(self.people["user"])
+        return lookup(self.people["user"][order], self.people["closed"][order], users, -np.inf)
 
     @staticmethod
     def joined(parts: Iterable[History]) -> History:
@@ -139,7 +144,8 @@ class State:
         return {**files, **self._changed, _SHARED: pack(shared)}
 
     def _change(self, shard: int, history: History) -> None:
-        self._changed[shard_name(shard)] = replace(history, alerts=pruned(history.alerts, history.people)).pack()
+        alerts = pruned(history.alerts, history.closed(history.alerts["user"]))
+        self._changed[shard_name(shard)] = replace(history, alerts=alerts).pack()
         self._loaded.pop(shard, None)
 
     def _holder(self, name: str) -> Bundle | None:

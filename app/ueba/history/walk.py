@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ueba.frames import Runs, lookup
+from ueba.frames import Runs
 from ueba.guidance import Guidance
 from ueba.history.batch import TIME, USER
 from ueba.history.crowd import Panel
@@ -25,11 +25,10 @@ _ROWS_IN_STATE = 30  # what loading a user costs, in rows
 
 
 class Part(NamedTuple):
-    """A step, the `places` of its fresh rows in the whole table, and whether they came too late to enter history."""
+    """A step, and the `places` of its fresh rows in the whole table."""
 
     step: Step
     places: np.ndarray
-    late: bool
 
 
 @dataclass
@@ -67,7 +66,8 @@ def walk(
         sent = table[rows]
         users = np.unique(sent[USER].to_numpy())
         history = state.load(panel.with_members(users) if panel else users)
-        stage, late = Stage(users, [], history), _late(sent, history) | (not timed)
+        stage = Stage(users, [], history)
+        late = (sent[TIME].to_numpy() < history.closed(sent[USER].to_numpy())) | (not timed)
         for is_late in np.unique(late).tolist():
             chosen = late == is_late
             part = sent if chosen.all() else sent.filter(chosen)
@@ -76,7 +76,7 @@ def walk(
             step = observer.observe(batch, fresh, own, guidance, late_panel if is_late else panel)
             for detector in detectors:
                 detector.follow(step)
-            stage.steps.append(Part(step, rows.start + np.flatnonzero(chosen), is_late))
+            stage.steps.append(Part(step, rows.start + np.flatnonzero(chosen)))
             if state.kept and not is_late:
                 stage.history = observer.next_history(step, history, guidance)
         return stage
@@ -84,10 +84,3 @@ def walk(
     yield from map(stage_of, slices(table, len(observer.scales.measures), panel.rows if panel else 0))
     if panel:
         panel.record()
-
-
-def _late(rows: pa.Table, history: History) -> np.ndarray:
-    """Which rows are from before their user's open rows."""
-    order = np.argsort(history.people["user"])
-    closed = lookup(history.people["user"][order], history.people["closed"][order], rows[USER].to_numpy(), -np.inf)
-    return rows[TIME].to_numpy() < closed

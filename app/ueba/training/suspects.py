@@ -57,12 +57,8 @@ def without_rarest(observed: np.ndarray, scales: Scales) -> np.ndarray:
 def _surprises(step: Step, chosen: np.ndarray, scales: Scales) -> Frame:
     """For each user-day: the measures that `surprised`, and the most surprise that a row had in its `second` family."""
     batch, spike = step.batch, step.observation.spike[chosen]
-    families: dict[str, list[int]] = {}
-    for column, measure in enumerate(scales.measures):
-        if measure.family:
-            families.setdefault(measure.family, []).append(column)
     first, second = np.zeros((2, len(spike)))
-    for columns in families.values():
+    for columns in scales.families.values():
         surprise = spike[:, columns].max(axis=1)
         first, second = np.maximum(first, surprise), np.maximum(second, np.minimum(first, surprise))
     key = user_days(batch)[chosen]

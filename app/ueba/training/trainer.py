@@ -202,7 +202,7 @@ class Trainer:
         for stage in walk(observer, detectors, state, self._table, self._guidance):
             state.update(stage.users, stage.history)
             report_full(stage.history.things, self._notes)
-            [(step, _, _)] = stage.steps
+            [(step, _)] = stage.steps
             peers.add(step, group[np.searchsorted(self._measurer.census.arrays["user"], stage.users)])
         self._files["peers"] = pack(peers.result())
         self._files.update({name: data for name, data in state.files().items() if data})
