@@ -23,16 +23,16 @@ import pyarrow.csv
 
 from benchmarks import alternatives
 from benchmarks.simulated import Figures
-from ueba.columns import numbers, texts, with_columns
+from ueba.arrays.columns import numbers, texts, with_columns
 from ueba.engine import Engine
 from ueba.evaluation.days import between
 from ueba.evaluation.figures import Judge
 from ueba.events.site import Site
 from ueba.features.builder import FeatureBuilder
 from ueba.files.reading import read_batches, read_table
+from ueba.model.recipe import shipped_recipes
 from ueba.notes import Notes
 from ueba.options import DETECTORS
-from ueba.recipe import shipped_recipes
 from ueba.store.base import Store
 from ueba.store.memory import MemoryBackend
 

@@ -12,13 +12,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from ueba.detectors.learners import doc2vec
+from ueba.detectors.learners.embedding import Embedder
 from ueba.events.site import Site
 from ueba.features.builder import FeatureBuilder
 from ueba.features.columns import PROCESS_LIST
 from ueba.features.tallies import parse
 from ueba.files.reading import read_batches
-from ueba.learners import doc2vec
-from ueba.learners.embedding import Embedder
 from ueba.notes import Notes
 from ueba.simulate.company import Company
 

@@ -13,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.simulated import LEVELS, MODEL, Trial
-from ueba.calibration import MEDIUM
-from ueba.columns import coded, numbers, texts, with_columns
+from ueba.arrays.columns import coded, numbers, texts, with_columns
 from ueba.engine import Engine
+from ueba.scoring.calibration import MEDIUM
 from ueba.simulate.company import Company
 
 

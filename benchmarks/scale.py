@@ -21,7 +21,7 @@ from benchmarks.features import Cost, invented
 from benchmarks.processes import search, shell
 from benchmarks.simulated import LEVELS, Figures
 from tests.store.kv_double import KVServer
-from ueba.columns import numbers, texts, with_columns
+from ueba.arrays.columns import numbers, texts, with_columns
 from ueba.evaluation.days import between
 from ueba.events.site import Site
 from ueba.features.builder import FeatureBuilder

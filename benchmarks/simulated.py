@@ -17,15 +17,15 @@ import ueba  # noqa: F401  (limits BLAS threads before numpy loads)
 import numpy as np
 import pyarrow as pa
 
-from ueba.calibration import MEDIUM
-from ueba.columns import numbers
+from ueba.alerts.verdicts import Feedback
+from ueba.arrays.columns import numbers
 from ueba.engine import Engine
 from ueba.evaluation.days import UserDays, between
 from ueba.evaluation.experiments import Experiments
 from ueba.evaluation.intensity import intensity_needed
-from ueba.feedback import Feedback
 from ueba.notes import Notes
 from ueba.options import DAY
+from ueba.scoring.calibration import MEDIUM
 from ueba.simulate.attacks import ATTACKS
 from ueba.simulate.company import Company
 from ueba.simulate.rows import feature_rows

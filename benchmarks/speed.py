@@ -27,14 +27,14 @@ from sklearn.ensemble import IsolationForest
 from benchmarks.detection import read_features
 from benchmarks.processes import search
 from benchmarks.simulated import MODEL, Figures, Trial
-from ueba import scoring
-from ueba.calibration import MEDIUM
-from ueba.columns import coded, numbers, texts
+from ueba.arrays.columns import coded, numbers, texts
 from ueba.engine import Engine
 from ueba.evaluation.days import between
 from ueba.features.columns import PUBLISHED_NUMERIC
+from ueba.model import run as scoring
 from ueba.notes import Notes
 from ueba.options import DAY
+from ueba.scoring.calibration import MEDIUM
 from ueba.simulate.company import Company
 from ueba.simulate.rows import feature_rows
 from ueba.store.locations import open_store

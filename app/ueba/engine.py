@@ -10,14 +10,14 @@ from typing import Callable, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ueba.columns import columns_of
+from ueba.alerts.verdicts import Feedback
+from ueba.arrays.columns import columns_of
+from ueba.baselines.state import State
 from ueba.errors import ModelError
 from ueba.explain.rows import explain_rows
-from ueba.feedback import Feedback
-from ueba.history.state import State
-from ueba.model import Model
+from ueba.model.run import Run
+from ueba.model.stored import Model
 from ueba.notes import Notes
-from ueba.scoring import Run
 from ueba.store.base import Bundle, Store
 
 
@@ -62,11 +62,11 @@ class Engine:
 
         Given a function that reads the rows, it frees them as it goes, which halves the memory for a large company.
         """
-        from ueba.recipe import load_recipe
+        from ueba.model.recipe import load_recipe
+        from ueba.model.training.report import drift
+        from ueba.model.training.rows import level_and_span
+        from ueba.model.training.trainer import Trainer
         from ueba.store.memory import MemoryBackend
-        from ueba.training.report import drift
-        from ueba.training.rows import level_and_span
-        from ueba.training.trainer import Trainer
 
         columns = columns_of(rows if isinstance(rows, pa.Table) else rows())
         level, span = level_and_span(pa.table(columns), bool(fields))

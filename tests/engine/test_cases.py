@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from tests.engine.support import alerts, at, event, explained, new_engine, office, rows_of, train_on
-from ueba.columns import numbers, with_columns
+from ueba.arrays.columns import numbers, with_columns
 from ueba.evaluation.days import between
 
 PARIS = {"lat": 48.86, "lon": 2.35, "city": "Paris", "country": "FR", "src": "198.51.100.1"}
@@ -122,7 +122,7 @@ def test_an_attack_on_many_users_at_once_is_no_busy_day():
 
 
 def test_very_busy_accounts_train_on_their_newest_rows(monkeypatch):
-    monkeypatch.setattr("ueba.training.trainer._SAMPLE_CELLS", 10_000)
+    monkeypatch.setattr("ueba.model.training.trainer._SAMPLE_CELLS", 10_000)
     engine, _ = train_on(office(61), 60, "event", EVERY_DETECTOR)
     report = engine.store.open("m").info["report"]
     assert 100 < report["fitted_rows"] < 500 and report["rows"] == 3600

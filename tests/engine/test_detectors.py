@@ -7,10 +7,10 @@ import pyarrow as pa
 import pytest
 
 from tests.engine.support import alerts, at, company_rows, event, new_engine, office, train_on, trained
-from ueba.columns import numbers, with_columns
+from ueba.arrays.columns import numbers, with_columns
 from ueba.errors import InputError, ModelError, OptionError
+from ueba.model.recipe import shipped_recipes
 from ueba.options import DETECTORS
-from ueba.recipe import shipped_recipes
 
 PUBLISHED = {"autoencoder": "window", "forest": "event", "sequence": "window", "neighbours": "window"}
 
@@ -150,7 +150,7 @@ def test_training_reports_drift_from_the_last_version():
 
 def test_a_broken_version_is_not_published(monkeypatch):
     engine = trained()
-    monkeypatch.setattr("ueba.fusion.to_score", lambda rarity, budget: rarity * np.nan)
+    monkeypatch.setattr("ueba.scoring.fusion.to_score", lambda rarity, budget: rarity * np.nan)
     with pytest.raises(ModelError, match="does not work"):
         engine.train(company_rows("window")[0], "m", detectors=["profile"])
     assert engine.store.open("m").version == 1

@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.reasons import faithfulness
 from tests.engine.support import alerts, company_rows, event, office, train_on, trained
-from ueba.columns import texts, with_columns
+from ueba.arrays.columns import texts, with_columns
 from ueba.explain.rows import EXPLANATION
 
 

@@ -4,8 +4,8 @@ import pyarrow as pa
 import pytest
 
 from tests.engine.support import alerts, at, event, explained, office, train_on
+from ueba.alerts.verdicts import Feedback
 from ueba.errors import InputError, OptionError
-from ueba.feedback import Feedback
 
 
 def company(*extra, days=100, **options):

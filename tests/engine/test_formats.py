@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from ueba.columns import numbers, texts
+from ueba.arrays.columns import numbers, texts
 from ueba.engine import Engine
 from ueba.files.reading import read_table
-from ueba.model import FORMAT
+from ueba.model.archive import import_model
+from ueba.model.stored import FORMAT
 from ueba.notes import Notes
-from ueba.store.archive import import_model
 from ueba.store.locations import open_store
 
 

@@ -12,11 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.engine.support import COMPANY, company_rows, new_engine, outputs, trained
-from ueba.columns import numbers, texts, with_columns
+from ueba.arrays.columns import numbers, texts, with_columns
+from ueba.baselines import walk
 from ueba.evaluation.days import between
 from ueba.files.reading import read_table
 from ueba.files.writing import write_table
-from ueba.history import walk
 from ueba.notes import Notes
 from ueba.options import DAY
 from ueba.store.locations import open_store
@@ -188,7 +188,7 @@ def test_scoring_imports_no_training_library(tmp_path):
     open_store(str(tmp_path)).publish("m", {name: bundle.read(name) for name in bundle.names}, bundle.info)
     program = f"""
 import os, sys
-from ueba.model import Model
+from ueba.model.stored import Model
 from ueba.store.locations import open_store
 import ueba.engine
 Model(open_store({str(tmp_path)!r}).open("m")).verify()

@@ -3,9 +3,9 @@
 import pytest
 
 from tests.engine.support import new_engine
+from ueba.alerts.verdicts import Feedback
 from ueba.errors import InputError, OptionError
-from ueba.feedback import Feedback
-from ueba.recipe import load_recipe
+from ueba.model.recipe import load_recipe
 
 
 @pytest.mark.parametrize(

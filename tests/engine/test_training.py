@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from tests.engine.support import event, office, train_on
-from ueba.calibration import fit_curve
-from ueba.columns import numbers
-from ueba.frames import Runs
-from ueba.training.weights import CREEP, IMPOSTOR, SURGE, weigh
+from ueba.arrays.columns import numbers
+from ueba.arrays.runs import Runs
+from ueba.model.training.weights import CREEP, IMPOSTOR, SURGE, weigh
+from ueba.scoring.calibration import fit_curve
 
 PEOPLE, TRAINING_DAYS = 60, 50
 

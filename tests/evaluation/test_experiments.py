@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 
 from tests.engine.support import office, train_on
-from ueba.columns import numbers
+from ueba.arrays.columns import numbers
 from ueba.errors import InputError
 from ueba.evaluation.experiments import Experiments
 from ueba.evaluation.intensity import detection_by_intensity, intensity_needed, plant

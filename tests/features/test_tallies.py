@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ueba.arrays.grouping import totals
 from ueba.features import tallies
-from ueba.features.arrays import totals
 from ueba.features.columns import OTHERS
 from ueba.features.tallies import TallyWriter, parse
 

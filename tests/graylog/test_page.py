@@ -10,7 +10,7 @@ from tests.graylog.company import LIVE, UNTIL, between, once, publish, service
 from tests.graylog.double import TOKEN
 from tests.graylog.opensearch import wait_for
 from tests.store.servers import free_port
-from ueba.feedback import Feedback
+from ueba.alerts.verdicts import Feedback
 from ueba.graylog import analysts
 from ueba.graylog.monitoring import Monitor
 from ueba.graylog.page import Page

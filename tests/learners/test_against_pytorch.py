@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from ueba.learners import autoencoder, evidential, gru
-from ueba.learners.adam import Adam
-from ueba.learners.recurrent import initial_layer
-from ueba.runtime import Graph
+from ueba.detectors.learners import autoencoder, evidential, gru
+from ueba.detectors.learners.adam import Adam
+from ueba.detectors.learners.recurrent import initial_layer
+from ueba.detectors.runtime import Graph
 
 torch = pytest.importorskip("torch")
 functional = torch.nn.functional

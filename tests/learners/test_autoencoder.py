@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from ueba.learners import autoencoder
-from ueba.learners.autoencoder import fit_autoencoder, validation_rows
-from ueba.runtime import Graph
+from ueba.detectors.learners import autoencoder
+from ueba.detectors.learners.autoencoder import fit_autoencoder, validation_rows
+from ueba.detectors.runtime import Graph
 
 RANDOM = np.random.default_rng(0)
 ROWS = (RANDOM.normal(size=(1500, 3)) @ RANDOM.normal(size=(3, 12)) * 50 + 200).astype(np.float32)

@@ -5,9 +5,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from ueba.detectors.learners import doc2vec
+from ueba.detectors.learners.embedding import Embedder
 from ueba.features.tallies import parse
-from ueba.learners import doc2vec
-from ueba.learners.embedding import Embedder
 
 
 def job_lists(count, seed):
@@ -46,7 +46,7 @@ def test_case_doc2vec_not_repeatable(arrays, tmp_path):
     np.savez(tmp_path / "model.npz", **arrays)
     script = (
         "import sys, numpy, pyarrow; from ueba.features.tallies import parse;"
-        "from ueba.learners.embedding import Embedder;"
+        "from ueba.detectors.learners.embedding import Embedder;"
         "vectors = Embedder(numpy.load(sys.argv[1]))(parse(pyarrow.array(sys.argv[2:])), 2);"
         "assert 'gensim' not in sys.modules; sys.stdout.buffer.write(vectors.tobytes())"
     )

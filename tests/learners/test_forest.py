@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.ensemble import IsolationForest
 
-from ueba.learners.forest import export_forest, fit_forest, grow_trees
-from ueba.runtime import Graph
+from ueba.detectors.learners.forest import export_forest, fit_forest, grow_trees
+from ueba.detectors.runtime import Graph
 
 RANDOM = np.random.default_rng(0)
 TRAINING = np.column_stack([RANDOM.normal(size=(1000, 4)), RANDOM.poisson(1, 1000), np.zeros(1000)]).astype(np.float32)

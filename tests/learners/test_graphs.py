@@ -7,10 +7,10 @@ import numpy as np
 import onnx
 import pytest
 
-from ueba.learners import gru
-from ueba.learners.autoencoder import fit_autoencoder
-from ueba.learners.forest import fit_forest
-from ueba.runtime import Graph
+from ueba.detectors.learners import gru
+from ueba.detectors.learners.autoencoder import fit_autoencoder
+from ueba.detectors.learners.forest import fit_forest
+from ueba.detectors.runtime import Graph
 
 ROWS = np.random.default_rng(0).normal(size=(203, 7)).astype(np.float32)
 STATE = np.random.default_rng(1).random((203, gru.STATE_SIZE), np.float32)
@@ -53,7 +53,7 @@ def test_scant_training_gives_finite_outputs(learner, x):
 
 def test_importing_the_learners_loads_no_training_library():
     script = (
-        "import sys; from ueba.learners import autoencoder, doc2vec, embedding, forest, gru, neighbours;"
+        "import sys; from ueba.detectors.learners import autoencoder, doc2vec, embedding, forest, gru, neighbours;"
         "print(*{'gensim', 'onnx', 'scipy', 'sklearn'} & set(sys.modules))"
     )
     assert not subprocess.check_output([sys.executable, "-c", script]).strip()

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from ueba.learners import gru
-from ueba.runtime import Graph
+from ueba.detectors.learners import gru
+from ueba.detectors.runtime import Graph
 
 USERS, DAYS, FEATURES = 60, 40, 6
 

@@ -3,7 +3,7 @@ import pyarrow.csv
 import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
-from ueba.learners.neighbours import Neighbours, fit_projection
+from ueba.detectors.learners.neighbours import Neighbours, fit_projection
 
 NAMES = np.array([f"user{number:02}" for number in range(20)], object)
 

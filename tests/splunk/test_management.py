@@ -9,8 +9,8 @@ from tests.notify.doubles import ROUTING_KEY, PagerDutyDouble, SlackDouble, Webh
 from tests.splunk.double.scheduler import WEB_ROOT, Scheduler
 from tests.splunk.double.splunkd import Splunkd
 from tests.splunk.double.syntax import SearchFailedError
+from ueba.explain.spl import quote
 from ueba.options import DAY
-from ueba.spl import quote
 
 HOSTILE = ['a" | delete', "<!channel>", "<script>", "=1+1", "`ueba_index`", "x,ueba_alert=0", "$user$ {0}\\"]
 STORE = "| uebascore model={0} | uebaexplain model={0} | uebapack | collect `ueba_index` source=ueba:{1} addtime=false"

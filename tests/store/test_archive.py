@@ -6,8 +6,8 @@ import pytest
 
 from tests.store.company import scores, train
 from ueba.errors import InputError, ModelError
-from ueba.store import archive
-from ueba.store.archive import export_model, import_model
+from ueba.model import archive
+from ueba.model.archive import export_model, import_model
 from ueba.store.base import Store
 from ueba.store.documents import seal
 from ueba.store.memory import MemoryBackend

@@ -18,7 +18,7 @@ from ueba.options import COUNT, DAY, NAMES, TEXT, Option
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from ueba.feedback import Feedback
+    from ueba.alerts.verdicts import Feedback
 
 WHO = Option("who", TEXT, "Who decided. The default is your login name.")
 NOTES = Option("notes", TEXT, "Why, for whoever reads it later.")
@@ -115,7 +115,7 @@ def _print_records(title: str, headers: list[str], lines: list[list[Any]], recor
 
 
 def _find(rows: pa.Table, row_id: str | None, user: str | None, at: float | None) -> dict[str, Any]:
-    from ueba.columns import numbers, texts
+    from ueba.arrays.columns import numbers, texts
     from ueba.evaluation.days import between, require_scores, times_of
 
     require_scores(rows, "ueba_id", "ueba_alert")
@@ -141,7 +141,7 @@ def _confirm(sentence: str, record: dict[str, Any], notes: Notes) -> None:
 
 
 def _feedback() -> Feedback:
-    from ueba.feedback import Feedback
+    from ueba.alerts.verdicts import Feedback
     from ueba.store.locations import default_store
 
     return Feedback(default_store())

@@ -57,7 +57,7 @@ def check(arguments: Namespace, notes: Notes) -> None:
 
 def train(arguments: Namespace, notes: Notes) -> None:
     from ueba.graylog import backfill
-    from ueba.training import report_rows
+    from ueba.model.training import report_rows
 
     report = report_rows(backfill.train(_settings(arguments, needs_gelf=False), default_store(), notes))
     notes.progress("")

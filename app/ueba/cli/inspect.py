@@ -28,8 +28,8 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(arguments: Namespace, notes: Notes) -> None:
-    from ueba.events.inspection import Inspection
     from ueba.events.site import Site
+    from ueba.features.inspection import Inspection
 
     check_arguments(arguments)
     inspection = Inspection(Site.from_files(**option_values(arguments, SITE_OPTIONS)), notes)

@@ -94,7 +94,7 @@ def _delete(arguments: Namespace, notes: Notes) -> None:
 
 
 def _export(arguments: Namespace, notes: Notes) -> None:
-    from ueba.store.archive import export_model
+    from ueba.model.archive import export_model
 
     bundle = _store(arguments).open(arguments.model, arguments.version)
     export_model(bundle, arguments.out)
@@ -110,7 +110,7 @@ def _log(arguments: Namespace, notes: Notes) -> None:
 
 
 def _import(arguments: Namespace, notes: Notes) -> None:
-    from ueba.store.archive import import_model
+    from ueba.model.archive import import_model
     from ueba.store.tracking import load_model
 
     if arguments.source.startswith("models:"):

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ueba.arrays.columns import numbers, texts
 from ueba.cli import inputs
 from ueba.cli.arguments import option_values
 from ueba.cli.tables import print_table
 from ueba.cli.wording import counted, date, moment
-from ueba.columns import numbers, texts
 from ueba.evaluation.days import times_of
 from ueba.notes import Notes
 from ueba.options import DAY

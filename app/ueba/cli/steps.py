@@ -39,7 +39,7 @@ def features(arguments: Namespace, notes: Notes) -> None:
 
 def train(arguments: Namespace, notes: Notes) -> None:
     from ueba.cli.tables import print_table
-    from ueba.training import report_rows
+    from ueba.model.training import report_rows
 
     settings = option_values(arguments, options.TRAIN)
     bundle = inputs.engine(notes).train(lambda: inputs.read_rows(arguments.inputs, notes), **settings)
@@ -50,7 +50,7 @@ def train(arguments: Namespace, notes: Notes) -> None:
 
 
 def score(arguments: Namespace, notes: Notes) -> None:
-    from ueba.columns import numbers
+    from ueba.arrays.columns import numbers
 
     settings = option_values(arguments, options.SCORE)
     inputs.check_arguments(arguments, may_replace_input=True)

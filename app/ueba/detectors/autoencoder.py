@@ -6,15 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from ueba.calibration import ratio_to_score
+from ueba.arrays.frames import pack, unpack
+from ueba.baselines.observation import Observation
+from ueba.baselines.observer import Step
 from ueba.detectors.base import Judgement, Lesson, tallies_of
 from ueba.detectors.grouped import Grouped
-from ueba.frames import pack, unpack
-from ueba.history.observation import Observation
-from ueba.history.observer import Step
-from ueba.learners import require_ctypes
-from ueba.learners.embedding import Embedder
-from ueba.runtime import Graph
+from ueba.detectors.learners import require_ctypes
+from ueba.detectors.learners.embedding import Embedder
+from ueba.detectors.runtime import Graph
+from ueba.scoring.calibration import ratio_to_score
 
 _CHECKED_ROWS = 5000
 
@@ -24,7 +24,7 @@ class Autoencoder(Grouped):
     known_settings = ("inputs", "fewest_rows", "most_graphs", "network", "small_group", "doc2vec", "embedding_weight")
 
     def fit(self, lesson: Lesson) -> dict[str, bytes]:
-        from ueba.learners.doc2vec import fit_doc2vec
+        from ueba.detectors.learners.doc2vec import fit_doc2vec
 
         x, lists, vectors = lesson.stack(lambda step: self.inputs(step.observation)), lesson.tallies("process"), {}
         if len(lists.row):
@@ -39,7 +39,7 @@ class Autoencoder(Grouped):
         return {"doc2vec": pack(vectors), **self.fit_graphs(lesson, x)}
 
     def fit_graph(self, x: np.ndarray) -> tuple[bytes, np.ndarray]:
-        from ueba.learners.autoencoder import fit_autoencoder, validation_rows
+        from ueba.detectors.learners.autoencoder import fit_autoencoder, validation_rows
 
         small = dict(self.settings.get("small_group", {}))
         network = {**self.settings.get("network", {}), **(small if len(x) < small.pop("under_rows", 0) else {})}

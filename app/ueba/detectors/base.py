@@ -10,12 +10,12 @@ from typing import Any, Callable, ClassVar
 
 import numpy as np
 
+from ueba.arrays.runs import Runs
+from ueba.baselines.observation import Observation
+from ueba.baselines.observer import Observer, Step
+from ueba.detectors.runtime import Graph
 from ueba.features.tallies import Tallies
-from ueba.frames import Runs
-from ueba.history.observation import Observation
-from ueba.history.observer import Observer, Step
 from ueba.notes import Notes
-from ueba.runtime import Graph
 
 _FAR = 2.0
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from ueba.baselines.observation import Observation
 from ueba.detectors.base import Judgement, Lesson, beyond_training
 from ueba.detectors.grouped import Grouped
-from ueba.history.observation import Observation
-from ueba.learners import require_ctypes
-from ueba.runtime import Graph
+from ueba.detectors.learners import require_ctypes
+from ueba.detectors.runtime import Graph
 
 _CHECKED_ROWS = 2000
 _FAR_WEIGHT = 0.3
@@ -23,7 +23,7 @@ class Forest(Grouped):
         return self.fit_graphs(lesson, lesson.stack(lambda step: self.inputs(step.observation)))
 
     def fit_graph(self, x: np.ndarray) -> tuple[bytes, np.ndarray]:
-        from ueba.learners.forest import fit_forest
+        from ueba.detectors.learners.forest import fit_forest
 
         sizes = {name: self.settings[name] for name in ("trees", "samples") if name in self.settings}
         return fit_forest(x, **sizes), np.arange(0, len(x), 1 + len(x) // _CHECKED_ROWS)

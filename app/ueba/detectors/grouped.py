@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
+from ueba.baselines.observation import Observation
 from ueba.detectors.base import Detector, Lesson
-from ueba.history.observation import Observation
-from ueba.runtime import Graph
+from ueba.detectors.runtime import Graph
 
 FLAGGED_SHARE = 0.05  # as published, for the autoencoder and the forest alike
 _EVERYONE = "everyone"

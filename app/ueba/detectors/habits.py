@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ueba.columns import hashed
+from ueba.arrays.frames import Frame, lookup
+from ueba.arrays.hashing import hashed
 from ueba.features.tallies import Tallies
-from ueba.frames import Frame, lookup
 
 _VOCABULARY = 1000
 _SMOOTHING = 10  # the weight of everyone's habits in each label's

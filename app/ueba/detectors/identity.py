@@ -9,14 +9,14 @@ from functools import cached_property
 
 import numpy as np
 
-from ueba.calibration import ratio_to_score
+from ueba.arrays.frames import Frame, lookup, pack, unpack
+from ueba.baselines.observation import Observation
+from ueba.baselines.observer import Step
 from ueba.detectors.base import Detector, Judgement, Lesson, tallies_of
 from ueba.detectors.habits import fit_habits, likeliest
-from ueba.frames import Frame, lookup, pack, unpack
-from ueba.history.observation import Observation
-from ueba.history.observer import Step
-from ueba.learners.neighbours import Neighbours, fit_projection
-from ueba.measures.base import COMMANDS
+from ueba.detectors.learners.neighbours import Neighbours, fit_projection
+from ueba.scoring.calibration import ratio_to_score
+from ueba.signals.base import COMMANDS
 
 MOST_USERS = 300  # in a larger company too many look alike, so groups are told apart
 _REHEARSED_SHARE = 0.3

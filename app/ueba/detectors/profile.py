@@ -8,10 +8,10 @@ from operator import attrgetter
 
 import numpy as np
 
-from ueba.calibration import COMMONPLACE, Curve, evidence, fit_curve
+from ueba.baselines.observation import Observation
 from ueba.detectors.base import Detector, Judgement, Lesson
-from ueba.history.observation import Observation
-from ueba.measures.base import COMMANDS
+from ueba.scoring.calibration import COMMONPLACE, Curve, evidence, fit_curve
+from ueba.signals.base import COMMANDS
 
 _SIGNALS = ("spike", "trend")
 _LINGERING = 4.0  # the most that a trend counts for on a row that does not add to it

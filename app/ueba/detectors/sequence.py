@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from ueba.calibration import ratio_to_score
+from ueba.baselines.observation import Observation
+from ueba.baselines.observer import Step
 from ueba.detectors.base import Detector, Judgement, Lesson, beyond_training
-from ueba.history.observation import Observation
-from ueba.history.observer import Step
-from ueba.learners import require_ctypes
-from ueba.learners.gru import STATE_SIZE
+from ueba.detectors.learners import require_ctypes
+from ueba.detectors.learners.gru import STATE_SIZE
+from ueba.scoring.calibration import ratio_to_score
 
 _GRAPH = "step.onnx"
 _SURPRISE_UNIT = 0.4  # so that the strangest rows just reach the limit of the network's inputs
@@ -22,7 +22,7 @@ class Sequences(Detector):
     carried = STATE_SIZE
 
     def fit(self, lesson: Lesson) -> dict[str, bytes]:
-        from ueba.learners.gru import fit_sequence
+        from ueba.detectors.learners.gru import fit_sequence
 
         require_ctypes()
         x = lesson.stack(lambda step: self.inputs(step.observation))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from ueba.columns import numbers
+from ueba.arrays.columns import numbers
 from ueba.evaluation.days import UserDays, require_scores, times_of
 from ueba.options import DAY
 

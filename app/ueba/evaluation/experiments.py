@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ueba.calibration import MEDIUM
-from ueba.columns import numbers
+from ueba.arrays.columns import numbers
 from ueba.engine import Engine
 from ueba.errors import InputError
 from ueba.evaluation.budgets import BUDGETS, calendar_days
@@ -21,6 +20,7 @@ from ueba.evaluation.intensity import STEPS, detection_by_intensity, plant
 from ueba.evaluation.mixtures import Mixture, attacks_for
 from ueba.evaluation.residuals import FEWEST_POINTS, heat_map, tsne
 from ueba.notes import Notes
+from ueba.scoring.calibration import MEDIUM
 
 ORDINARY = "ordinary"
 _ATTACKS_ON_MAPS = 60

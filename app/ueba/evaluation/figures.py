@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pyarrow as pa
 
-from ueba.columns import numbers
+from ueba.arrays.columns import numbers
 from ueba.errors import InputError
 from ueba.evaluation.days import ABSENT, UserDays, between, require_scores
 from ueba.evaluation.labels import Labels

@@ -9,7 +9,7 @@ from typing import Callable
 import numpy as np
 import pyarrow as pa
 
-from ueba.columns import coded, texts
+from ueba.arrays.columns import coded, texts
 from ueba.evaluation.days import times_of
 from ueba.evaluation.mixtures import Attack, Mixture
 

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ueba.columns import texts
+from ueba.arrays.columns import texts
 from ueba.errors import InputError
 from ueba.events.times import epoch_seconds
 from ueba.files.columns import name_key

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from ueba.columns import numbers
+from ueba.arrays.columns import numbers
+from ueba.arrays.grouping import totals
 from ueba.evaluation.days import events_by_hour
 from ueba.features import tallies
-from ueba.features.arrays import totals
 from ueba.features.columns import GAP_COLUMNS, HOSTS, amount_column, count_column, hours_column, kinds_in, things_column
 from ueba.options import HOUR
 

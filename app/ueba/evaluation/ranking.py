@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ueba.columns import numbers, texts
+from ueba.alerts.triage import RISK_HALF_LIFE
+from ueba.arrays.columns import numbers, texts
 from ueba.evaluation.days import require_scores, times_of
-from ueba.triage import RISK_HALF_LIFE
 
 _LEAST_RISK = 0.05
 

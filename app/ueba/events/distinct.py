@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ueba.files.columns import Column, as_array, as_text, lengths, mask, may_hold, only_where
+from ueba.arrays.columns import Column, as_array
+from ueba.files.columns import as_text, lengths, mask, may_hold, only_where
 
 
 def encode(column: Column) -> pa.DictionaryArray:

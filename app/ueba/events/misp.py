@@ -13,7 +13,7 @@ from urllib.error import HTTPError
 
 from ueba.errors import OptionError, ServiceError
 from ueba.notes import Notes
-from ueba.web import is_safe, opener
+from ueba.store.web import is_safe, opener
 
 if TYPE_CHECKING:
     from ueba.store.base import Records

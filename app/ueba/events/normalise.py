@@ -9,6 +9,7 @@ from typing import Callable
 import numpy as np
 import pyarrow as pa
 
+from ueba.arrays.columns import as_array
 from ueba.errors import InputError
 from ueba.events.context import Context
 from ueba.events.conversion import ACTIONS, SUCCESS, Columns, Converter
@@ -19,7 +20,7 @@ from ueba.events.ledger import BAD_COUNT, BAD_TIME, NO_USER, UNKNOWN_SOURCE, Led
 from ueba.events.mappings import AMOUNTS, NUMBERS, TEXTS, TIMES
 from ueba.events.scopes import field_key
 from ueba.events.site import Site
-from ueba.files.columns import as_array, as_text, is_valid, listed
+from ueba.files.columns import as_text, is_valid, listed
 from ueba.notes import Notes
 
 Faults = list[tuple[Reason, np.ndarray]]  # Each with a mask of the rows that have it.

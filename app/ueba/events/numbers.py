@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ueba.arrays.columns import Column, as_array
 from ueba.events.distinct import encode, last_value, without
-from ueba.files.columns import Column, as_array, as_text, may_hold
+from ueba.files.columns import as_text, may_hold
 
 _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([,. '\u2019])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
 _PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)

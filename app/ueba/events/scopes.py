@@ -10,11 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ueba.arrays.columns import as_array
 from ueba.events.distinct import encode, recode, without
 from ueba.events.mappings import DASH, Conditions, Fields, Lookup, Mapping, Rule
 from ueba.events.numbers import read_numbers
 from ueba.events.patterns import Values
-from ueba.files.columns import as_array, is_valid, may_hold, name_key, only_where, without_nulls
+from ueba.files.columns import is_valid, may_hold, name_key, only_where, without_nulls
 
 # Graylog puts the shipper's name before every field that a Beat sends.
 _SHIPPER = re.compile(r"^(?:winlog|file|audit|packet|journal)beat_")

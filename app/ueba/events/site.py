@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ueba.arrays.columns import Column
 from ueba.errors import InputError
 from ueba.events.assets import Assets
 from ueba.events.options import SITE_OPTIONS
@@ -18,7 +19,7 @@ from ueba.events.own_mappings import Written, with_own_mappings
 from ueba.events.people import read_people, with_stems
 from ueba.events.places import GeoDatabase, read_networks
 from ueba.events.threats import Threats, listed_threats
-from ueba.files.columns import Column, as_text
+from ueba.files.columns import as_text
 from ueba.notes import Notes
 
 __all__ = ["SITE_OPTIONS", "Site"]

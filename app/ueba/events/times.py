@@ -10,11 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ueba.arrays.columns import Column, as_array
 from ueba.errors import InputError
 from ueba.events.distinct import encode, last_value, spread
 from ueba.events.numbers import cast_or_fail_early
 from ueba.events.patterns import Values
-from ueba.files.columns import Column, as_array, as_text, is_valid, mask, may_hold
+from ueba.files.columns import as_text, is_valid, mask, may_hold
 from ueba.notes import Notes
 from ueba.options import DAY, HOUR
 

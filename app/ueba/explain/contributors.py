@@ -9,9 +9,9 @@ from typing import Callable
 
 import numpy as np
 
-from ueba.calibration import MEDIUM
-from ueba.fusion import Assessment
-from ueba.history.observation import Observation
+from ueba.baselines.observation import Observation
+from ueba.scoring.calibration import MEDIUM
+from ueba.scoring.fusion import Assessment
 
 Assess = Callable[[Observation], Assessment]
 

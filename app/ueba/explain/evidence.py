@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ueba.calibration import MEDIUM
+from ueba.alerts.triage import pack_families
+from ueba.baselines.observation import Observation
+from ueba.baselines.observer import Step
 from ueba.detectors.profile import Profile
 from ueba.explain import contributors
 from ueba.explain.stored import EVIDENCE_FROM, FORMAT
 from ueba.features.columns import count_column
-from ueba.fusion import Assessment
-from ueba.history.observation import Observation
-from ueba.history.observer import Step
-from ueba.triage import pack_families
+from ueba.scoring.calibration import MEDIUM
+from ueba.scoring.fusion import Assessment
 
 if TYPE_CHECKING:
-    from ueba.model import Model
+    from ueba.model.stored import Model
 
 _SMALLEST_SHARE, _TELLING_SHARE = 0.02, 0.15
 _NAMES = 5

@@ -8,15 +8,15 @@ from typing import Any, Callable, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ueba.calibration import MEDIUM
-from ueba.columns import numbers, texts, with_columns
+from ueba.arrays.columns import numbers, texts, with_columns
 from ueba.events.times import epoch_seconds
 from ueba.explain import wording
+from ueba.explain.spl import quote
 from ueba.explain.stored import EVIDENCE_FROM, read_evidence
 from ueba.explain.techniques import technique
 from ueba.notes import Notes
 from ueba.options import HOUR
-from ueba.spl import quote
+from ueba.scoring.calibration import MEDIUM
 
 EXPLANATION = pa.schema(
     {

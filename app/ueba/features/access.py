@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ueba.arrays.grouping import renamed
 from ueba.events.site import Site
-from ueba.features.arrays import renamed
 from ueba.features.clock import utc_offsets
 from ueba.features.people import people_columns
 from ueba.notes import Notes

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 
-from ueba.files.columns import as_array
+from ueba.arrays.columns import as_array
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _STEP = 900  # clocks change on a quarter of an hour

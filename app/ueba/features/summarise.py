@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ueba.features.arrays import distinct, narrow
+from ueba.arrays.columns import as_array
+from ueba.arrays.grouping import distinct, narrow
 from ueba.features.columns import AMOUNT_FIELDS, HOURS, SENSITIVITY, THING_FIELDS, THREATS, kind_of
 from ueba.features.summary import Coded, Met, Summary, cells_of, combine
-from ueba.files.columns import as_array
 from ueba.options import HOUR
 
 _HOUR_NAMES = pa.array([f"{hour:02}" for hour in range(24)], pa.large_string())

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from ueba.features.arrays import distinct, narrow, ranked, renamed, totals
+from ueba.arrays.grouping import distinct, narrow, ranked, renamed, totals
 from ueba.features.columns import SENSITIVITY
 
 # How each measure combines, and its value over no events.

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ueba.features.arrays import distinct, ranked, run_starts, spans
+from ueba.arrays.grouping import distinct, ranked, run_starts, spans
 from ueba.features.columns import OTHERS
 
 MAX_NAMES = 1000

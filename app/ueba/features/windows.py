@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ueba.arrays.grouping import distinct, run_starts, spans
 from ueba.errors import InputError
 from ueba.events.site import Site
 from ueba.features import columns
-from ueba.features.arrays import distinct, run_starts, spans
 from ueba.features.people import people_columns
 from ueba.features.summarise import summarise
 from ueba.features.summary import Met, Summary, merge, merge_by_period

@@ -5,13 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Union
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-Column = Union[pa.Array, pa.ChunkedArray]
+from ueba.arrays.columns import Column, as_array
 
 
 @lru_cache(maxsize=65_536)
@@ -24,12 +23,6 @@ def listed(names: Sequence[str], most: int = 30) -> str:
     """Returns names for a one-line message."""
     escaped = [repr(name[:60])[1:-1] for name in names[:most]]
     return ", ".join([*escaped, "..."] if len(names) > most else escaped)
-
-
-def as_array(column: Column) -> pa.Array:
-    if isinstance(column, pa.Array):
-        return column
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def is_multivalue(kind: pa.DataType) -> bool:

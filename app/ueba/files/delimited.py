@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from ueba.arrays.columns import as_array
 from ueba.errors import InputError
-from ueba.files.columns import as_array, as_text, is_valid, name_key
+from ueba.files.columns import as_text, is_valid, name_key
 from ueba.files.formulas import unguard
 from ueba.files.layout import Layout, split_cells
 from ueba.files.limits import MAX_LINE, MEGABYTE, check_size

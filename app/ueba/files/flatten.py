@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ueba.arrays.columns import as_array
 from ueba.errors import InputError
-from ueba.files.columns import as_array, is_multivalue, placed
+from ueba.files.columns import is_multivalue, placed
 from ueba.files.limits import MAX_COLUMNS, MAX_DEPTH, check_size
 
 

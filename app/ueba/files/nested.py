@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ueba.arrays.columns import as_array
 from ueba.errors import InputError
 from ueba.files.alike import read_alike
-from ueba.files.columns import as_array, placed, stack
+from ueba.files.columns import placed, stack
 from ueba.files.flatten import flatten_objects, too_deep
 from ueba.files.limits import MAX_DOCUMENT, MEGABYTE, check_size
 from ueba.files.streams import Text, after_last_line, split_lines

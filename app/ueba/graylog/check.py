@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from typing import NamedTuple
 
 from ueba.errors import InputError, ServiceError, UebaError
-from ueba.events.inspection import Inspection
+from ueba.features.inspection import Inspection
 from ueba.graylog.fields import Fields
 from ueba.graylog.findings import configured_gelf, configured_notifiers
 from ueba.graylog.gelf import encode

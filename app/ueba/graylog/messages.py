@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ueba.columns import with_columns
+from ueba.arrays.columns import with_columns
 from ueba.errors import ServiceError
 from ueba.graylog.client import Graylog, Refused
 from ueba.graylog.fields import Fields

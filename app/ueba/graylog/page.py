@@ -8,9 +8,9 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
+from ueba.alerts.verdicts import Feedback
 from ueba.errors import InputError
 from ueba.explain.words import number
-from ueba.feedback import Feedback
 from ueba.graylog.analysts import Session
 from ueba.graylog.findings import KEEP_DAYS, Row, kept_findings
 from ueba.graylog.messages import iso

@@ -17,7 +17,7 @@ import tomli
 from ueba.errors import OptionError
 from ueba.events.options import SITE_OPTIONS
 from ueba.options import COUNT, DAY, FEATURES, HOUR, MODEL, NAME, NAMES, TEXT, TRAIN, Kind, Option, parse_options
-from ueba.web import is_safe
+from ueba.store.web import is_safe
 
 ANALYST_ROLE = "UEBA Analyst"
 _UNITS = {"s": 1, "m": 60, "h": HOUR, "d": DAY}

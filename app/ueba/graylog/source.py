@@ -8,11 +8,11 @@ from types import SimpleNamespace
 
 import pyarrow as pa
 
-from ueba.columns import texts, with_columns
+from ueba.arrays.columns import texts, with_columns
+from ueba.arrays.grouping import renamed
 from ueba.errors import InputError
 from ueba.events.normalise import Normaliser
 from ueba.events.site import SITE_OPTIONS, Site
-from ueba.features.arrays import renamed
 from ueba.graylog.client import Graylog
 from ueba.graylog.fields import Fields
 from ueba.graylog.messages import Messages

@@ -18,7 +18,7 @@ from urllib.error import HTTPError
 from ueba import __version__
 from ueba.errors import OptionError, ServiceError
 from ueba.notify.finding import Finding
-from ueba.web import is_safe, opener
+from ueba.store.web import is_safe, opener
 
 TIMEOUT_SECONDS = 10
 MAX_RETRY_AFTER_SECONDS = 3600

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ueba.columns import numbers, texts
+from ueba.arrays.columns import numbers, texts
 from ueba.errors import InputError
 from ueba.features import tallies
 from ueba.features.columns import OTHERS, THING_FIELDS, kinds_in, things_column

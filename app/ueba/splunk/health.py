@@ -72,7 +72,7 @@ def _until_failure(area: str, checks: Iterator[Check]) -> Iterator[Check]:
 def _runtime(_search: Search) -> Iterator[Check]:
     yield Check("Python", "ok", f"{launch.PYTHON} on {launch.PLATFORM}")
     try:
-        libraries = [*map(import_module, ("numpy", "pyarrow")), import_module("ueba.runtime").onnxruntime]
+        libraries = [*map(import_module, ("numpy", "pyarrow")), import_module("ueba.detectors.runtime").onnxruntime]
     except ImportError as error:
         yield Check("Wheels", "failed", str(error), "install the package again")
     else:

@@ -67,7 +67,7 @@ class Insights(Buffered):
 
     def _residuals(self, rows: pa.Table) -> tuple[np.ndarray, Residuals]:
         """The rows' stored scores, and their residuals under the version in use of the model that scored them."""
-        from ueba.columns import coded, numbers, texts
+        from ueba.arrays.columns import coded, numbers, texts
         from ueba.engine import Engine
         from ueba.evaluation.days import require_scores
 

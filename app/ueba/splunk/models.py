@@ -43,7 +43,7 @@ class Models(Generating):
         if self.options["action"] == "list":
             return self._list()
         if self.options["action"] == "inspect":
-            from ueba.training import report_rows
+            from ueba.model.training import report_rows
 
             return report_rows(self._chosen())
         actions = {"rollback": self._roll_back, "delete": self._delete, "export": self._export, "import": self._import}
@@ -66,7 +66,7 @@ class Models(Generating):
         return "Deleted every version and checkpoint."
 
     def _export(self) -> str:
-        from ueba.store.archive import export_model
+        from ueba.model.archive import export_model
 
         bundle, archive = self._chosen(), self._archive()
         archive.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -74,7 +74,7 @@ class Models(Generating):
         return f"Wrote version {bundle.version} to {archive}."
 
     def _import(self) -> str:
-        from ueba.store.archive import import_model
+        from ueba.model.archive import import_model
 
         model = self.given("model")
         if model in self.search.store.models():

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ueba.columns import numbers
+from ueba.arrays.columns import numbers
 from ueba.errors import InputError
 from ueba.splunk.chunks import VALUES, as_lists
 

@@ -133,7 +133,7 @@ class Done(Command):
         self._days: dict[str, Counter[str]] = defaultdict(Counter)
 
     def add(self, rows: pa.Table) -> None:
-        from ueba.columns import numbers
+        from ueba.arrays.columns import numbers
         from ueba.splunk.packing import unpack
         from ueba.splunk.volumes import daily_volumes
 

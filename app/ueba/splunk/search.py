@@ -17,7 +17,7 @@ from ueba.store.kv import KVBackend
 from ueba.store.locations import default_store
 
 if TYPE_CHECKING:
-    from ueba.feedback import Feedback
+    from ueba.alerts.verdicts import Feedback
 
 DEMO_MODEL = "demo"
 
@@ -94,7 +94,7 @@ class Search:
         return DemoStore(self.store.backend) if is_demo_model(model) else self.store
 
     def feedback(self, model: str) -> Feedback:
-        from ueba.feedback import Feedback
+        from ueba.alerts.verdicts import Feedback
 
         return Feedback(self.store_for(model))
 

@@ -73,8 +73,8 @@ class Train(Buffered):
             self.notes.say(NO_CTYPES, warning=True)
 
     def finish(self) -> pa.Table:
+        from ueba.model.training import report_rows
         from ueba.splunk.packing import newest
-        from ueba.training import report_rows
 
         if not self.has_rows:
             raise InputError("The search gave no rows to train on; widen its time range or loosen its filters.")
@@ -140,7 +140,7 @@ class Inspect(Command):
     EXAMPLE = "`ueba_events` | head 100000 | uebainspect"
 
     def start(self) -> None:
-        from ueba.events.inspection import Inspection
+        from ueba.features.inspection import Inspection
 
         self._inspection = Inspection(load_site(self.search), self.notes)
 

@@ -35,7 +35,7 @@ def open_store(location: str | Path) -> Store:
 
 
 def _splunk_store(url: str) -> Store:
-    from ueba.web import is_safe
+    from ueba.store.web import is_safe
 
     if not is_safe(url):
         raise OptionError(

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ueba.errors import OptionError, ServiceError
-from ueba.store.archive import export_model, import_model
+from ueba.model.archive import export_model, import_model
 from ueba.store.base import Bundle, Store
 from ueba.store.listing import REPORTED
 

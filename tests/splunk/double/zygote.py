@@ -22,7 +22,7 @@ PRELOADED = (
     "events.normalise",
     "features.builder",
     "engine",
-    "training.trainer",
+    "model.training.trainer",
 )
 
 

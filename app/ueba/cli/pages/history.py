@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ueba.arrays.columns import numbers, texts
 from ueba.cli.pages.charts import Axis, Chart, calendar, from_zero
 from ueba.cli.queue import Alert
-from ueba.columns import numbers, texts
 from ueba.evaluation.days import between, events_by_hour, times_of
 from ueba.options import DAY, HOUR
 

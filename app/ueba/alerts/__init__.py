@@ -1,0 +1,1 @@
+"""From scores to a queue: cases, risk, verdicts and rules."""

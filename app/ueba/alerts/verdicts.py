@@ -1,0 +1,114 @@
+"""Analysts' verdicts and declared incidents. `guidance` says what each does to scoring."""
+
+from __future__ import annotations
+
+import time as clock
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from hashlib import blake2b
+from typing import Any
+
+from ueba.alerts.feedback_rules import Guidance
+from ueba.errors import InputError, OptionError
+from ueba.explain.stored import read_evidence
+from ueba.options import DAY
+from ueba.store.base import Store
+from ueba.store.records import Record
+
+VERDICTS = ("true_positive", "fp_behaviour_change", "fp_known_exception")
+LEARNED_IN_DAYS = 180  # by then history has taken a change in
+_COVERED_SHARE = 0.05  # a verdict covers the features that had at least this share of the alert
+_YEAR_10000 = 253_402_300_800
+
+
+class Feedback:
+    """A record that is undone is kept, with who undid it and when, and has no effect."""
+
+    def __init__(self, store: Store) -> None:
+        self._records = store.records("feedback")
+
+    def give(self, row: Mapping[str, Any], verdict: str, who: str, notes: str = "", days: int = 30) -> Record:
+        """Judges a scored row, in place of any earlier verdict on it. The same verdict again changes nothing.
+
+        An exception lasts for `days` from the row's time.
+        """
+        if verdict not in VERDICTS:
+            raise OptionError(f"There is no verdict {verdict!r}; give {' or '.join(VERDICTS)}.")
+        if not days >= 1:
+            raise OptionError(f"An exception cannot last {days} days; give 1 or more.")
+        if missing := [name for name in ("user", "_time", "ueba_id") if row.get(name) in (None, "")]:
+            raise InputError(f"The row lacks {', '.join(missing)}; give a verdict on a row that uebascore has scored.")
+        contributors = (read_evidence(row.get("ueba_evidence")) or {}).get("contributors", [])
+        features = {each["measure"]: each["observed"] for each in contributors if each["share"] >= _COVERED_SHARE}
+        if not features and verdict != "true_positive":
+            raise InputError("The row has no ueba_evidence of anything unusual; give this verdict on an alert.")
+        time = _time(row["_time"])
+        lasting = {"fp_known_exception": days, "fp_behaviour_change": LEARNED_IN_DAYS}.get(verdict)
+        record = {
+            "id": str(row["ueba_id"]),
+            "ueba_id": str(row["ueba_id"]),
+            "user": str(row["user"]).lower(),
+            "_time": time,
+            "model": str(row.get("ueba_model") or ""),
+            "verdict": verdict,
+            "features": features,
+            "kinds": [kind for each in contributors if each["form"] == "unfamiliar" for kind in each["names"]],
+            "expires": time + lasting * DAY if lasting else None,
+            "notes": notes,
+        }
+        return self._save(record, who)
+
+    def declare_incident(
+        self, name: str, responders: Iterable[str], start: float, end: float, who: str, notes: str = ""
+    ) -> Record:
+        """Calms the responders' odd hours, hosts and tools from `start` to `end`, in epoch seconds."""
+        responders = sorted({responder.strip().lower() for responder in responders} - {""})
+        if not responders:
+            raise OptionError("The incident has no responders; name the users who work on it.")
+        if not start < end:
+            raise OptionError("The incident ends before it starts; give an end after its start.")
+        key = "i" + blake2b(f"{name}@{start:.0f}".encode(), digest_size=8).hexdigest()
+        return self._save(
+            {"id": key, "name": name, "responders": responders, "start": start, "end": end, "notes": notes}, who
+        )
+
+    def undo(self, id: str, who: str) -> Record:
+        """Takes back a verdict or an incident."""
+        record = self._records.get(id)
+        if not record:
+            raise InputError(f"There is no verdict or incident {id!r}; list them to see their ids.")
+        if "undone" not in record:
+            record["undone"] = {"who": who, "when": clock.time()}
+            self._records.put(id, record)
+        return record
+
+    def verdicts(self) -> list[Record]:
+        """Oldest first: id, ueba_id, user, _time, model, verdict, features, expires, notes, who and when."""
+        return [record for record in self._standing() if "verdict" in record]
+
+    def incidents(self) -> list[Record]:
+        """Oldest first: id, name, responders, start, end, notes, who and when."""
+        return [record for record in self._standing() if "responders" in record]
+
+    def guidance(self) -> Guidance:
+        return Guidance(self._standing())
+
+    def _standing(self) -> list[Record]:
+        records = (record for record in self._records.all().values() if "undone" not in record)
+        return sorted(records, key=lambda record: record["when"])
+
+    def _save(self, record: Record, who: str) -> Record:
+        earlier = self._records.get(record["id"])
+        if earlier and "undone" not in earlier and all(earlier[name] == value for name, value in record.items()):
+            return earlier
+        record = {**record, "who": who, "when": clock.time()}
+        self._records.put(record["id"], record)
+        return record
+
+
+def _time(value: Any) -> float:
+    """A verdict with no real time would stop all scoring, since every model reads it."""
+    with suppress(TypeError, ValueError):
+        if abs(float(value)) < _YEAR_10000:
+            return float(value)
+    raise InputError(f"The row's _time is {value!r}; keep it in epoch seconds.")

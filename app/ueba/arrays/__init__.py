@@ -1,0 +1,1 @@
+"""Arrow columns and numpy arrays: reading, hashing, grouping and packing them."""

@@ -1,0 +1,1 @@
+"""A model: its recipe, its training, its stored form and the migrations of that."""
