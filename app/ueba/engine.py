@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Callable, NamedTuple
+from typing import TYPE_CHECKING, Callable, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from ueba.alerts.verdicts import Feedback
 from ueba.arrays.columns import columns_of
+from ueba.baselines.population import Population
 from ueba.baselines.state import State
 from ueba.errors import ModelError
 from ueba.explain.rows import explain_rows
@@ -19,6 +20,9 @@ from ueba.model.run import Run
 from ueba.model.stored import Model
 from ueba.notes import Notes
 from ueba.store.base import Bundle, Store
+
+if TYPE_CHECKING:
+    from ueba.events.declarations import Declarations
 
 
 @dataclass
@@ -57,41 +61,62 @@ class Engine:
         fields: Sequence[str] | None = None,
         groups: str = "given",
         forest_by: str | None = None,
+        signals: str | Declarations | None = None,
     ) -> Bundle:
-        """Publishes a new version, unless it fails its checks.
+        """Publishes a new version, unless it fails its checks. `signals` is a site's own, or the path of those.
 
         Given a function that reads the rows, it frees them as it goes, which halves the memory for a large company.
         """
+        from ueba.events.declarations import Declarations, read_declarations
         from ueba.model.recipe import load_recipe
         from ueba.model.training.report import drift
         from ueba.model.training.rows import level_and_span
-        from ueba.model.training.trainer import Trainer
+        from ueba.model.training.trainer import Trainer, signals_for
         from ueba.store.memory import MemoryBackend
 
+        declared = (
+            signals
+            if isinstance(signals, Declarations)
+            else Declarations(read_declarations(signals) if signals else ())
+        )
         columns = columns_of(rows if isinstance(rows, pa.Table) else rows())
         level, span = level_and_span(pa.table(columns), bool(fields))
         chosen = load_recipe(recipe or level, level, detectors, forest_by)
-        trainer = Trainer(columns, level, chosen, fields or (), Feedback(self.store).guidance(), self.notes)
-        files, info = trainer.train(learn_groups=groups == "learned")
+        signal_set = signals_for(pa.table(columns), level, chosen, fields or (), declared)
+        trainer = Trainer(columns, signal_set, chosen, Feedback(self.store).rules(), self.notes)
+        files, info = trainer.train(budget, learn_groups=groups == "learned")
         del trainer
         before = {}
         with suppress(ModelError):
             before = self.store.open(model).info.get("summary", {})
-        info["report"].update(span=span, budget=budget, **drift(before, info["summary"]))
+        info["report"].update(span=span, **drift(before, info["summary"]))
         Model(Store(MemoryBackend()).publish(model, files, info)).verify()
         return self.store.publish(model, files, info)
 
-    def score(self, rows: pa.Table, model: str, checkpoint: str | None = None, budget: float | None = None) -> Scored:
-        """Writes nothing until the result is committed."""
+    def summarise(self, rows: pa.Table, model: str) -> Population:
+        """What some users' rows tell of the population. Merge those of all users, and give that to `score`."""
+        loaded = self.model(model)
+        run = self._run(loaded, loaded.state())
+        return run.pipeline.summarise(run.prepare(rows).table)
+
+    def score(
+        self,
+        rows: pa.Table,
+        model: str,
+        checkpoint: str | None = None,
+        budget: float | None = None,
+        population: Population | None = None,
+    ) -> Scored:
+        """Writes nothing until the result is committed. `population` sums up rows that are scored elsewhere."""
         loaded = self.model(model)
         base = self.store.checkpoint(model, checkpoint) if checkpoint else None
         run = self._run(loaded, loaded.state(base, kept=bool(checkpoint)))
-        scored = run.score(rows, budget or loaded.report["budget"])
+        scored = run.score(rows, budget or loaded.report["budget"], population)
 
         def save(files: Mapping[str, bytes | None]) -> Bundle | None:
             if not checkpoint:
                 return None
-            info = {"model": loaded.bundle.id, "level": loaded.level, "bits": loaded.info["bits"]}
+            info = {"model": loaded.bundle.id, "level": loaded.level, "bits": run.state.bits}
             return self.store.save_checkpoint(model, checkpoint, base, {**run.state.files(), **files}, info)
 
         return Scored(scored, save)
@@ -106,18 +131,18 @@ class Engine:
         from ueba.detectors.autoencoder import Autoencoder
 
         loaded = self.model(model)
-        autoencoder = loaded.fusion.detectors.get("autoencoder")
+        autoencoder = loaded.scorer.detectors.get("autoencoder")
         if not isinstance(autoencoder, Autoencoder):
             raise ModelError(f"The model {model} has no autoencoder, and so no residuals; train it with one.")
         run, parts = self._run(loaded, loaded.state()), []
         names: list[str] = []
         prepared = run.prepare(rows)
-        for stage in run.stages(prepared):
-            for step, places in stage.steps:
-                observation = step.observation.take(step.fresh)
-                names, inputs, residuals = autoencoder.residuals(observation)
-                score = loaded.fusion.assess(observation, loaded.report["budget"]).score
-                parts.append((places, inputs, residuals, score))
+        for result in run.results(prepared):
+            observation = result.step.observation.take(result.rows)
+            names, inputs, residuals = autoencoder.residuals(observation)
+            parts.append(
+                (result.places, inputs, residuals, loaded.scorer.assess(observation, loaded.report["budget"]).score)
+            )
         width, size = len(names), len(prepared.table) + 1  # The extra row of zeros is for the place -1.
         inputs, residuals, score = np.zeros((size, width), "f4"), np.zeros((size, width), "f4"), np.zeros(size)
         for places, *values in parts:
@@ -131,4 +156,4 @@ class Engine:
         return self._models[name]
 
     def _run(self, model: Model, state: State) -> Run:
-        return Run(model, state, Feedback(self.store).guidance(), self.notes)
+        return Run(model, state, Feedback(self.store).rules(), self.notes)

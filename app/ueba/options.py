@@ -76,8 +76,7 @@ def _matching(pattern: str, text: str) -> re.Match[str]:
 
 
 def _span_seconds(text: str) -> int:
-    number, unit = _matching(r"(\d+)(m|h|d)", text.lower()).groups()
-    seconds = int(number) * {"m": 60, "h": HOUR, "d": DAY}[unit]
+    seconds = seconds_in(text)
     # Reduced rows cover 15 minutes, and budgets are per day.
     if not seconds or seconds % 900 or DAY % seconds:
         raise ValueError(text)
@@ -103,6 +102,21 @@ def _detectors(text: str) -> tuple[str, ...]:
     return tuple(name for name in DETECTORS if name in chosen)
 
 
+def _zone(text: str) -> str:
+    from zoneinfo import ZoneInfo
+
+    try:
+        return ZoneInfo(text).key
+    except (KeyError, OSError):
+        raise ValueError(text) from None
+
+
+def seconds_in(text: str) -> int:
+    """Of a length of time such as 15m, 1h or 1d."""
+    number, unit = _matching(r"(\d+)(s|m|h|d)", text.lower()).groups()
+    return int(number) * {"s": 1, "m": 60, "h": HOUR, "d": DAY}[unit]
+
+
 TEXT = Kind("<string>", "some text", str)
 NAME = Kind(
     "<string>",
@@ -113,12 +127,19 @@ NAMES = Kind("<string>", "names separated by commas", _names)
 COUNT = Kind("<int>", "a whole number from 1", _between(1, math.inf, int))
 RATE = Kind("<num>", "a number from 0.001 to 500", _between(0.001, 500, float))
 SPAN = Kind("<string>", "a multiple of 15m that divides a day, such as 1h or 1d", _span_seconds)
+ZONE = Kind("<string>", "a time zone's name, such as Europe/Paris", _zone)
 
+SIGNALS = Option("signals", TEXT, "Your own fields and signals: a .toml file, or a folder of them.")
 MODEL = Option("model", NAME, "The model's name.", required=True)
 
 FEATURES = (
     Option("level", one_of("window", "event"), "One row per user and window, or per access event.", "window"),
-    Option("span", SPAN, "The window's length. Windows align to UTC.", "1d"),
+    Option(
+        "span",
+        SPAN,
+        "The window's length. A day starts at the user's midnight, and shorter windows align to UTC.",
+        "1d",
+    ),
 )
 TRAIN = (
     MODEL,
@@ -132,6 +153,7 @@ TRAIN = (
     Option("fields", NAMES, "Train on these numeric fields of any table. Takes names and wildcards."),
     Option("groups", one_of("given", "learned"), "Take peer groups from the rows, or learn them.", "given"),
     Option("forest_by", one_of("group", "user"), "One forest per group or per user, in place of the recipe's choice."),
+    SIGNALS,
 )
 SCORE = (
     MODEL,

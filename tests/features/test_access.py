@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 
 from tests.features.events import MONDAY, build, canonical, event, only_row
+from ueba.events.clock import utc_offsets
 from ueba.events.site import Site
 from ueba.features.access import EventRows
-from ueba.features.clock import utc_offsets
 from ueba.notes import Notes
 from ueba.options import HOUR
 

@@ -87,9 +87,9 @@ def test_counts_amounts_and_tallies_equal_those_made_by_hand(events, span):
         expected[row, columns.count_column(kind)] += 1
         expected[row, columns.amount_column(kind, "bytes")] += one.get("bytes", 0)
         expected[row, columns.hours_column(kind), f"{int(one['_time'] % DAY // HOUR):02}"] += 1
-        expected[row, columns.things_column(kind, "dest"), one.get("dest")] += "dest" in one
+        expected[row, columns.values_column(kind, "dest"), one.get("dest")] += "dest" in one
         for domain in filter(None, one.get("recipient_domain", "").split(";")):
-            expected[row, columns.things_column(kind, "recipient_domain"), domain] += 1
+            expected[row, columns.values_column(kind, "recipient_domain"), domain] += 1
 
     rows, found = build(events, span=span), Counter()
     keys = list(zip(rows["_time"].to_pylist(), rows["user"].to_pylist()))

@@ -40,16 +40,9 @@ class Entry(NamedTuple):
 
 
 def pack_families(families: Sequence[str]) -> int:
-    """One number for the first three families of measures that matter to a row, the same in every model."""
+    """One number for the first three families of signals that matter to a row, the same in every model."""
     codes = (zlib.crc32(family.encode()) % _FAMILY_MASK + 1 for family in list(dict.fromkeys(families))[:3] or [""])
     return sum(code << _FAMILY_BITS * place for place, code in enumerate(codes))
-
-
-def caused_only_by(packed: np.ndarray, families: Sequence[str], leading: int = 3) -> np.ndarray:
-    """Which rows' `leading` families are all among these. `packed` is from `pack_families`."""
-    codes = [0, *(pack_families([family]) for family in families)]
-    found = packed[:, None] >> _FAMILY_BITS * np.arange(leading) & _FAMILY_MASK
-    return np.logical_and.reduce(np.isin(found, codes), axis=1)
 
 
 def _families(entries: Iterable[Entry]) -> set[int]:

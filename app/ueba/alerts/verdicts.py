@@ -1,4 +1,4 @@
-"""Analysts' verdicts and declared incidents. `guidance` says what each does to scoring."""
+"""Analysts' verdicts and declared incidents. `feedback_rules` says what each does to scoring."""
 
 from __future__ import annotations
 
@@ -8,16 +8,15 @@ from contextlib import suppress
 from hashlib import blake2b
 from typing import Any
 
-from ueba.alerts.feedback_rules import Guidance
+from ueba.alerts.feedback_rules import FeedbackRules
+from ueba.alerts.stored import read_evidence
 from ueba.errors import InputError, OptionError
-from ueba.explain.stored import read_evidence
 from ueba.options import DAY
 from ueba.store.base import Store
 from ueba.store.records import Record
 
 VERDICTS = ("true_positive", "fp_behaviour_change", "fp_known_exception")
 LEARNED_IN_DAYS = 180  # by then history has taken a change in
-_COVERED_SHARE = 0.05  # a verdict covers the features that had at least this share of the alert
 _YEAR_10000 = 253_402_300_800
 
 
@@ -38,8 +37,8 @@ class Feedback:
             raise OptionError(f"An exception cannot last {days} days; give 1 or more.")
         if missing := [name for name in ("user", "_time", "ueba_id") if row.get(name) in (None, "")]:
             raise InputError(f"The row lacks {', '.join(missing)}; give a verdict on a row that uebascore has scored.")
-        contributors = (read_evidence(row.get("ueba_evidence")) or {}).get("contributors", [])
-        features = {each["measure"]: each["observed"] for each in contributors if each["share"] >= _COVERED_SHARE}
+        judged = _unusual(read_evidence(row.get("ueba_evidence")) or {})
+        features = {name: size for name, (size, *_) in judged.items()}
         if not features and verdict != "true_positive":
             raise InputError("The row has no ueba_evidence of anything unusual; give this verdict on an alert.")
         time = _time(row["_time"])
@@ -52,7 +51,7 @@ class Feedback:
             "model": str(row.get("ueba_model") or ""),
             "verdict": verdict,
             "features": features,
-            "kinds": [kind for each in contributors if each["form"] == "unfamiliar" for kind in each["names"]],
+            "values": {name: values for name, (_, *values) in judged.items() if values},
             "expires": time + lasting * DAY if lasting else None,
             "notes": notes,
         }
@@ -90,8 +89,8 @@ class Feedback:
         """Oldest first: id, name, responders, start, end, notes, who and when."""
         return [record for record in self._standing() if "responders" in record]
 
-    def guidance(self) -> Guidance:
-        return Guidance(self._standing())
+    def rules(self) -> FeedbackRules:
+        return FeedbackRules(self._standing())
 
     def _standing(self) -> list[Record]:
         records = (record for record in self._records.all().values() if "undone" not in record)
@@ -104,6 +103,12 @@ class Feedback:
         record = {**record, "who": who, "when": clock.time()}
         self._records.put(record["id"], record)
         return record
+
+
+def _unusual(evidence: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """The size, and then the values, of each signal that was unusual in a row."""
+    told = {each["feature"]: [each["observed"], *each.get("values", ())] for each in evidence.get("contributors", ())}
+    return {**told, **evidence.get("unusual", {})}
 
 
 def _time(value: Any) -> float:

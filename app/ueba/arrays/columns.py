@@ -61,7 +61,7 @@ def numbers(table: pa.Table, name: str, notes: Notes | None = None) -> np.ndarra
 def coded(column: pa.Array) -> tuple[np.ndarray, list[str]]:
     """Each cell's place among the distinct names, or -1 for a null, and those names."""
     encoded = column.dictionary_encode()
-    codes = encoded.indices.fill_null(_NO_CODE) if encoded.null_count else encoded.indices
+    codes = encoded.indices.cast(pa.int32()).fill_null(_NO_CODE) if encoded.null_count else encoded.indices
     return codes.to_numpy(), encoded.dictionary.to_pylist()
 
 

@@ -25,7 +25,7 @@ def where(frame: Frame, chosen: np.ndarray) -> Frame:
 
 def blocks(matrix: np.ndarray) -> Iterator[slice]:
     """Stretches of rows that stay in the processor's cache through many steps of arithmetic."""
-    size = max(_BLOCK_CELLS // matrix.shape[1], 1)
+    size = max(_BLOCK_CELLS // max(matrix.shape[1], 1), 1)
     return (slice(start, start + size) for start in range(0, len(matrix), size))
 
 
@@ -49,6 +49,19 @@ def unpack(packed: bytes) -> Frame:
         arrays[name] = np.ndarray(shape, kind, body, offset)
         offset += arrays[name].nbytes + -arrays[name].nbytes % 8
     return arrays
+
+
+def flat(frames: Mapping[str, Frame]) -> Frame:
+    return {f"{name}.{column}": array for name, frame in frames.items() for column, array in frame.items()}
+
+
+def nested(arrays: Frame) -> dict[str, Frame]:
+    """Undoes `flat`."""
+    frames: dict[str, Frame] = {}
+    for key, array in arrays.items():
+        name, _, column = key.rpartition(".")
+        frames.setdefault(name, {})[column] = array
+    return frames
 
 
 def table_to_array(table: pa.Table) -> np.ndarray:

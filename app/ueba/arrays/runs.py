@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Callable
 
 import numpy as np
@@ -48,16 +50,22 @@ class Runs:
 
     def scan(self, initial: np.ndarray, step: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Trail:
         """Carries a state along every run at once. `step(states, rows)` returns the states after those rows."""
-        longest_first = np.argsort(-self.lengths, kind="stable")
-        going = np.searchsorted(-self.lengths[longest_first], -np.arange(self.lengths.max(initial=0)))
-        starts, state = self.starts[longest_first], initial[longest_first]
-        trail = Trail(self, initial)
-        for rank, count in enumerate(going.tolist()):
-            rows = starts[:count] + rank
-            trail.before_each_row[rows] = state[:count]
-            state[:count] = step(state[:count], rows)
-        trail.at_end[longest_first] = state
+        state, trail = initial[self._longest_first], Trail(self, initial)
+        for rows in self.in_step():
+            trail.before_each_row[rows] = state[: len(rows)]
+            state[: len(rows)] = step(state[: len(rows)], rows)
+        trail.at_end[self._longest_first] = state
         return trail
+
+    def in_step(self) -> Iterator[np.ndarray]:
+        """Every run's first row, then the second of those that have one, and so on."""
+        lengths, starts = self.lengths[self._longest_first], self.starts[self._longest_first]
+        going = np.searchsorted(-lengths, -np.arange(lengths.max(initial=0)))
+        return (starts[:count] + rank for rank, count in enumerate(going.tolist()))
+
+    @cached_property
+    def _longest_first(self) -> np.ndarray:
+        return np.argsort(-self.lengths, kind="stable")
 
 
 class Trail:

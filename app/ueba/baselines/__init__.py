@@ -1,1 +1,1 @@
-"""What is remembered of each user, and how new rows are seen against it."""
+"""What is remembered of each user, and of the population."""

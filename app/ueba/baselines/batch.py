@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time as clock
 from functools import cached_property
 from typing import Callable
 
@@ -10,41 +11,69 @@ import numpy as np
 import pyarrow as pa
 
 from ueba.arrays.columns import as_array, coded, numbers, texts
-from ueba.arrays.frames import Frame
+from ueba.arrays.frames import Frame, find
 from ueba.arrays.runs import Runs
-from ueba.features.clock import utc_offsets
+from ueba.baselines.history import ACCOUNTS, KEY, TIME, USER, History
+from ueba.baselines.parts import added_up, windows_of
+from ueba.events.clock import utc_offsets
 from ueba.options import DAY, HOUR
 
-USER, TIME, KEY = "_user", "_time", "_key"
+OPEN_DAYS = {"window": 7, "event": 1, "table": 1}  # before a user's latest day, in which rows can still be replaced
+MAX_OPEN_ROWS = 2000  # for one user, besides the last hour's
+LOOKBACK = DAY  # of closed events, for signals that look at the events before
+OWN_FROM_DAYS = 5  # an account with fewer active days is judged by its group
+
+Confirmed = Callable[[np.ndarray, np.ndarray], np.ndarray]  # which of these users' UTC days are of confirmed attacks
+
+
+def _nothing_confirmed(user: np.ndarray, _day: np.ndarray) -> np.ndarray:
+    return np.zeros(len(user), bool)
 
 
 class Batch:
-    """`table` holds prepared rows, sorted by USER, TIME and KEY.
+    """`table` holds prepared rows, sorted by USER, TIME and KEY, with the parts of each window added up.
 
-    `people` has a row for each user, in the same order. It becomes their next state: each step that carries something
-    from row to row replaces its own column. One user's rows lie in three stretches:
+    One user's rows lie in three stretches:
 
         closed before | closed by this batch | open
         context only  | live, closing        | live, and may still be replaced
 
-    Live rows `teach` the baseline, unless they belong to a confirmed attack or the batch is `late`, and is only
-    looked at.
+    State holds what the closed rows taught, and the open rows themselves. Its frames have owners: each reads its own
+    with `recall` or `carried`, and hands back the next with `keep` or `carry`. A `late` batch is only looked at.
     """
 
-    def __init__(self, table: pa.Table) -> None:
-        self.table, self.size = table, len(table)
+    def __init__(self, table: pa.Table, level: str, history: History | None = None, *, late: bool = False) -> None:
+        self._parts, self._part_of = table, slice(None) if level != "window" else windows_of(table).of_row
+        table = added_up(table) if level == "window" else table
+        self.table, self.level, self.late, self.size = table, level, late, len(table)
         self.user, self.time, self.key = (table[name].to_numpy() for name in (USER, TIME, KEY))
         self.day = (self.time // DAY).astype(np.int64)
-        self.users = Runs.of(self.user)
-        self.member = self.users.of_row
-        self.people: Frame = {}
-        self.late = False
+        self.runs = Runs.of(self.user)
+        self.member, self.users = self.runs.of_row, self.user[self.runs.starts]
         self.group = np.zeros(self.size, np.int64)
-        self.live = self.teaches = np.ones(self.size, bool)
-        self.closing = self.responding = np.zeros(self.size, bool)
+        self.kept: dict[str, Frame] = {}
+        self._frames = history.frames if history else {}
+        self._names = set(table.column_names)
         self._coded: dict[str, tuple[np.ndarray, list[str]]] = {}
         self._positions: dict[float, np.ndarray] = {}
-        self._names = set(table.column_names)
+
+        closed = self._recalled(ACCOUNTS, "closed", np.full(len(self.users), -np.inf))
+        self.closed = closed if late else np.maximum(closed, self._closing_time())
+        self.live = (self.time >= closed[self.member]) | late
+        self.closing = self.live & (self.time < self.closed[self.member]) & (not late)
+        self.confirmed: Confirmed = _nothing_confirmed
+        self.responding = np.zeros(self.size, bool)
+        self.settled = self.runs.count(self.closing | ~self.live)  # how many of each user's rows state will hold
+
+    @cached_property
+    def teaches(self) -> np.ndarray:
+        """The rows that baselines learn from, which those of a confirmed attack are not."""
+        return self.live & (not self.late) & ~self.confirmed(self.user, self.day)
+
+    @cached_property
+    def days(self) -> Runs:
+        """Each user's rows of each UTC day."""
+        return Runs.of(self.user, self.day)
 
     def has(self, name: str) -> bool:
         return name in self._names
@@ -54,7 +83,7 @@ class Batch:
             return np.full(self.size, float(default))
         column = self.table[name]
         values = column.to_numpy() if column.type == pa.float64() else numbers(self.table, name)
-        return values if math.isnan(default) else np.where(np.isnan(values), default, values)
+        return values if math.isnan(default) or not np.isnan(values).any() else np.nan_to_num(values, nan=default)
 
     def texts(self, name: str) -> pa.Array:
         if self.has(name) and (column := self.table[name]).type == pa.large_string():
@@ -70,43 +99,81 @@ class Batch:
         codes, names = self.coded(name)
         return names[codes[row]] if codes[row] >= 0 else ""
 
-    def namer(self, name: str) -> Callable[[int], list[str]]:
-        """A function from a row to its text in this column, for `Measured.names`."""
-        return lambda row: [self.text(name, row)]
-
     def among(self, name: str, *wanted: str) -> np.ndarray:
         codes, names = self.coded(name)
         return np.array([*(each in wanted for each in names), False])[codes]
 
     @cached_property
     def offset(self) -> np.ndarray:
-        """The seconds from UTC to each row's local time."""
-        return utc_offsets(self.time, self.texts("tz")) if self.has("tz") else np.zeros(self.size)
+        """The seconds from UTC to local time, in the middle of each row."""
+        return utc_offsets(self.middle, self.texts("tz")) if self.has("tz") else np.zeros(self.size)
 
     @cached_property
-    def local_hour(self) -> np.ndarray:
-        return (self.time + self.offset) % DAY / HOUR
+    def middle(self) -> np.ndarray:
+        return self.time + self.numbers("span") / 2
 
-    @property
-    def after_leaving(self) -> np.ndarray:
-        """`end_date` is the start of the last day, by the local calendar."""
-        return self.time + self.offset >= self.numbers("end_date", np.inf) + DAY
+    @cached_property
+    def age(self) -> np.ndarray:
+        """On how many earlier days, by their own calendar, each row's user was active."""
+        days = self._recalled(ACCOUNTS, "days", np.zeros(len(self.users), np.int64))
+        last_day = self._recalled(ACCOUNTS, "last_day", np.full(len(self.users), -np.inf))
+        day = np.maximum((self.middle + self.offset) // DAY, last_day[self.member])
+        previous = np.roll(day, 1)
+        previous[self.runs.starts] = last_day
+        begins = ((day > previous) & (not self.late)).astype(np.int64)
+        until_now = days[self.member] + self.runs.sum_before(begins) + begins
+        last, any_settled = self._last_settled()
+        self.kept[ACCOUNTS] = {
+            "user": self.users,
+            "closed": self.closed,
+            "days": np.where(any_settled, until_now[last], days),
+            "last_day": np.where(any_settled, day[last], last_day),
+        }
+        return until_now - (not self.late)
 
-    def before(self, name: str, values: np.ndarray) -> np.ndarray:
-        """Each row's running total of whole `values` over its user's history, which `people[name]` carries on."""
+    def recall(self, owner: str, blank: Frame) -> Frame:
+        return self._frames.get(owner, blank)
+
+    def keep(self, owner: str, frame: Frame) -> None:
+        self.kept[owner] = frame
+
+    def carried(self, owner: str, width: int, kind: type = np.float32) -> np.ndarray:
+        """(users, width): the numbers that the owner carries for each user, which start as zeros."""
+        return self._recalled(owner, "state", np.zeros((len(self.users), width), kind))
+
+    def carry(self, owner: str, state: np.ndarray) -> None:
+        """Takes each user's numbers as they stand after their `settled` rows."""
+        self.keep(owner, {"user": self.users, "state": state})
+
+    def scan(self, owner: str, width: int, step: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+        """Carries the owner's numbers along each user's rows, and returns them as they stood before each.
+
+        `step(states, rows)` gives the states after one row of each of some users.
+        """
+
+        def live_step(states: np.ndarray, rows: np.ndarray) -> np.ndarray:
+            return np.where(self.live[rows, None], step(states, rows), states)
+
+        trail = self.runs.scan(self.carried(owner, width), step if self.live.all() else live_step)
+        self.carry(owner, trail.after(self.settled))
+        return trail.before_each_row
+
+    def running_total(self, owner: str, values: np.ndarray) -> np.ndarray:
+        """Each row's sum of the whole (rows, columns) `values` over its user's earlier rows, back to their first."""
         counted = self.live & (not self.late)
         values = values if counted.all() else values * counted[:, None]
-        total = self.users.sum_before(values)
-        total += self.people[name].take(self.member, axis=0)
-        settled = self.users.count(self.closing | ~self.live)
-        last = self.users.starts + np.maximum(settled - 1, 0)
-        self.people[name] = total[last] + values[last] * (settled > 0)[:, None]
+        total = self.runs.sum_before(values)
+        total += self.carried(owner, values.shape[1], values.dtype.type).take(self.member, axis=0)
+        last, any_settled = self._last_settled()
+        self.carry(owner, total[last] + values[last] * any_settled[:, None])
         return total
 
     def recent(self, values: np.ndarray, seconds: float) -> np.ndarray:
         """The sum of whole `values` over the user's rows in the `seconds` up to each row, its ties included."""
         for ago in {0, seconds} - self._positions.keys():
-            self._positions[ago] = self._position(self.time - ago)
+            # Complex numbers sort by their real part and then the imaginary: here by user and then time.
+            wanted = self.member + 1j * (self.time - ago)
+            self._positions[ago] = np.searchsorted(self.member + 1j * self.time, wanted, "right")
         totals = np.concatenate([[0], np.cumsum(values)])
         return totals[self._positions[0]] - totals[self._positions[seconds]]
 
@@ -114,8 +181,26 @@ class Batch:
         """The latest earlier chosen row of the same user, or -1."""
         latest = np.maximum.accumulate(np.where(chosen, np.arange(self.size), -1))
         earlier = np.concatenate([[-1], latest[:-1]])
-        return np.where(earlier >= self.users.starts[self.member], earlier, -1)
+        return np.where(earlier >= self.runs.starts[self.member], earlier, -1)
 
-    def _position(self, time: np.ndarray) -> np.ndarray:
-        # Complex numbers sort by their real part and then the imaginary: here by user and then time.
-        return np.searchsorted(self.member + 1j * self.time, self.member + 1j * time, "right")
+    def next_history(self, lookback: int) -> History:
+        """What the owners kept, and the open rows with `lookback` seconds of those before."""
+        among_last = self.runs.lengths[self.member] - self.runs.rank <= 2 * MAX_OPEN_ROWS
+        needed = self.closed[self.member] - self.time <= np.where(among_last, lookback, min(lookback, HOUR))
+        return History({**self._frames, **self.kept}, self._parts.filter(needed[self._part_of]))
+
+    def _recalled(self, owner: str, column: str, values: np.ndarray) -> np.ndarray:
+        if frame := self._frames.get(owner):
+            known, place = find(self.users, frame["user"])
+            values[place] = frame[column][known]
+        return values
+
+    def _last_settled(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.runs.starts + np.maximum(self.settled - 1, 0), self.settled > 0
+
+    def _closing_time(self) -> np.ndarray:
+        sane = self.runs.count(self.time <= clock.time() + DAY)  # A row from the future must not close the present.
+        last = self.runs.starts + np.maximum(sane - 1, 0)
+        by_days = (self.day[last] - OPEN_DAYS[self.level]) * float(DAY)
+        by_rows = np.minimum(self.time[np.maximum(last - MAX_OPEN_ROWS, 0)], self.time[last] - HOUR)
+        return np.where(sane > 0, np.where(sane > MAX_OPEN_ROWS, np.maximum(by_days, by_rows), by_days), -np.inf)

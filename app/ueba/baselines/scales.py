@@ -1,4 +1,4 @@
-"""The scale on which each measure is roughly bell-shaped: roots of counts, logs of amounts, the rest as is."""
+"""The scale on which each signal is roughly bell-shaped."""
 
 from __future__ import annotations
 
@@ -7,37 +7,25 @@ from collections.abc import Sequence
 import numpy as np
 
 from ueba.arrays.frames import blocks
-from ueba.signals.base import Measure
 
+# count: its square root. log: the logarithm of a count. amount: its logarithm, judged only where there is one.
+# level: a likelihood ratio, which is evidence as it stands. value: any number, which may be too high or too low.
+SCALES = ("count", "log", "amount", "level", "value")
 PRESENT_FROM = 0.5
-_NOVELTY = ("new", "unheard_of", "sensitive", "after_reset", "unlikeness")
 
 
 class Scales:
-    """Arrays have one column per measure."""
+    """Arrays have one column per signal."""
 
-    def __init__(self, measures: Sequence[Measure]) -> None:
-        self.measures = measures
-        self.column = {measure.name: column for column, measure in enumerate(measures)}
-        scale = np.array([measure.scale for measure in measures])
-        self.count, self.amount, self.two_sided = scale == "count", scale == "amount", scale == "value"
-        self.plain = ~(self.count | self.amount)
-        self._amounts, self._plain = np.flatnonzero(self.amount), np.flatnonzero(self.plain)
-        self.novel = np.array([measure.form in _NOVELTY for measure in measures])
-        self.families: dict[str, list[int]] = {}  # the columns of each
-        for column, measure in enumerate(measures):
-            if measure.family:
-                self.families.setdefault(measure.family, []).append(column)
-        self._parents = [(self.column[each.name], self.column[each.parent]) for each in measures if each.parent]
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = list(names)
+        self.count, log, self.amount, self.level, self.two_sided = (np.array(names, str) == each for each in SCALES)
+        self.plain = self.level | self.two_sided
+        self.counted = self.count | log  # It is itself a surprise that these are present at all.
+        self._logs, self._plain = np.flatnonzero(log | self.amount), np.flatnonzero(self.plain)
 
-    def consistent(self, observed: np.ndarray) -> np.ndarray:
-        """Changes `observed` in place, so that no part outlasts or outnumbers its parent."""
-        for part, parent in self._parents:
-            ceiling = observed[:, parent]
-            if self.measures[part].form == "amount":
-                ceiling = np.where(ceiling < PRESENT_FROM, 0, np.inf)
-            np.minimum(observed[:, part], ceiling, out=observed[:, part])
-        return observed
+    def only(self, columns: np.ndarray) -> Scales:
+        return Scales([self.names[column] for column in columns])
 
     def scaled(self, observed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which values are present, and those values on their scales; 0 where absent."""
@@ -46,7 +34,7 @@ class Scales:
             values = observed[rows].astype(np.float32)
             found = values >= PRESENT_FROM
             roots = np.sqrt(np.fmax(values, 0)) * found
-            roots[:, self._amounts] = np.log1p(roots[:, self._amounts] ** 2)
+            roots[:, self._logs] = np.log1p(roots[:, self._logs] ** 2)
             plain = values[:, self._plain]
             found[:, self._plain] = known = ~np.isnan(plain)
             roots[:, self._plain] = np.where(known, plain, 0)
@@ -56,5 +44,5 @@ class Scales:
     def real(self, scaled: np.ndarray) -> np.ndarray:
         values = scaled.astype(np.float64)
         values[..., self.count] **= 2
-        values[..., self.amount] = np.expm1(np.minimum(values[..., self.amount], 45))
+        values[..., self._logs] = np.expm1(np.minimum(values[..., self._logs], 45))
         return values

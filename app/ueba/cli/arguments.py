@@ -48,6 +48,8 @@ def add_command(subparsers: Subparsers, name: str, summary: str, run: Any) -> Pa
 def add_options(parser: argparse.ArgumentParser, options: Iterable[Option]) -> None:
     """An option such as forest_by is both --forest-by and --forest_by."""
     for option in options:
+        if f"--{option.name}" in parser._option_string_actions:  # Two steps of one command share it.
+            continue
         flags = dict.fromkeys([f"--{option.name.replace('_', '-')}", f"--{option.name}"])
         default = f" Default: {option.default}." if option.default else ""
         text = (option.help + default).replace("%", "%%")

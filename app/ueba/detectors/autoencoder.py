@@ -7,14 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from ueba.arrays.frames import pack, unpack
-from ueba.baselines.observation import Observation
-from ueba.baselines.observer import Step
-from ueba.detectors.base import Judgement, Lesson, tallies_of
+from ueba.detectors.base import Scores, TrainingSet, tallies_of
 from ueba.detectors.grouped import Grouped
 from ueba.detectors.learners import require_ctypes
 from ueba.detectors.learners.embedding import Embedder
 from ueba.detectors.runtime import Graph
-from ueba.scoring.calibration import ratio_to_score
+from ueba.signals.observation import Observation
+from ueba.signals.observer import Step
 
 _CHECKED_ROWS = 5000
 
@@ -23,20 +22,20 @@ class Autoencoder(Grouped):
     name = "autoencoder"
     known_settings = ("inputs", "fewest_rows", "most_graphs", "network", "small_group", "doc2vec", "embedding_weight")
 
-    def fit(self, lesson: Lesson) -> dict[str, bytes]:
+    def fit(self, training: TrainingSet) -> dict[str, bytes]:
         from ueba.detectors.learners.doc2vec import fit_doc2vec
 
-        x, lists, vectors = lesson.stack(lambda step: self.inputs(step.observation)), lesson.tallies("process"), {}
+        x, lists, vectors = training.stack(lambda step: self.inputs(step.observation)), training.tallies("process"), {}
         if len(lists.row):
             try:
                 require_ctypes()
                 vectors = fit_doc2vec(lists, **self.settings.get("doc2vec", {}))
                 x = np.hstack([x, Embedder(vectors)(lists, len(x))])
             except ImportError as error:
-                lesson.notes.say(
+                training.notes.say(
                     f"The autoencoder leaves out executables, as gensim cannot load ({error})", warning=True
                 )
-        return {"doc2vec": pack(vectors), **self.fit_graphs(lesson, x)}
+        return {"doc2vec": pack(vectors), **self.fit_graphs(training, x)}
 
     def fit_graph(self, x: np.ndarray) -> tuple[bytes, np.ndarray]:
         from ueba.detectors.learners.autoencoder import fit_autoencoder, validation_rows
@@ -46,20 +45,20 @@ class Autoencoder(Grouped):
         held_out = validation_rows(len(x))
         return fit_autoencoder(x, **network), held_out[:: 1 + len(held_out) // _CHECKED_ROWS]
 
-    def strangeness(self, graph: Graph, x: np.ndarray) -> np.ndarray:
-        errors, measures = np.abs(graph(x=x)[0]), len(self.input_columns)
+    def anomaly(self, graph: Graph, x: np.ndarray) -> np.ndarray:
+        errors, signals = np.abs(graph(x=x)[0]), len(self.input_columns)
         weight = self.settings.get("embedding_weight", 1)
-        return errors[:, :measures].sum(axis=1) + weight * errors[:, measures:].sum(axis=1)
+        return errors[:, :signals].sum(axis=1) + weight * errors[:, signals:].sum(axis=1)
 
-    def follow(self, step: Step) -> None:
+    def update(self, step: Step) -> None:
         if self._embedder:
             step.observation.memory["embedding"] = self._embedder(tallies_of(step, "process"), step.batch.size)
 
-    def judge(self, observation: Observation) -> Judgement:
+    def score(self, observation: Observation) -> Scores:
         x, ratio = self._with_embedding(observation), np.zeros(len(observation))
         for rows, graph, threshold in self.by_graph(observation):
-            ratio[rows] = self.strangeness(graph, x[rows]) / max(threshold, 1e-3)
-        return Judgement(ratio, ratio_to_score(ratio))
+            ratio[rows] = self.anomaly(graph, x[rows]) / max(threshold, 1e-3)
+        return Scores(ratio)
 
     def residuals(self, observation: Observation) -> tuple[list[str], np.ndarray, np.ndarray]:
         """The inputs' names, their scaled values, and the residual of each."""
@@ -67,7 +66,7 @@ class Autoencoder(Grouped):
         residuals, scaled = np.empty((2, *x.shape), np.float32)
         for rows, graph, _ in self.by_graph(observation):
             residuals[rows], scaled[rows] = graph(x=x[rows])
-        names = [self.observer.scales.measures[column].name for column in self.input_columns]
+        names = [self.signals[column].name for column in self.input_columns]
         return names + [f"process_{place}" for place in range(x.shape[1] - len(names))], scaled, residuals
 
     def _with_embedding(self, observation: Observation) -> np.ndarray:

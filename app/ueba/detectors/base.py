@@ -11,26 +11,27 @@ from typing import Any, Callable, ClassVar
 import numpy as np
 
 from ueba.arrays.runs import Runs
-from ueba.baselines.observation import Observation
-from ueba.baselines.observer import Observer, Step
 from ueba.detectors.runtime import Graph
 from ueba.features.tallies import Tallies
 from ueba.notes import Notes
+from ueba.signals.observation import Observation
+from ueba.signals.observer import Observer, Step
+from ueba.signals.operators.published import PUBLISHED
 
 _FAR = 2.0
 
 
 @dataclass
-class Judgement:
-    """`raw` is at least 0, and higher is stranger. `published` is the score by the method's own published rule."""
+class Scores:
+    """A higher `raw` is more unusual. `columns` are output fields, and `parts` the figures that `raw` is made of."""
 
     raw: np.ndarray
-    published: np.ndarray | None = None
     columns: dict[str, np.ndarray] = field(default_factory=dict)
+    parts: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 @dataclass
-class Lesson:
+class TrainingSet:
     """The sample to learn from: its steps through history, and the rows of each that are fit to learn from."""
 
     steps: Sequence[Step]
@@ -54,7 +55,7 @@ class Lesson:
         return self.stack(lambda step: step.batch.group)
 
     def tallies(self, field: str) -> Tallies:
-        """The things of one field in the chosen rows."""
+        """The values of one field in the chosen rows."""
         codes: dict[str, int] = {}
         parts, offset = [np.zeros((3, 0), np.int64)], 0
         for step, rows in zip(self.steps, self.chosen):
@@ -72,29 +73,35 @@ class Detector(ABC):
 
     name: ClassVar[str]
     known_settings: ClassVar[Sequence[str]] = ()
-    carried: ClassVar[int] = 0  # how many numbers it keeps for each user
-    in_nats: bool = False  # whether `raw` is a rarity already
+    in_nats: ClassVar[bool] = False  # whether `raw` is a surprisal already
 
     def __init__(self, observer: Observer, settings: Mapping[str, Any], files: Callable[[str], bytes]) -> None:
-        self.observer, self.settings, self.files = observer, settings, files
+        self.signals, self.company, self.settings, self.files = observer.signals, observer.company, settings, files
         self.reads_surprise = settings.get("inputs", "surprise") == "surprise"
         self._graphs: dict[str, Graph] = {}
 
     @abstractmethod
-    def fit(self, lesson: Lesson) -> dict[str, bytes]:
+    def fit(self, training: TrainingSet) -> dict[str, bytes]:
         """Only this may import training libraries."""
 
-    def follow(self, step: Step) -> None:  # noqa: B027  (most need nothing more)
-        """Puts in `step.observation.memory` whatever `judge` needs beyond the measures."""
+    def update(self, step: Step) -> None:  # noqa: B027  (most need nothing more)
+        """Puts in `step.observation.memory` whatever `score` needs beyond the signals.
+
+        What it carries from row to row goes through `step.batch.scan`, under its own name.
+        """
 
     @abstractmethod
-    def judge(self, observation: Observation) -> Judgement:
-        """A row's judgement depends on that row alone."""
+    def score(self, observation: Observation) -> Scores:
+        """A row's scores depend on that row alone."""
 
-    def rehearse(self, lesson: Lesson) -> np.ndarray:
+    def details(self, observation: Observation) -> dict[str, np.ndarray]:
+        """Surprisals that the threat models may weigh besides the detector's score."""
+        return {}
+
+    def held_out(self, training: TrainingSet) -> np.ndarray:
         """Raw values of the chosen rows as if training had not seen them, with NaN for rows that cannot be."""
         return np.concatenate(
-            [self.judge(step.observation.take(rows)).raw for step, rows in zip(lesson.steps, lesson.chosen)]
+            [self.score(step.observation.take(rows)).raw for step, rows in zip(training.steps, training.chosen)]
         )
 
     def graph(self, name: str) -> Graph:
@@ -103,32 +110,31 @@ class Detector(ABC):
         return self._graphs[name]
 
     def inputs(self, observation: Observation) -> np.ndarray:
-        """By the recipe's `inputs`: each measure's surprise, or the published features, raw or standardised."""
+        """By the recipe's `inputs`: each signal's surprise, or the published features, raw or standardised."""
         columns = self.input_columns
         if self.reads_surprise:
             surprise = observation.surprise
             return surprise if len(columns) == surprise.shape[1] else surprise[:, columns]
         if self.settings["inputs"] == "standardised":
             return observation.z[:, columns]
-        values = observation.counted[:, columns]
+        values = observation.observed[:, columns]
         return np.where(np.isnan(values), observation.expected[:, columns], values).astype(np.float32)
 
     @cached_property
     def input_columns(self) -> list[int]:
-        scales, published = self.observer.scales, self.observer.measurer.published
-        if published and not self.reads_surprise:
-            return [scales.column[name] for name in published]
-        return [column for column, measure in enumerate(scales.measures) if measure.family]
+        if (published := PUBLISHED[self.signals.level]) and not self.reads_surprise:
+            return [self.signals.column[name] for name in published]
+        return [column for column, signal in enumerate(self.signals) if signal.family]
 
 
 def beyond_training(x: np.ndarray) -> np.ndarray:
-    """How far each row's surprises pass what training shows. Bounded judges cannot tell far from very far."""
+    """How far each row's surprises pass what training shows. Bounded detectors cannot tell far from very far."""
     return np.maximum(x.max(axis=1) - _FAR, 0)
 
 
 def tallies_of(step: Step, field: str) -> Tallies:
-    if field not in step.recalled:
+    if field not in step.context.signals.fields:
         nothing = np.zeros(0, np.int64)
         return Tallies(nothing, nothing, nothing, [])
-    sightings = step.recalled[field].sightings
-    return Tallies(sightings.row, sightings.code, sightings.count.astype(np.int64), sightings.names)
+    found = step.context.occurrences(field)
+    return Tallies(found.row, found.code, found.count.astype(np.int64), found.names)

@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ueba.baselines.observation import Observation
-from ueba.detectors.base import Detector, Lesson
+from ueba.detectors.base import Detector, TrainingSet
 from ueba.detectors.runtime import Graph
+from ueba.signals.observation import Observation
 
 FLAGGED_SHARE = 0.05  # as published, for the autoencoder and the forest alike
 _EVERYONE = "everyone"
@@ -25,17 +25,17 @@ class Grouped(Detector):
         """A graph, and the rows of `x` on which to set its threshold."""
 
     @abstractmethod
-    def strangeness(self, graph: Graph, x: np.ndarray) -> np.ndarray: ...
+    def anomaly(self, graph: Graph, x: np.ndarray) -> np.ndarray: ...
 
-    def fit_graphs(self, lesson: Lesson, x: np.ndarray) -> dict[str, bytes]:
-        owner = lesson.user if self.settings.get("by") == "user" else lesson.group
+    def fit_graphs(self, training: TrainingSet, x: np.ndarray) -> dict[str, bytes]:
+        owner = training.user if self.settings.get("by") == "user" else training.group
         owners, sizes = np.unique(owner, return_counts=True)
         largest = np.argsort(-sizes, kind="stable")[: self.settings.get("most_graphs")]
         own = owners[largest[sizes[largest] >= self.settings.get("fewest_rows", 30)]] if len(owners) > 1 else []
         files, thresholds = {}, {}
         for name, rows in [(_EVERYONE, x), *((str(each), x[owner == each]) for each in own)]:
             files[f"{name}.onnx"], checked = self.fit_graph(rows)
-            values = self.strangeness(Graph(files[f"{name}.onnx"], self.name), rows[checked])
+            values = self.anomaly(Graph(files[f"{name}.onnx"], self.name), rows[checked])
             thresholds[name] = float(np.quantile(values, 1 - FLAGGED_SHARE))
         return {**files, "thresholds.json": json.dumps(thresholds).encode()}
 

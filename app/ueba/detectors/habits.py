@@ -1,4 +1,4 @@
-"""Whose habits a row's commands, or other things, fit best: smoothed naive Bayes."""
+"""Whose habits a row's commands, or other values, fit best: smoothed naive Bayes."""
 
 from __future__ import annotations
 
@@ -13,24 +13,24 @@ _SMOOTHING = 10  # the weight of everyone's habits in each label's
 _BLOCK_ROWS = 4096
 
 
-def fit_habits(things: Tallies, label: np.ndarray, field: str) -> Frame:
-    """Each label's log-likelihood of the commonest things, in steps of a sixteenth."""
-    weight, thing = np.sqrt(things.count), hashed(things.names, field)[things.code]
-    distinct, code = np.unique(thing, return_inverse=True)
+def fit_habits(values: Tallies, label: np.ndarray, field: str) -> Frame:
+    """Each label's log-likelihood of the commonest values, in steps of a sixteenth."""
+    weight, value = np.sqrt(values.count), hashed(values.names, field)[values.code]
+    distinct, code = np.unique(value, return_inverse=True)
     common = np.sort(distinct[np.argsort(-np.bincount(code, weight), kind="stable")[:_VOCABULARY]])
     labels, who = np.unique(label, return_inverse=True)
-    kept = np.isin(thing, common)
+    kept = np.isin(value, common)
     counts = np.zeros((len(common), len(labels)))
-    np.add.at(counts, (np.searchsorted(common, thing[kept]), who[things.row[kept]]), weight[kept])
+    np.add.at(counts, (np.searchsorted(common, value[kept]), who[values.row[kept]]), weight[kept])
     counts += _SMOOTHING * counts.sum(axis=1, keepdims=True) / max(counts.sum(), 1)
     likelihood = np.rint(16 * np.log(counts / counts.sum(axis=0))).astype(np.float32)
     return {"thing": common, "label": labels, "likelihood": likelihood}
 
 
-def likeliest(habits: Frame, things: Tallies, field: str, rows: int) -> np.ndarray:
-    """The label under whose habits each row's things are likeliest; 0 if none of them is known."""
-    word = lookup(habits["thing"], np.arange(len(habits["thing"])), hashed(things.names, field), -1)[things.code]
-    row, word, weight = things.row[word >= 0], word[word >= 0], np.sqrt(things.count[word >= 0])
+def likeliest(habits: Frame, values: Tallies, field: str, rows: int) -> np.ndarray:
+    """The label under whose habits each row's values are likeliest; 0 if none of them is known."""
+    word = lookup(habits["thing"], np.arange(len(habits["thing"])), hashed(values.names, field), -1)[values.code]
+    row, word, weight = values.row[word >= 0], word[word >= 0], np.sqrt(values.count[word >= 0])
     best = np.zeros(rows, np.uint64)
     for start in range(0, rows if len(row) else 0, _BLOCK_ROWS):
         part = slice(*np.searchsorted(row, [start, start + _BLOCK_ROWS]))

@@ -9,18 +9,17 @@ from functools import cached_property
 
 import numpy as np
 
-from ueba.arrays.frames import Frame, lookup, pack, unpack
-from ueba.baselines.observation import Observation
-from ueba.baselines.observer import Step
-from ueba.detectors.base import Detector, Judgement, Lesson, tallies_of
+from ueba.arrays.frames import Frame, pack, unpack
+from ueba.detectors.base import Detector, Scores, TrainingSet, tallies_of
 from ueba.detectors.habits import fit_habits, likeliest
 from ueba.detectors.learners.neighbours import Neighbours, fit_projection
-from ueba.scoring.calibration import ratio_to_score
-from ueba.signals.base import COMMANDS
+from ueba.signals.observation import Observation
+from ueba.signals.observer import Step
 
 MOST_USERS = 300  # in a larger company too many look alike, so groups are told apart
-_REHEARSED_SHARE = 0.3
-_LEAD = 10.0  # a claim that leads by this much is beyond doubt
+_TELLING_FIELDS = ("process", "command", "dest", "url_domain")  # best first
+_HELD_OUT_SHARE = 0.3
+_SURE_MARGIN = 10.0  # a claim that leads by this much is beyond doubt
 
 
 class Identity(Detector):
@@ -29,50 +28,56 @@ class Identity(Detector):
     name = "identity"
     known_settings = ("inputs", "by", "method", "fields", "published")
 
-    def fit(self, lesson: Lesson) -> dict[str, bytes]:
-        label = self._label(lesson.user, lesson.group)
+    def fit(self, training: TrainingSet) -> dict[str, bytes]:
+        label = self._label(training.user, training.group)
         if self._commands is not None:
-            field = self.observer.scales.measures[self._commands].field
-            return {"habits": pack(fit_habits(lesson.tallies(field), label, field))}
-        x = lesson.stack(lambda step: self._values(step.observation))
-        sets, set_of_group = self._field_sets(x, lesson.group)
-        indexes = self._fit_indexes(x, label, sets, set_of_group[lesson.group])
+            field = self.signals[self._commands].field
+            return {"habits": pack(fit_habits(training.tallies(field), label, field))}
+        x = training.stack(lambda step: self._values(step.observation))
+        sets, set_of_group = self._field_sets(x, training.group)
+        indexes = self._fit_indexes(x, label, sets, set_of_group[training.group])
         files = {f"index{place}": pack(arrays) for place, arrays in enumerate(indexes)}
         return {**files, "fields.json": json.dumps([sets, set_of_group.tolist()]).encode()}
 
-    def follow(self, step: Step) -> None:
+    def update(self, step: Step) -> None:
         if self._commands is not None:
-            field = self.observer.scales.measures[self._commands].field
-            things = tallies_of(step, field)
-            step.observation.memory["resembles"] = likeliest(self._habits, things, field, step.batch.size)
+            batch, field, memory = step.batch, self.signals[self._commands].field, step.observation.memory
+            memory["resembles"] = likeliest(self._habits, tallies_of(step, field), field, batch.size)
+            memory["lingering"] = np.zeros(batch.size, np.float32)
+            if batch.level == "window":  # Impostors stay a while, so a running mean of the ratio counts too.
+                ratio = step.observation.observed[:, [self._commands]].clip(-1, 2).astype(np.float32)
 
-    def judge(self, observation: Observation) -> Judgement:
+                def halved(mean: np.ndarray, rows: np.ndarray) -> np.ndarray:
+                    return np.where(np.isnan(ratio[rows]), mean, (mean + ratio[rows]) / 2)
+
+                memory["lingering"] = batch.scan(self.name, 1, halved)[:, 0]
+
+    def score(self, observation: Observation) -> Scores:
         if self._commands is not None:
-            raw = self._unlikeness(observation, self._commands)
-            return Judgement(raw, columns={"ueba_resembles": self._names(observation.memory["resembles"])})
+            ratio, memory = observation.spike[:, self._commands], observation.memory
+            return Scores(ratio + memory["lingering"], {"ueba_resembles": self._names(memory["resembles"])})
         x, label = self._values(observation), self._label(observation.user, observation.group)
         best, margin = _vote(self._indexes, self._sets[0], np.array(self._sets[1])[observation.group], x, label)
-        published = ratio_to_score(np.where(best != label, 1 + np.abs(margin), np.clip(1 + margin, 0, 0.999)))
-        return Judgement(np.maximum(margin + _LEAD, 0), published, {"ueba_resembles": self._names(best)})
+        return Scores(
+            np.maximum(margin, -_SURE_MARGIN), {"ueba_resembles": self._names(best)}, {"outvoted": best != label}
+        )
 
-    def rehearse(self, lesson: Lesson) -> np.ndarray:
+    def held_out(self, training: TrainingSet) -> np.ndarray:
         if self._commands is not None:
-            return super().rehearse(lesson)
+            return super().held_out(training)
         # A stored row is its own nearest neighbour, so the newest rows are judged by the others.
-        x, label = lesson.stack(lambda step: self._values(step.observation)), self._label(lesson.user, lesson.group)
-        sets, chosen = self._sets[0], np.array(self._sets[1])[lesson.group]
-        later = lesson.users.rank >= (1 - _REHEARSED_SHARE) * lesson.users.lengths[lesson.users.of_row]
+        x, label = (
+            training.stack(lambda step: self._values(step.observation)),
+            self._label(training.user, training.group),
+        )
+        sets, chosen = self._sets[0], np.array(self._sets[1])[training.group]
+        later = training.users.rank >= (1 - _HELD_OUT_SHARE) * training.users.lengths[training.users.of_row]
+        if not later.any():
+            return super().held_out(training)
         indexes = [Neighbours(arrays) for arrays in self._fit_indexes(x[~later], label[~later], sets, chosen[~later])]
         raw = np.full(len(x), np.nan)
-        raw[later] = np.maximum(_vote(indexes, sets, chosen[later], x[later], label[later])[1] + _LEAD, 0)
+        raw[later] = np.maximum(_vote(indexes, sets, chosen[later], x[later], label[later])[1], -_SURE_MARGIN)
         return raw
-
-    def _unlikeness(self, observation: Observation, column: int) -> np.ndarray:
-        if observation.scales.measures[column].field not in ("process", "command"):
-            return observation.spike[:, column]  # Some jobs mean new hosts every day.
-        # For commands the ratio is evidence as it stands, unless the user has always been unlike themselves.
-        ratio = observation.observed[:, column] - np.maximum(observation.centre[:, column], 0)
-        return np.maximum(np.nan_to_num(ratio + _LEAD), 0)
 
     def _fit_indexes(
         self, x: np.ndarray, label: np.ndarray, sets: list[list[int]], chosen: np.ndarray
@@ -83,10 +88,10 @@ class Identity(Detector):
 
     def _field_sets(self, x: np.ndarray, group: np.ndarray) -> tuple[list[list[int]], np.ndarray]:
         """Distinct sets of columns, and each group's: those that the recipe names for it, else those that it has."""
-        names = [self.observer.scales.measures[column].name for column in self.input_columns]
+        names = [self.signals[column].name for column in self.input_columns]
         sets: dict[tuple[int, ...], int] = {}
         places = []
-        for place, group_name in enumerate([*self.observer.groups, ""]):
+        for place, group_name in enumerate([*self.company.groups, ""]):
             patterns, present = self.settings.get("fields", {}).get(group_name, ["*"]), ~np.isnan(x[group == place])
             wanted = [any(fnmatchcase(name, pattern) for pattern in patterns) for name in names]
             columns = np.flatnonzero(wanted & (2 * present.sum(axis=0) >= len(present))).tolist() or range(len(names))
@@ -94,28 +99,28 @@ class Identity(Detector):
         return [list(columns) for columns in sets], np.array(places)
 
     def _values(self, observation: Observation) -> np.ndarray:
-        return observation.counted[:, self.input_columns]
+        return observation.observed[:, self.input_columns]
 
     def _label(self, user: np.ndarray, group: np.ndarray) -> np.ndarray:
         return user if self._by_user else group.astype(np.uint64) + np.uint64(1)
 
     def _names(self, labels: np.ndarray) -> np.ndarray:
-        census, groups = self.observer.measurer.census, [*self.observer.groups, None]
-        known, names = (census.arrays["user"], census.names) if self._by_user else (np.arange(len(groups)) + 1, groups)
         distinct, place = np.unique(labels, return_inverse=True)
-        found = lookup(known.astype(np.uint64), np.arange(len(known)), distinct, -1)
-        return np.array([names[each] if each >= 0 else None for each in found], object)[place]
+        groups = dict(enumerate(self.company.groups, 1))
+        names = self.company.names(distinct).to_pylist() if self._by_user else list(map(groups.get, distinct.tolist()))
+        return np.array(names, object)[place]
 
     @cached_property
     def _by_user(self) -> bool:
-        small = len(self.observer.measurer.census.arrays["user"]) <= MOST_USERS or len(self.observer.groups) < 2
+        small = len(self.company.users) <= MOST_USERS or len(self.company.groups) < 2
         return self.settings.get("by", "user" if small else "group") == "user"
 
     @cached_property
     def _commands(self) -> int | None:
-        """The column of the likelihood ratio, unless neighbours are used."""
-        columns = [column for column, each in enumerate(self.observer.scales.measures) if each.family == COMMANDS]
-        return columns[0] if columns and self.settings.get("method") != "neighbours" else None
+        """The column of the most telling field's likelihood ratio, unless neighbours are used."""
+        ratios = {each.field: column for column, each in enumerate(self.signals) if each.operator == "likelihood"}
+        telling = [field for field in (*_TELLING_FIELDS, *ratios) if field in ratios]
+        return ratios[telling[0]] if telling and self.settings.get("method") != "neighbours" else None
 
     @cached_property
     def _habits(self) -> Frame:

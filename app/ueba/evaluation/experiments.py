@@ -79,8 +79,8 @@ class Experiments:
     @cached_property
     def mixture(self) -> Mixture | None:
         """None if no synthetic attack suits the rows."""
-        measures = [measure.name for measure in self.model.observer.scales.measures]
-        attacks = attacks_for(self._rows, measures if self.model.level == "table" else ["bytes_transferred"])
+        fields = [signal.name for signal in self.model.observer.signals]
+        attacks = attacks_for(self._rows, fields if self.model.level == "table" else ["bytes_transferred"])
         return plant(self._rows, attacks) if attacks else None
 
     def detection(self, flag_rate: float | None = None, steps: int = STEPS) -> pa.Table | None:
@@ -99,7 +99,7 @@ class Experiments:
 
     def residual_views(self) -> ResidualViews | None:
         """The mixture's rows without and with their whole attacks. None without an autoencoder or enough users."""
-        if not self.mixture or "autoencoder" not in self.model.fusion.detectors:
+        if not self.mixture or "autoencoder" not in self.model.scorer.detectors:
             return None
         if 2 * len(self.mixture.rows) < FEWEST_POINTS:
             return None

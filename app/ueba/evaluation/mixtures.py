@@ -12,7 +12,7 @@ from ueba.arrays.columns import numbers
 from ueba.arrays.grouping import totals
 from ueba.evaluation.days import events_by_hour
 from ueba.features import tallies
-from ueba.features.columns import GAP_COLUMNS, HOSTS, amount_column, count_column, hours_column, kinds_in, things_column
+from ueba.features.columns import GAP_COLUMNS, HOSTS, amount_column, count_column, hours_column, kinds_in, values_column
 from ueba.options import HOUR
 
 
@@ -34,11 +34,11 @@ def _attack(name: str, kind: str, events: dict[str, int], **details: float | dic
     things = {}
     for detail, value in details.items():
         if isinstance(value, dict):
-            things[things_column(first, detail)] = value
+            things[values_column(first, detail)] = value
         else:
             amounts[amount_column(first, detail)] = value
     if "dest" in details:
-        amounts[HOSTS] = len(things[things_column(first, "dest")])
+        amounts[HOSTS] = len(things[values_column(first, "dest")])
     return Attack(name, kind, amounts, things, events)
 
 

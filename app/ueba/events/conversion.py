@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ueba.events.declarations import AMOUNTS
 from ueba.events.distinct import encode, last_value, recode, rows_per_value, spread
-from ueba.events.mappings import AMOUNTS, NUMBERS, TIMES
+from ueba.events.fields import Field
+from ueba.events.mappings import NUMBERS, TIMES
 from ueba.events.numbers import read_numbers
-from ueba.events.tidy import OUTCOMES, TIDIERS
+from ueba.events.tidy import BUILT_IN_TIDIERS, OUTCOMES, SPELLINGS
 from ueba.events.times import epoch_seconds
 from ueba.files.columns import as_text, is_valid, mask, name_key
 from ueba.notes import Notes
@@ -23,7 +27,8 @@ _RANGES = {**dict.fromkeys(AMOUNTS, (0, 2**53)), "lat": (-90, 90), "lon": (-180,
 class Converter:
     """A value that cannot be read becomes null, and is counted in `notes`."""
 
-    def __init__(self, dates: str | None, notes: Notes) -> None:
+    def __init__(self, dates: str | None, fields: Iterable[Field], notes: Notes) -> None:
+        self._tidiers = {**BUILT_IN_TIDIERS, **{field.name: SPELLINGS[field.spelling] for field in fields}}
         self._dates, self._notes = dates, notes
 
     def parse(self, columns: Columns) -> None:
@@ -34,8 +39,8 @@ class Converter:
 
     def tidy(self, columns: Columns) -> None:
         """Gives each thing one spelling. The text must be dictionary-encoded."""
-        for name in columns.keys() & TIDIERS.keys():
-            columns[name] = recode(columns[name], TIDIERS[name](columns[name].dictionary))
+        for name in columns.keys() & self._tidiers.keys():
+            columns[name] = recode(columns[name], self._tidiers[name](columns[name].dictionary))
         if columns["activity"].null_count:
             columns["activity"] = encode(as_text(columns["activity"]).fill_null("event"))
         if "action" in columns:

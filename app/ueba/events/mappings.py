@@ -15,6 +15,7 @@ from typing import Any
 import tomli
 
 from ueba.errors import InputError
+from ueba.events.declarations import AMOUNTS, Declarations
 
 # The first mapping that recognises an event takes it, so particular vendors precede general schemas.
 _SHIPPED = (
@@ -36,10 +37,7 @@ _LOOKUP = re.compile(
 
 DASH = "-"  # No value, in any source.
 TIMES = ("_time", "first_time", "last_time")
-AMOUNTS = ("bytes", "attachments", "links", "recipient_count")
 NUMBERS = ("count", *AMOUNTS, "lat", "lon")
-THINGS = ("src", "dest", "process", "url_domain", "recipient_domain", "file_type", "country", "city")
-TEXTS = ("user", "activity", "action", *THINGS, "command", "event_id")
 # What a mapping may give besides canonical fields. `event` names an event that no rule takes.
 QUALIFIERS = ("user_domain", "user_id", "event")
 
@@ -80,8 +78,8 @@ class Rule:
 
 
 class Mapping:
-    def __init__(self, name: str, spec: Spec) -> None:
-        self.name, self._spec = name, spec
+    def __init__(self, name: str, spec: Spec, texts: Sequence[str]) -> None:
+        self.name, self._spec, self.texts = name, spec, texts
         self.title: str = spec.get("title", name)
         self.when: Conditions = spec["when"]
         self.prefixes: tuple[str, ...] = ("", *spec.get("prefixes", ()))
@@ -162,10 +160,15 @@ def shipped_specs() -> dict[str, Spec]:
     return tomli.loads("\n".join((folder / f"{name}.toml").read_text(encoding="utf-8") for name in _SHIPPED))
 
 
-def build_mappings(own: dict[str, Spec]) -> list[Mapping]:
+def build_mappings(own: dict[str, Spec], declared: Declarations) -> list[Mapping]:
     """Returns the mappings in the order to try them. A site's own come first, or are laid over one of the same name."""
     specs = {name: spec for name, spec in own.items() if name not in shipped_specs()}
     specs.update({name: _overlay(spec, own.get(name, {})) for name, spec in shipped_specs().items()})
+    # Canonical events give each field under its own name. A site's field is sought in every source.
+    shipped = {name: [name] for name in declared.columns if name not in {field.name for field in declared.own_fields}}
+    added = {field.name: list(field.read or [field.name]) for field in declared.own_fields if not field.of}
+    specs["canonical"] = _overlay({"fields": shipped}, specs["canonical"])
+    specs["common"] = _overlay({"fields": added}, specs["common"])
 
     def complete(name: str, seen: tuple[str, ...] = ()) -> Spec:
         if name not in specs or name in seen:
@@ -175,7 +178,7 @@ def build_mappings(own: dict[str, Spec]) -> list[Mapping]:
 
     # A table without `when` only serves as a base for others.
     names = sorted((name for name in specs if "when" in specs[name]), key=lambda name: specs[name].get("last", False))
-    return [Mapping(name, complete(name)) for name in names]
+    return [Mapping(name, complete(name), declared.texts) for name in names]
 
 
 def _overlay(base: Spec, top: Spec) -> Spec:

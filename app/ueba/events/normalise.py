@@ -13,11 +13,12 @@ from ueba.arrays.columns import as_array
 from ueba.errors import InputError
 from ueba.events.context import Context
 from ueba.events.conversion import ACTIONS, SUCCESS, Columns, Converter
+from ueba.events.declarations import AMOUNTS
 from ueba.events.distinct import encode
 from ueba.events.extraction import ENVELOPES, Piece, describe_row, extract, nearest_mapping
 from ueba.events.identities import Identities
 from ueba.events.ledger import BAD_COUNT, BAD_TIME, NO_USER, UNKNOWN_SOURCE, Ledger, Reason
-from ueba.events.mappings import AMOUNTS, NUMBERS, TEXTS, TIMES
+from ueba.events.mappings import NUMBERS, TIMES
 from ueba.events.scopes import field_key
 from ueba.events.site import Site
 from ueba.files.columns import as_text, is_valid, listed
@@ -41,8 +42,8 @@ class Normaliser:
 
     def __init__(self, site: Site, notes: Notes, *, note_lost_rows: bool = True) -> None:
         self.ledger = Ledger(notes if note_lost_rows else Notes())
-        self._mappings = site.mappings
-        self._converter = Converter(site.dates, notes)
+        self._mappings, self._texts = site.mappings, site.declared.texts
+        self._converter = Converter(site.dates, site.declared.fields.values(), notes)
         self._identities = Identities(site.directory, site.hosts, notes)
         self._context = Context(site)
         self._fields_seen: dict[str, None] = {}
@@ -57,7 +58,7 @@ class Normaliser:
         if not pieces:
             return _EMPTY.empty_table()
         sizes = [len(piece.rows) for piece in pieces]
-        columns = _join([self._read(piece) for piece in pieces], sizes)
+        columns = _join([self._read(piece) for piece in pieces], sizes, self._texts)
         self._converter.tidy(columns)
         mail = np.repeat([piece.rule.mail for piece in pieces], sizes)
         columns["user"], no_entity = self._identities.resolve(columns["user"], columns.get("dest"), mail)
@@ -128,12 +129,12 @@ class Normaliser:
         )
 
 
-def _join(parts: Sequence[Columns], sizes: Sequence[int]) -> Columns:
+def _join(parts: Sequence[Columns], sizes: Sequence[int], texts: Sequence[str]) -> Columns:
     joined = {}
-    for name in (*TIMES, *TEXTS, *NUMBERS):
+    for name in (*TIMES, *texts, *NUMBERS):
         if any(name in part for part in parts):
             arrays = [part[name] if name in part else pa.nulls(size, pa.float64()) for part, size in zip(parts, sizes)]
-            joined[name] = as_array(pa.chunked_array(list(map(encode, arrays)) if name in TEXTS else arrays))
+            joined[name] = as_array(pa.chunked_array(list(map(encode, arrays)) if name in texts else arrays))
     return joined
 
 

@@ -1,10 +1,12 @@
 """The options that describe a site. Declaring them imports nothing heavy, so help is quick."""
 
-from ueba.options import NAMES, TEXT, Option, one_of
+from ueba.options import NAMES, SIGNALS, TEXT, ZONE, Option, one_of
 
 SITE_OPTIONS = (
     Option("people", TEXT, "A table of users, with their groups and aliases."),
     Option("domains", NAMES, "Your own Windows and mail domains, such as CORP,corp.example."),
+    Option("tz", ZONE, "The time zone of users who have none in the table of people. The default is UTC."),
+    SIGNALS,
     Option("networks", TEXT, "A table of known networks and VPN exits."),
     Option("sensitivity", TEXT, "A table of systems, with their sensitivity from 1 to 5."),
     Option("threats", TEXT, "A table of addresses and countries to distrust."),

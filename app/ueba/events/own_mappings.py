@@ -10,13 +10,14 @@ import pyarrow.compute as pc
 import tomli
 
 from ueba.errors import InputError
+from ueba.events.declarations import Declarations
 from ueba.events.lookups import LookupTable
-from ueba.events.mappings import NUMBERS, QUALIFIERS, TEXTS, TIMES, Fields, Mapping, Spec, build_mappings, shipped_specs
+from ueba.events.mappings import NUMBERS, QUALIFIERS, TIMES, Fields, Mapping, Spec, build_mappings, shipped_specs
 from ueba.events.scopes import whole_line, with_named_group
 
 Written = Union[str, pa.Table]
 
-_OUTPUTS = (*TIMES, *TEXTS, *NUMBERS, *QUALIFIERS)
+_OTHER_OUTPUTS = (*TIMES, *NUMBERS, *QUALIFIERS)
 _TEXT_LIST = [str]
 _CONDITIONS = {str: (str, bool)}
 _VALUE = (str, _TEXT_LIST)
@@ -32,26 +33,26 @@ _SETTINGS: dict[str, Any] = {
 _RULE_SETTINGS: dict[str, Any] = {"when": _CONDITIONS, "ignore": str, "mail": bool}
 
 
-def with_own_mappings(written: Sequence[Written]) -> list[Mapping]:
+def with_own_mappings(written: Sequence[Written], declared: Declarations) -> list[Mapping]:
     """Returns all mappings, given the site's as TOML texts and tables."""
     own: dict[str, Spec] = {}
     for item in written:
         try:
-            own.update(tomli.loads(item) if isinstance(item, str) else _from_table(item))
+            own.update(tomli.loads(item) if isinstance(item, str) else _from_table(item, declared.texts))
         except (tomli.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"A mapping is not valid TOML ({error}); correct it.") from None
     for name, spec in own.items():
         _check_shape(name, spec)
-    mappings = build_mappings(own)
+    mappings = build_mappings(own, declared)
     for mapping in mappings if own else ():
         check_mapping(mapping)
     return mappings
 
 
-def _from_table(table: pa.Table) -> dict[str, Spec]:
+def _from_table(table: pa.Table, texts: Sequence[str]) -> dict[str, Spec]:
     lookup = LookupTable(table, "mappings")
     heads = zip(*(lookup.first(name, required=True).to_pylist() for name in ("source", "when_field", "when_value")))
-    cells = {name: lookup.first(name).to_pylist() for name in _OUTPUTS}
+    cells = {name: lookup.first(name).to_pylist() for name in (*texts, *_OTHER_OUTPUTS)}
     specs = {}
     for row, (source, field, value) in enumerate(heads):
         if not (source and field):
@@ -98,7 +99,7 @@ def check_mapping(mapping: Mapping) -> None:
             raise _fault(mapping.name, f"tests {variable!r}, which its fields do not define")
     for group in groups:
         for variable in group:
-            if variable not in used and variable not in _OUTPUTS and mapping.name not in shipped_specs():
+            if variable not in {*used, *mapping.texts, *_OTHER_OUTPUTS} and mapping.name not in shipped_specs():
                 raise _fault(mapping.name, f"defines {variable!r}, which is no canonical field and is never used")
             _check_no_loop(mapping.name, group, (variable,))
     for pattern in {whole_line(wanted) for _, wanted in conditions if isinstance(wanted, str)}:

@@ -5,15 +5,19 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from copy import copy
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ueba.arrays.columns import Column
+from ueba.arrays.columns import Column, as_array
 from ueba.errors import InputError
 from ueba.events.assets import Assets
+from ueba.events.clock import window_starts
+from ueba.events.declarations import Declarations, read_declarations
 from ueba.events.options import SITE_OPTIONS
 from ueba.events.own_mappings import Written, with_own_mappings
 from ueba.events.people import read_people, with_stems
@@ -21,6 +25,7 @@ from ueba.events.places import GeoDatabase, read_networks
 from ueba.events.threats import Threats, listed_threats
 from ueba.files.columns import as_text
 from ueba.notes import Notes
+from ueba.options import DAY
 
 __all__ = ["SITE_OPTIONS", "Site"]
 
@@ -41,15 +46,18 @@ class Site:
         geoip: str | None = None,
         dates: str | None = None,
         entities: str | None = None,
+        tz: str | None = None,
+        signals: Sequence[str] = (),
         notes: Notes | None = None,
     ) -> None:
-        """`mappings` holds TOML texts and tables; `feed` is what `ueba.events.misp.fetch_threats` gives.
+        """`mappings` holds TOML texts and tables, `signals` TOML texts, and `feed` what `misp.fetch_threats` gives.
 
         The rest are the SITE_OPTIONS, with tables in place of files. A table without rows counts as absent.
         """
         self.notes = notes or Notes()
         self.dates, self.hosts = dates, entities == "all"
-        self.mappings = with_own_mappings([item for item in mappings if len(item)])
+        self.tz, self.domains, self.declared = tz, tuple(domains or ()), Declarations(signals)
+        self.mappings = with_own_mappings([item for item in mappings if len(item)], self.declared)
         self.directory, self._details = read_people(people or None, domains or (), dates, self.notes)
         self.networks = read_networks(networks, self.notes) if networks else None
         self.assets = Assets(sensitivity, self.notes) if sensitivity else None
@@ -66,6 +74,7 @@ class Site:
         for name in ("people", "networks", "sensitivity", "threats"):
             if options.get(name):
                 options[name] = _read_lookup(options[name], notes)
+        options["signals"] = read_declarations(options["signals"]) if options.get("signals") else ()
         if misp:
             from ueba.events.misp import fetch_threats
             from ueba.store.locations import default_store
@@ -81,6 +90,19 @@ class Site:
         site.directory = self.directory.with_domains(with_stems(domains))
         return site
 
+    @cached_property
+    def zones(self) -> list[str]:
+        """Every time zone that a user's day may follow."""
+        return sorted({self.tz or "UTC", *self._details["tz"].unique().drop_null().to_pylist()})
+
+    def window_starts(self, times: np.ndarray, users: Column, span: int) -> np.ndarray:
+        """The start of the window in which each resolved user's time lies."""
+        if self.zones == ["UTC"] or span < DAY:
+            return window_starts(times, None, span)
+        encoded = as_array(users).dictionary_encode()
+        zones = as_array(self.describe(encoded.dictionary)["tz"]).dictionary_encode()
+        return window_starts(times, zones.take(encoded.indices), span)
+
     def describe(self, users: Column | Sequence[str]) -> pa.Table:
         """Returns group, tz, type, priority, start_date and end_date for each resolved user, null where unknown.
 
@@ -88,6 +110,8 @@ class Site:
         """
         names = as_text(users if isinstance(users, (pa.Array, pa.ChunkedArray)) else pa.array(users, pa.string()))
         details = self._details.take(pc.index_in(names, self._details["user"])).drop_columns(["user"])
+        if self.tz:
+            details = details.set_column(details.column_names.index("tz"), "tz", details["tz"].fill_null(self.tz))
         if self.hosts:
             for name, value in (("group", "Hosts"), ("type", "host")):
                 filled = pc.coalesce(details[name], pc.if_else(pc.ends_with(names, "$"), value, None))

@@ -124,17 +124,22 @@ def _country_codes() -> dict[str, str]:
 
 _activities, _countries = _each(_activity), _each(country_code)
 
-TIDIERS: dict[str, Callable[[pa.Array], pa.Array]] = {
+Tidier = Callable[[pa.Array], pa.Array]
+
+# Those that a declared field may name.
+SPELLINGS: dict[str, Tidier] = {
+    "lower": _lower,
+    "trimmed": lambda text: without(pc.utf8_trim_whitespace(text), "-"),
+    "host": _host,
+    "program": _process,
+    "extension": _file_type,
+    "web_domains": _web_domains,
+    "mail_domains": _mail_domains,
+    "country": lambda text: _countries(last_value(text)),
+}
+BUILT_IN_TIDIERS: dict[str, Tidier] = {
     "activity": lambda text: _activities(last_value(text)),
     "action": last_value,
-    "src": _host,
-    "dest": _host,
-    "process": _process,
-    "url_domain": _web_domains,
-    "recipient_domain": _mail_domains,
-    "file_type": _file_type,
-    "country": lambda text: _countries(last_value(text)),
     "city": lambda text: without(last_value(text), "N/A"),
-    "command": lambda text: without(pc.utf8_trim_whitespace(text), "-"),
     "event_id": last_value,
 }

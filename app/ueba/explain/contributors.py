@@ -1,4 +1,4 @@
-"""Which measures make a row unusual, found by putting them back to their expected values and judging it again."""
+"""Which signals make a row unusual, found by putting them back to their expected values and scoring it again."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from typing import Callable
 
 import numpy as np
 
-from ueba.baselines.observation import Observation
 from ueba.scoring.calibration import MEDIUM
-from ueba.scoring.fusion import Assessment
+from ueba.scoring.scorer import Assessment
+from ueba.signals.observation import Observation, significant
 
 Assess = Callable[[Observation], Assessment]
 
@@ -22,7 +22,7 @@ _SAFELY_UNDER = MEDIUM - 0.002
 
 @dataclass
 class Contributors:
-    """For each row: the `columns` of its leading measures, best explanation first, and each one's Shapley `share`.
+    """For each row: the `columns` of its leading signals, best explanation first, and each one's Shapley `share`.
 
     `fewest` marks the smallest set of them whose return to normal takes the row under 0.70; none, if no set does.
     """
@@ -33,13 +33,13 @@ class Contributors:
 
 
 def find_contributors(observation: Observation, suspicion: np.ndarray, players: int, assess: Assess) -> Contributors:
-    """Exact Shapley values among the `players` measures of highest (rows, measures) `suspicion`."""
+    """Exact Shapley values among the `players` signals of highest (rows, signals) `suspicion`."""
     players = min(players, suspicion.shape[1])
     columns = np.argsort(-suspicion, axis=1, kind="stable")[:, :players]
     restored = (np.arange(1 << players)[:, None] >> np.arange(players) & 1).astype(bool)
     trials, rows = _repeated(observation, len(restored)), np.arange(len(observation) * len(restored))[:, None]
     cells = rows, np.repeat(columns, len(restored), axis=0)
-    normal = np.repeat(back_to_normal(observation), len(restored), axis=0)
+    normal = np.repeat(observation.normal, len(restored), axis=0)
     trials.observed[cells] = np.where(np.tile(restored, (len(observation), 1)), normal[cells], trials.observed[cells])
     outcome = assess(trials.altered(trials.observed))
     strength, score = (values.reshape(-1, len(restored)) for values in (outcome.strength, outcome.score))
@@ -61,32 +61,18 @@ def find_contributors(observation: Observation, suspicion: np.ndarray, players: 
 
 
 def counterfactual(observation: Observation, contributors: Contributors, assess: Assess) -> np.ndarray:
-    """(rows, measures) values, changed as little as will take each row under 0.70; unchanged where nothing will."""
+    """(rows, signals) values, changed as little as will take each row under 0.70; unchanged where nothing will."""
     chosen = np.zeros(observation.observed.shape, bool)
     np.put_along_axis(chosen, contributors.columns, contributors.fewest, axis=1)
-    unusual = (np.maximum(observation.spike, observation.shift) > 2) & ~contributors.fewest.any(axis=1, keepdims=True)
-    observed, normal = observation.observed[:, None], back_to_normal(observation)[:, None]
-    partway = _tidied(observed + _STEPS_BACK[:, None] * (normal - observed), observation.scales.plain)
+    unusual = (observation.surprisal > 2) & ~contributors.fewest.any(axis=1, keepdims=True)
+    observed, normal = observation.observed[:, None], observation.normal[:, None]
+    partway = _tidied(observed + _STEPS_BACK[:, None] * (normal - observed), observation.signals.scales.plain)
     candidates = np.where((chosen | unusual)[:, None], partway, observed)
     trials = _repeated(observation, len(_STEPS_BACK)).altered(candidates.reshape(-1, observed.shape[-1]).copy())
     under = assess(trials).score.reshape(-1, len(_STEPS_BACK)) < _SAFELY_UNDER
     return np.where(
         under.any(axis=1, keepdims=True), candidates[np.arange(len(under)), under.argmax(axis=1)], observed[:, 0]
     )
-
-
-def back_to_normal(observation: Observation) -> np.ndarray:
-    """Each value as expected, unless it is already lower and only high values matter."""
-    expected = np.where(
-        observation.scales.plain, significant(observation.expected), np.floor(observation.expected * 10 + 1e-3) / 10
-    )
-    return np.where(observation.scales.two_sided, expected, np.minimum(observation.observed, expected))
-
-
-def significant(values: np.ndarray) -> np.ndarray:
-    """To six digits, whatever the size."""
-    unit = 10.0 ** (5 - np.floor(np.log10(np.abs(values), out=np.zeros_like(values), where=np.abs(values) > 1e-200)))
-    return np.rint(values * unit) / unit
 
 
 def _repeated(observation: Observation, times: int) -> Observation:

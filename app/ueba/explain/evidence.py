@@ -1,155 +1,143 @@
-"""Writes `ueba_evidence`: all that wording a row needs, so that it reads the same when its model is long gone."""
+"""Writes `ueba_evidence`: a row's contributors, worded, so that it reads the same when its model is long gone."""
 
 from __future__ import annotations
 
 import json
 import math
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from ueba.alerts.triage import pack_families
-from ueba.baselines.observation import Observation
-from ueba.baselines.observer import Step
-from ueba.detectors.profile import Profile
-from ueba.explain import contributors
-from ueba.explain.stored import EVIDENCE_FROM, FORMAT
-from ueba.features.columns import count_column
+from ueba.alerts.stored import EVIDENCE_FROM, FORMAT
+from ueba.arrays.frames import Frame
+from ueba.explain import contributors, wording
+from ueba.options import DAY
 from ueba.scoring.calibration import MEDIUM
-from ueba.scoring.fusion import Assessment
+from ueba.scoring.scorer import Assessment, Scorer
+from ueba.signals.observation import PACE, Observation
+from ueba.signals.observer import Step
+from ueba.signals.signal import Signal
 
-if TYPE_CHECKING:
-    from ueba.model.stored import Model
+Evidence = dict[str, Any]
 
-_SMALLEST_SHARE, _TELLING_SHARE = 0.02, 0.15
-_NAMES = 5
+_SMALLEST_SHARE = 0.02
+_UNUSUAL = 3  # nats, or one row in twenty
+_KEPT_VALUES = 20
 _TRIALS_AT_ONCE = 16_384
 _JSON = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 
-def gather(
-    model: Model, step: Step, rows: np.ndarray, score: np.ndarray, budget: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """For these rows of the step: the evidence as JSON, and the families of measures that tell."""
-    texts, families = np.full(len(rows), None, object), np.zeros(len(rows), np.int64)
-
-    def assess(observation: Observation) -> Assessment:
-        return model.fusion.assess(observation, budget)
-
-    # Each player doubles the trials, and published rules flag a great many rows.
-    for alerting, players in zip((True, False), (3, 1) if model.fusion.published else (6, 3)):
-        chosen = np.flatnonzero((score >= EVIDENCE_FROM) & ((score >= MEDIUM) == alerting))
-        for start in range(0, len(chosen), _TRIALS_AT_ONCE >> players):
-            places = chosen[start : start + (_TRIALS_AT_ONCE >> players)]
-            observation = step.observation.take(rows[places])
-            found = contributors.find_contributors(observation, _suspicion(model, observation), players, assess)
-            changed = contributors.counterfactual(observation, found, assess) if alerting else None
-            writer = _Writer(model, step, rows[places], observation)
-            for index, place in enumerate(places):
-                texts[place], families[place] = writer.write(index, found, changed)
-    return texts, families
+def as_text(evidence: Evidence) -> str:
+    return _JSON.encode(evidence)
 
 
-def _suspicion(model: Model, observation: Observation) -> np.ndarray:
-    """How likely each measure is to matter, so that only the likeliest are tried."""
-    detectors = [each for name, each in model.fusion.detectors.items() if model.fusion.weights[name]]
-    profile = model.fusion.detectors.get("profile")
-    if isinstance(profile, Profile):
-        surprise = profile.rarity(observation).T
-    else:
-        surprise = np.maximum(observation.spike, observation.shift)
-    read = np.zeros(surprise.shape[1], bool)
-    read[[column for detector in detectors for column in detector.input_columns]] = True
-    return np.where(read, surprise, -1)
+@dataclass
+class Explainer:
+    """`peers` is what `PeerTally` gave. `span` is None but for windows."""
+
+    scorer: Scorer
+    peers: Frame
+    span: int | None
+    budget: float
+
+    def gather(self, step: Step, rows: np.ndarray, score: np.ndarray) -> Iterator[tuple[int, Evidence]]:
+        """The evidence of those of the step's rows that score enough, after their place in `rows`."""
+        # Each player doubles the trials, and published rules flag a great many rows.
+        for alerting, players in zip((True, False), (3, 1) if self.scorer.keeps_repeats else (6, 3)):
+            chosen = np.flatnonzero((score >= EVIDENCE_FROM) & ((score >= MEDIUM) == alerting))
+            for start in range(0, len(chosen), _TRIALS_AT_ONCE >> players):
+                places = chosen[start : start + (_TRIALS_AT_ONCE >> players)]
+                observation = step.observation.take(rows[places])
+                found = contributors.find_contributors(observation, self._suspicion(observation), players, self._assess)
+                changed = contributors.counterfactual(observation, found, self._assess) if alerting else None
+                writer = _Writer(self, step, rows[places], observation)
+                yield from ((place, writer.write(index, found, changed)) for index, place in enumerate(places.tolist()))
+
+    def _assess(self, observation: Observation) -> Assessment:
+        return self.scorer.assess(observation, self.budget)
+
+    def _suspicion(self, observation: Observation) -> np.ndarray:
+        """How likely each signal is to matter, so that only the likeliest are tried."""
+        read = np.zeros(len(observation.signals), bool)
+        read[[column for name in self.scorer.weighed for column in self.scorer.detectors[name].input_columns]] = True
+        return np.where(read, observation.surprisal, -1)
 
 
 class _Writer:
     """Writes the evidence of some rows of a step. `index` is a row's place among them, and in the observation."""
 
-    def __init__(self, model: Model, step: Step, rows: np.ndarray, observation: Observation) -> None:
-        self._model, self._step, self._rows, self._observation = model, step, rows.tolist(), observation
-        self._measures = observation.scales.measures
-        lately = step.lately[rows]
-        self._figures = np.stack(
-            [
-                observation.observed,
-                contributors.back_to_normal(observation),
-                observation.typical,
-                model.peers["share"][observation.group],
-                model.peers["typical"][observation.group],
-                observation.shift > observation.spike,
-                lately + observation.pace * (observation.observed - lately),
-                observation.typical * observation.chance,
-            ],
-            axis=2,
-        )
+    def __init__(self, explainer: Explainer, step: Step, rows: np.ndarray, observation: Observation) -> None:
+        self._explainer, self._step, self._rows, self._observation = explainer, step, rows.tolist(), observation
+        self._signals, trending = observation.signals, observation.signals.trending
+        lately, before = np.full((2, *observation.observed.shape), np.nan)
+        recent = step.lately[rows] + PACE * (observation.observed[:, trending] - step.lately[rows])
+        is_trend = observation.shift_surprisal > observation.spike_surprisal[:, trending]
+        lately[:, trending], before = np.where(is_trend, recent, np.nan), observation.typical * observation.p_present
+        peers = (explainer.peers[name][observation.group] for name in ("share", "mean"))
+        figures = (observation.observed, observation.normal, observation.typical, lately, before)
+        self._figures = np.stack([*figures, *peers], axis=2)
+        level, span = self._signals.level, explainer.span
+        self._unit = "active day" if span == DAY else {"table": "row"}.get(level, level)
 
-    def write(self, index: int, found: contributors.Contributors, changed: np.ndarray | None) -> tuple[str, int]:
-        model, step, row = self._model, self._step, self._rows[index]
-        groups, group = model.info["groups"], step.batch.group[row]
+    def write(self, index: int, found: contributors.Contributors, changed: np.ndarray | None) -> Evidence:
+        step, row, groups = self._step, self._rows[index], self._step.context.company.groups
+        batch, group = step.batch, step.batch.group[row]
+        past = wording.Past(int(batch.age[row]), int(step.times[row, -1]), self._unit, batch.late)
+        peers = wording.Peers(groups[group] if group < len(groups) else None, self._explainer.peers["members"][group])
         shares = zip(found.columns[index].tolist(), found.share[index].tolist())
-        listed = {column: share for column, share in shares if share >= _SMALLEST_SHARE}
-        evidence = {
-            "format": FORMAT,
-            "level": model.level,
-            "span": model.report["span"],
-            "days": int(step.baseline.days[row]),
-            "rows": int(step.times[row, -1]),
-            **({"late": True} if step.batch.late else {}),
-            "group": groups[group] if group < len(groups) else None,
-            "peers": int(model.peers["members"][group]),
-            "identity": bool(model.fusion.weights.get("identity")),
-            "contributors": [self._contributor(index, column, share) for column, share in listed.items()],
-            "counterfactual": [] if changed is None else self._changes(index, changed[index]),
-        }
-        telling = (
-            column for column in sorted(listed, key=lambda each: -listed[each]) if listed[column] >= _TELLING_SHARE
+        told = [self._contributor(index, *each, past, peers) for each in shares if each[1] >= _SMALLEST_SHARE]
+        evidence = {"format": FORMAT, "span": self._explainer.span, "group": peers.name, "contributors": told}
+        if changed is not None:
+            observed = self._observation.observed[index]
+            moved = np.flatnonzero(np.abs(changed[index] - observed) > 0).tolist()
+            evidence["counterfactual"] = [[self._told(row, each).name, _short(changed[index, each])] for each in moved]
+            unusual = np.flatnonzero(self._observation.surprisal[index] > _UNUSUAL).tolist()
+            evidence["unusual"] = {self._told(row, each).name: self._judged(index, each) for each in unusual}
+        return evidence
+
+    def _contributor(
+        self, index: int, column: int, share: float, past: wording.Past, peers: wording.Peers
+    ) -> dict[str, Any]:
+        row, context = self._rows[index], self._step.context
+        observed, expected, typical, lately, before, peer_share, peer_mean = self._figures[index, column].tolist()
+        signal, values = self._told(row, column), context.values(self._signals[column].name, row)
+        field, reading = self._signals.fields.get(signal.field), context.readings.get(self._signals[column].name)
+        names = reading.labels(row) if reading and reading.labels else values
+        failed = bool(field and values) and set(values).isdisjoint(context.occurrences(signal.field).used_in(row))
+        rise, times = None if math.isnan(lately) else (lately, before), int(self._step.times[row, column])
+        facts = wording.Facts(
+            signal, field, _short(observed), typical, times, names, failed, rise, peer_share, peer_mean
         )
-        return _JSON.encode(evidence), pack_families([self._measures[column].family or "" for column in telling])
-
-    def _changes(self, index: int, changed: np.ndarray) -> list[list[Any]]:
-        row, observed = self._rows[index], self._observation.observed[index]
-        return [
-            [self._feature(column, self._names(row, column)), _short(observed[column]), _short(changed[column])]
-            for column in np.flatnonzero(np.abs(changed - observed) > 0).tolist()
-        ]
-
-    def _contributor(self, index: int, column: int, share: float) -> dict[str, Any]:
-        row, measure = self._rows[index], self._measures[column]
-        observed, expected, typical, peer_share, peer_typical, shifted, lately, before = self._figures[
-            index, column
-        ].tolist()
-        names = self._names(row, column)
-        contributor = {
-            "feature": self._feature(column, names),
-            "measure": measure.name,
-            "form": measure.form,
-            "kind": names[0] if measure.form == "unfamiliar" and names else measure.kind,
-            "field": measure.field,
+        return {
+            "feature": signal.name,
+            "family": signal.family,
+            "operator": signal.operator,
             "share": round(share, 3),
             "observed": _short(observed),
             "expected": _short(expected),
-            "typical": _short(typical),
-            "times": int(self._step.times[row, column]),
-            "peer_share": round(peer_share, 4),
-            "peer_typical": _short(peer_typical),
-            "names": [name[:200] for name in names[:_NAMES]],
+            "reason": wording.reason(facts, past, peers),
+            "peers": wording.among_peers(facts, past, peers),
+            **({"field": signal.field, "values": _kept(values)} if field and values else {}),
+            **{key: text for key in ("technique", "check") if (text := getattr(signal, key))},
         }
-        if recall := self._step.recalled.get(measure.field):
-            things = {name.partition("'s ")[2] if measure.form == "foreign" else name for name in names}
-            contributor["failed"] = bool(things) and things.isdisjoint(recall.sightings.used_in(row))
-        if shifted:
-            contributor.update(lately=_short(lately), before=_short(before))
-        return contributor
 
-    def _names(self, row: int, column: int) -> list[str]:
-        namer = self._step.measured.names.get(self._measures[column].name)
-        return namer(row) if namer else []
+    def _judged(self, index: int, column: int) -> list[Any]:
+        """What a verdict on the row will cover of one signal: its size, and its values if they are few."""
+        signal = self._signals[column]
+        values = self._step.context.values(signal.name, self._rows[index]) if signal.field else []
+        return [
+            _short(self._observation.observed[index, column]),
+            *(_kept(values) if len(values) <= _KEPT_VALUES else ()),
+        ]
 
-    def _feature(self, column: int, names: list[str]) -> str:
-        """The input column where there is one."""
-        measure = self._measures[column]
-        return count_column(names[0]) if measure.form == "unfamiliar" and names else measure.name
+    def _told(self, row: int, column: int) -> Signal:
+        return self._step.context.told(column, row)
+
+
+def _kept(values: list[str]) -> list[str]:
+    return [value[:200] for value in values[:_KEPT_VALUES]]
 
 
 def _short(value: float) -> float:

@@ -8,12 +8,11 @@ from typing import Any, Callable, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from ueba.alerts.stored import EVIDENCE_FROM, read_evidence
 from ueba.arrays.columns import numbers, texts, with_columns
 from ueba.events.times import epoch_seconds
-from ueba.explain import wording
+from ueba.explain.format1 import upgraded
 from ueba.explain.spl import quote
-from ueba.explain.stored import EVIDENCE_FROM, read_evidence
-from ueba.explain.techniques import technique
 from ueba.notes import Notes
 from ueba.options import HOUR
 from ueba.scoring.calibration import MEDIUM
@@ -28,19 +27,25 @@ EXPLANATION = pa.schema(
         "ueba_peers": pa.list_(pa.string()),
         "ueba_counterfactual": pa.string(),
         "ueba_technique": pa.string(),
+        "ueba_check": pa.string(),
         "ueba_search": pa.string(),
     }
 )
 _ORDINARY, _NO_SCORE = "Nothing unusual.", "Not scored; see ueba_status."
 _DIFFUSE = "The row as a whole is a little unusual, and no one feature accounts for it."
 _LOST = "No reason can be given, as ueba_evidence is missing or cut short; keep that field, or score the row again."
-_READ = ("ueba_evidence", "user", "ueba_resembles")
+_READ = ("ueba_evidence", "user", "ueba_resembles", "ueba_threat")
+_PARALLEL = ("feature", "observed", "expected", "share", "peers")
+_OF_VALUES = ("first_seen", "foreign", "likelihood", "outside_peers")
+_TELLING_SHARE = 0.15
+_NAMED_VALUES = 5
 
 
 class _Row(NamedTuple):
     evidence: str | None
     user: str | None
     resembles: str | None
+    threat: str | None
     time: float
     score: float
 
@@ -53,8 +58,8 @@ def explain_rows(
     wanted = numbers(rows, "ueba_alert") == 1 if alerts_only else scores >= EVIDENCE_FROM
     chosen = np.flatnonzero(wanted)
     time = epoch_seconds(rows["_time"].take(chosen)) if "_time" in rows.column_names else np.full(len(chosen), np.nan)
-    evidence, users, resembles = (texts(rows, name).take(chosen).to_pylist() for name in _READ)
-    explained = [_explained(_Row(*row), top) for row in zip(evidence, users, resembles, time, scores[chosen])]
+    cells = (texts(rows, name).take(chosen).to_pylist() for name in _READ)
+    explained = [_explained(_Row(*row), top) for row in zip(*cells, time, scores[chosen])]
     notes.count("Rows with no usable ueba_evidence", sum(row["ueba_reason"] == _LOST for row in explained))
 
     fixed = [{"ueba_reason": reason} for reason in (None if alerts_only else _ORDINARY, _NO_SCORE)]
@@ -80,26 +85,45 @@ def _all_scored(rows: pa.Table, score: Callable[[pa.Table], pa.Table]) -> pa.Tab
 def _explained(row: _Row, top: int) -> dict[str, Any]:
     evidence = read_evidence(row.evidence)
     try:
-        return _worded(row, evidence, top) if evidence else {"ueba_reason": _LOST}
-    except (KeyError, TypeError, ValueError):  # The cell has been through other hands.
+        return _worded(row, upgraded(evidence), top) if evidence else {"ueba_reason": _LOST}
+    except (AttributeError, KeyError, TypeError, ValueError):  # The cell has been through other hands.
         return {"ueba_reason": _LOST}
 
 
-def _worded(row: _Row, evidence: wording.Facts, top: int) -> dict[str, Any]:
-    _, user, resembles, time, score = row
-    named = evidence["contributors"][:top]
-    sentences = wording.sentences(named, evidence) or [_DIFFUSE]
-    if evidence["identity"] and resembles and resembles not in ((user or "").lower(), evidence["group"]):
+def _worded(row: _Row, evidence: dict[str, Any], top: int) -> dict[str, Any]:
+    _, user, resembles, threat, time, score = row
+    contributors = evidence["contributors"]
+    named = contributors[:top]
+    sentences = _without_repeats(named) or [_DIFFUSE]
+    is_impostor = (threat or "").startswith("someone else") and any(each["operator"] == "likelihood" for each in named)
+    if is_impostor and resembles and resembles not in ((user or "").lower(), evidence["group"]):
         sentences.append(f"This is most like {resembles}.")
-    changes = [f"{feature}={value}" for feature, _, value in evidence["counterfactual"]]
+    techniques = (each.get("technique") for each in contributors if each["share"] >= _TELLING_SHARE and score >= MEDIUM)
     return {
         "ueba_reason": " ".join(sentences),
-        **{f"ueba_{name}": [each[name] for each in named] for name in ("feature", "observed", "expected", "share")},
-        "ueba_peers": [wording.peers(each, evidence) for each in named],
-        "ueba_counterfactual": "; ".join(changes) or None,
-        "ueba_technique": technique(evidence["contributors"]) if score >= MEDIUM else None,
+        **{f"ueba_{name}": [each[name] for each in named] for name in _PARALLEL},
+        "ueba_counterfactual": "; ".join(f"{name}={value}" for name, value in evidence.get("counterfactual", ()))
+        or None,
+        "ueba_technique": next(filter(None, techniques), None),
+        "ueba_check": " ".join(dict.fromkeys(each["check"] for each in named if "check" in each)) or None,
         "ueba_search": _search(user, time, evidence["span"]) if user and not math.isnan(time) else None,
     }
+
+
+def _without_repeats(contributors: list[dict[str, Any]]) -> list[str]:
+    """Where several tell only how unusual the same values are, the most definite speaks."""
+
+    def definiteness(contributor: dict[str, Any]) -> tuple[bool, bool, bool]:
+        operator = contributor["operator"]
+        return contributor["feature"].startswith("unheard_of_"), operator == "foreign", operator == "first_seen"
+
+    silent, told = [], set()
+    for each in sorted(contributors, key=definiteness, reverse=True):
+        values = {(each.get("field"), value) for value in each.get("values", ())[:_NAMED_VALUES]}
+        if each["operator"] in _OF_VALUES and values:
+            silent += [each] * (values <= told)
+            told |= values
+    return [each["reason"] for each in contributors if each not in silent]
 
 
 def _search(user: str, time: float, span: int | None) -> str:

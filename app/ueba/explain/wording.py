@@ -2,118 +2,141 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+import math
+from dataclasses import dataclass
 
-from ueba.explain.phrases import AMOUNTS, BURSTS, KINDS, STATEMENTS, THINGS
-from ueba.explain.words import counted, how_often, listed, number, plural, size
-from ueba.options import DAY
+from ueba.baselines.batch import OWN_FROM_DAYS
+from ueba.events.fields import Field
+from ueba.signals.sentences import counted, listed, number, sentence, size
+from ueba.signals.signal import Signal
 
-Facts = Mapping[str, Any]
-
-
-def sentences(contributors: Sequence[Facts], evidence: Facts) -> list[str]:
-    """One each, except that things unknown in the company are not named again as new to the user."""
-    unheard_of = [each["names"] for each in contributors if each["form"] == "unheard_of"]
-    told = [each for each in contributors if each["form"] != "new" or each["names"] not in unheard_of]
-    return [_sentence(each, evidence) for each in told]
+_NAMED = 5
+_LISTING = ("first_seen", "foreign")  # operators whose value is the number of their names
+_USUALLY = 0.8  # of a user's rows
 
 
-def _sentence(contributor: Facts, evidence: Facts) -> str:
-    form, names = contributor["form"], contributor["names"]
-    if form == "unlikeness":
-        above_all = f", above all {listed(names)}" if names else ""
-        return f"Their mix of {plural(THINGS[contributor['field']][1])} is unlike their own history{above_all}."
-    if form == "value":
-        usual = "their usual" if evidence["days"] else "the usual"
-        observed, typical = (number(contributor[name], 4) for name in ("observed", "typical"))
-        return f"{contributor['feature']} was {observed}, against {usual} {typical}."
-    if form in STATEMENTS:
-        bracketed = f" ({names[0]})" if any(names) else ""
-        padded, speed = [*names, "", "", ""], number(contributor["observed"])
-        happened = STATEMENTS[form].format(*padded, bracketed=bracketed, speed=speed)
-    else:
-        happened = _happened(contributor)
-    return f"{happened}; {_compared(contributor, evidence)}."
+@dataclass
+class Past:
+    """A user's `days` of activity and `rows` before this one, and what such a row is called."""
+
+    days: int
+    rows: int
+    unit: str
+    is_late: bool = False
 
 
-def peers(contributor: Facts, evidence: Facts) -> str:
+@dataclass
+class Peers:
+    """A group's `name`, or None for the company, and its number of `members`."""
+
+    name: str | None
+    members: int
+
+    def __str__(self) -> str:
+        """A name in lower case, such as "it", could pass for a word of the sentence."""
+        return (
+            "the company"
+            if self.name in (None, "everyone")
+            else f"the {self.name} group"
+            if self.name.islower()
+            else self.name
+        )
+
+
+@dataclass
+class Facts:
+    """`times` is how many earlier rows had the signal, or negative if that is unknown. `typical` is its size in those.
+
+    `failed` is whether none of the `names` was used with success. `rise` is the user's recent average and their older
+    one, where the evidence is a trend. `peer_share` is of the peers' days, and `peer_mean` over all their rows.
+    """
+
+    signal: Signal
+    field: Field | None
+    observed: float
+    typical: float
+    times: int
+    names: list[str]
+    failed: bool = False
+    rise: tuple[float, float] | None = None
+    peer_share: float = math.nan
+    peer_mean: float = 0
+
+    @property
+    def has_size(self) -> bool:
+        return "{count" in self.signal.reason and self.signal.operator != "travel"
+
+    def quantity(self, value: float) -> str:
+        return size(value) if self.signal.scale == "amount" else number(value)
+
+
+def reason(facts: Facts, past: Past, peers: Peers) -> str:
+    signal = facts.signal
+    if signal.scale == "value":
+        usual = "their usual" if past.days else "the usual"
+        return f"{signal.name} was {number(facts.observed, 4)}, against {usual} {number(facts.typical, 4)}."
+    return f"{happened(facts)}." if signal.scale == "level" else f"{happened(facts)}; {_compared(facts, past, peers)}."
+
+
+def happened(facts: Facts) -> str:
+    names = listed(
+        [name[:200] for name in facts.names[:_NAMED]], len(facts.names) if facts.signal.operator in _LISTING else 0
+    )
+    verb = "" if not facts.field else facts.field.tried if facts.failed else facts.field.verb
+    return sentence(facts.signal.reason, facts.observed, names, verb)
+
+
+def among_peers(facts: Facts, past: Past, peers: Peers) -> str:
     """How the user's group compares, in a few words."""
-    if evidence["peers"] < 2:
-        return "no peers"
-    if contributor["peer_share"] >= 0.5 and contributor["form"] not in STATEMENTS:
-        return f"about {quantity(contributor, contributor['peer_typical'])} in {_group(evidence)}"
-    return _peers_who_do(contributor, evidence)
+    if peers.members < 2 or math.isnan(facts.peer_share):
+        return "no peers" if peers.members < 2 else "not known until the next training"
+    if facts.signal.scale in ("level", "value"):
+        return f"{number(facts.peer_mean, 4 if facts.signal.scale == 'value' else 2)} on average in {peers}"
+    if facts.has_size and facts.peer_share >= 0.5 and past.unit != "event":
+        return f"{facts.quantity(facts.peer_mean)} per {past.unit} in {peers}"
+    return f"on {_share(facts.peer_share)} of days in {peers}" if facts.peer_share else f"never in {peers}"
 
 
-def _group(evidence: Facts) -> str:
-    """A name in lower case, such as "it", could pass for a word of the sentence."""
-    name = evidence["group"]
-    return "the company" if name in (None, "everyone") else f"the {name} group" if name.islower() else name
-
-
-def _peers_who_do(contributor: Facts, evidence: Facts) -> str:
-    group, share = _group(evidence), contributor["peer_share"]
-    if not share:
-        return f"nobody in {group} did in training"
-    return f"{share:.0%} of {group} do" if share >= 0.005 else f"under 1% of {group} do"
-
-
-def quantity(contributor: Facts, value: float) -> str:
-    return size(value) if contributor["field"] == "bytes" else number(value)
-
-
-def _happened(contributor: Facts) -> str:
-    form, kind, field, names, observed = (contributor[name] for name in ("form", "kind", "field", "names", "observed"))
-    did, event = KINDS.get(kind, ("Had {events}", f"{kind.replace('_', ' ')} event"))
-    named = f" ({listed(names, observed if form in ('new', 'unheard_of', 'foreign') else 0)})" if names else ""
-    verb, thing = THINGS.get(field, ("", ""))
-    if contributor.get("failed"):
-        verb = "Was tried from" if verb == "Connected from" else "Tried"
-    times = how_often(observed)
-    if form == "count" or (form == "unfamiliar" and len(names) < 2):
-        return did.format(times=times, events=counted(observed, event))
-    if form == "amount":
-        amount = quantity(contributor, observed) if field == "bytes" else counted(observed, AMOUNTS[field])
-        direction = {"email_sent": "Sent", "email_received": "Received"}.get(kind)
-        return f"{direction} emails with {amount} in all" if direction else f"Had {plural(event)} with {amount} in all"
-    if form == "burst" and field != "bytes":
-        template, noun = BURSTS[contributor["measure"]]
-        return template.format(counted(observed, noun))
-    mostly, others = named.replace("(", "(mostly ", 1), counted(observed, "other account")
-    return {
-        "new": f"{verb} {counted(observed, thing)} new to them{named}",
-        "unheard_of": f"{verb} {counted(observed, thing)} new to them and unknown in the company{named}",
-        "foreign": f"{verb} {counted(observed, thing)} mostly used by someone else{named}",
-        "off_hours": f"Had {counted(observed, 'event')} outside their usual hours{named}",
-        "unfamiliar": f"Had {counted(observed, 'event')} of new kinds{named}",
-        "distinct": f"Used {counted(observed, 'different host')}",
-        "external": f"Addressed email to outside domains {times}{mostly}",
-        "threat": f"Had {counted(observed, 'event')} from addresses or countries on a threat list",
-        "burst": f"Moved {quantity(contributor, observed)} in an hour",
-        "accounts_tried": f"Was tried from an address{named} that tried {others} that week",
-    }[form]
-
-
-def _compared(contributor: Facts, evidence: Facts) -> str:
-    times, rows, days = contributor["times"], evidence["rows"], evidence["days"]
-    of_peers = f", and {_peers_who_do(contributor, evidence)}" if evidence["peers"] > 1 else ""
+def _compared(facts: Facts, past: Past, peers: Peers) -> str:
+    times, days, of_peers = facts.times, past.days, _of_peers(facts, peers)
+    usually = f"usually about {facts.quantity(facts.typical)}"
+    if facts.signal.operator == "first_seen":  # An account's first days, when all is new, are not counted.
+        if (days := days - OWN_FROM_DAYS) <= 0:
+            return "the account is new"
+        period = f"their last {counted(days, 'active day')}"
+        if times <= 0:
+            return f"the first in {period}" if not times else "that is rare for them"
+        if past.unit != "active day":
+            return f"that happened in {counted(times, past.unit)} in {period}"
+        return usually if times >= _USUALLY * days else f"there were some on {times:,} of {period}{_then(facts, usually)}"
     if not days:
-        return f"they have no history yet{of_peers}"
+        is_usual = facts.has_size and facts.peer_share >= 0.5
+        return f"the account is new, and in {peers} it is {usually}" if is_usual else f"the account is new{of_peers}"
     if not times:
-        if contributor["form"] in ("new", "unheard_of"):
-            return f"no other in {counted(days, 'active day')}, bar the first few"
         return f"never before in {counted(days, 'active day')}{of_peers}"
-    unit = "event" if evidence["level"] == "event" else "active day" if evidence["span"] == DAY else "window"
-    if times >= 5 and contributor.get("lately", 0) > 1.2 * contributor.get("before", 0):
-        lately, before = (quantity(contributor, round(contributor[name], 1)) for name in ("lately", "before"))
-        return f"their recent average per {unit} is {lately}, up from {before}"
-    usually = f"usually about {quantity(contributor, contributor['typical'])}"
-    has_size = contributor["form"] not in STATEMENTS
-    if has_size and times >= 0.8 * rows:
-        return usually
-    like = "had any" if has_size and unit != "event" else "was like this" if times == 1 else "were like this"
-    known = "known" if evidence.get("late") else "earlier"  # History has moved on past a late row.
-    before = f"{times:,} of their {counted(rows, f'{known} {unit}')} {like}"
-    larger = has_size and times >= 5 and contributor["observed"] > 1.5 * contributor["typical"]
-    return f"{before}, and then {usually}" if larger else before
+    if facts.rise and facts.rise[0] > 1.2 * facts.rise[1] and not 0 <= times < 5:
+        lately, before = (facts.quantity(round(each, 1)) for each in facts.rise)
+        return f"their recent average per {past.unit} is {lately}, up from {before}"
+    if times < 0 or (facts.has_size and times >= _USUALLY * past.rows):
+        return usually if facts.has_size else "that is rare for them"
+    known = "known" if past.is_late else "earlier"  # History has moved on past a late row.
+    had = (
+        f"{'on' if past.unit == 'active day' else 'in'} {times:,} of their {counted(past.rows, f'{known} {past.unit}')}"
+    )
+    return f"there were some {had}{_then(facts, usually)}" if facts.has_size else f"that happened {had}"
+
+
+def _then(facts: Facts, usually: str) -> str:
+    return f", {usually}" if facts.has_size and facts.times >= 5 else ""
+
+
+def _of_peers(facts: Facts, peers: Peers) -> str:
+    if peers.members < 2 or math.isnan(facts.peer_share):
+        return ""
+    if not facts.peer_share:
+        return f", and nobody in {peers} did in training"
+    return f", and people in {peers} do on {_share(facts.peer_share)} of their days"
+
+
+def _share(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.005 else "under 1%"

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from ueba.arrays.columns import as_array, coded, texts
 from ueba.arrays.grouping import renamed
+from ueba.events.clock import utc_offsets
+from ueba.events.selectors import Selector
 from ueba.events.site import Site
-from ueba.features.clock import utc_offsets
 from ueba.features.people import people_columns
+from ueba.files.columns import is_valid
 from ueba.notes import Notes
 from ueba.options import DAY, HOUR
 
@@ -23,10 +26,20 @@ class EventRows:
     def __init__(self, site: Site, notes: Notes) -> None:
         self._site, self._notes = site, notes
         self._parts: list[pa.Table] = []
+        own = (
+            selector for name, _, _, selector in site.declared.selectors("event") if name in site.declared.own_signals
+        )
+        self._wanted = [Selector({"activity": list(ACCESS_ACTIVITIES)}), *own]
+        self._wanted_fields = [
+            "command",
+            *(field.column for field in site.declared.own_fields if "event" in field.levels),
+        ]
 
     def add(self, events: pa.Table) -> None:
-        wanted = pc.is_in(_column(events, "activity", pa.string()), pa.array(ACCESS_ACTIVITIES))
-        kept = events.filter(pc.or_(wanted, _column(events, "command", pa.string()).is_valid()))
+        column = cache(lambda name: coded(texts(events, name)))
+        wanted = [selector(column, len(events)) for selector in self._wanted]
+        wanted += [is_valid(as_array(events[name])) for name in self._wanted_fields if name in events.column_names]
+        kept = events.filter(np.logical_or.reduce(wanted))
         cause = f"Events left out at event level, which covers commands and {', '.join(ACCESS_ACTIVITIES)}"
         self._notes.count(cause, len(events) - len(kept), warning=False)
         decoded = [

@@ -1,7 +1,7 @@
 """The names of a window row's columns.
 
 A *kind* is an activity with its outcome, such as `logon` or `logon_failed`. Each kind has a count, a tally of hours,
-and the amounts and tallies of things that its events carried.
+and the amounts and tallies of values that its events carried.
 """
 
 from __future__ import annotations
@@ -9,15 +9,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-AMOUNT_FIELDS = ("bytes", "attachments", "links", "recipient_count")
-THING_FIELDS = ("src", "dest", "process", "url_domain", "recipient_domain", "file_type", "country")
-
 OTHERS = "(others)"  # in a tally, the names past its limit
 HOURS = "hours"
 PROCESS_LIST = "process_list"
 WORKSTATION = "WorkstationName"
 HOSTS = "num_hosts"
 THREATS = "threat_count"
+FIRST_EVENT, LAST_EVENT = "first_event", "last_event"
+OWN_DOMAINS = "own_domains"
 SENSITIVITY = "sensitivity"
 INCIDENT_EMAILS = "incident_emails"
 INCIDENT_KINDS = ("email_received_blocked", "email_sent_blocked")
@@ -63,6 +62,7 @@ _PUBLISHED_NAMES = {
     "email_received_attachments": "received_email_files",
     "email_received_links": "received_email_links",
 }
+PUBLISHED_KINDS = tuple(name.removesuffix("_count") for name in _PUBLISHED_NAMES if name.endswith("_count"))
 _OUTCOME_SUFFIXES = {"failure": "_failed", "blocked": "_blocked"}
 # An alert counts the same whether or not its cause was stopped.
 _WITHOUT_OUTCOME = ("malware", "firewall", "powershell_error")
@@ -75,6 +75,18 @@ def kind_of(activity: str | None, action: str | None) -> str:
     if name in _RESERVED_ACTIVITIES:
         name = f"other_{name}"
     return name if name in _WITHOUT_OUTCOME else name + _OUTCOME_SUFFIXES.get(action or "", "")
+
+
+def activity_and_action(kind: str) -> dict[str, str]:
+    for action, suffix in _OUTCOME_SUFFIXES.items():
+        if kind.endswith(suffix):
+            return {"activity": kind.removesuffix(suffix), "action": action}
+    return {"activity": kind, "action": "success"}
+
+
+def step_column(signal: str, step: str) -> str:
+    """A tally of the events of a sequence's step, `first` or `then`. It has one UTC time for each quarter hour."""
+    return f"{signal}_{step}"
 
 
 def count_column(kind: str) -> str:
@@ -90,7 +102,7 @@ def hours_column(kind: str) -> str:
     return _column(kind, HOURS)
 
 
-def things_column(kind: str, field: str) -> str:
+def values_column(kind: str, field: str) -> str:
     return _column(kind, field)
 
 
@@ -99,6 +111,12 @@ def kinds_in(column_names: Iterable[str]) -> list[str]:
     names = set(column_names)
     candidates = (name.removesuffix("_hours") for name in names if name.endswith("_hours"))
     return sorted(kind for kind in candidates if count_column(kind) in names)
+
+
+def kind_of_column(name: str, kinds: Iterable[str]) -> str | None:
+    """Which of these kinds a column belongs to."""
+    plain = next((plain for plain, published in _PUBLISHED_NAMES.items() if published == name), name)
+    return max((kind for kind in kinds if plain.startswith(f"{kind}_")), key=len, default=None)
 
 
 def _column(kind: str, measure: str) -> str:

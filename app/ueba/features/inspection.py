@@ -9,8 +9,8 @@ from typing import Optional
 import pyarrow as pa
 
 from ueba.errors import InputError
+from ueba.events.declarations import AMOUNTS
 from ueba.events.ledger import UNKNOWN_SOURCE
-from ueba.events.mappings import AMOUNTS
 from ueba.events.normalise import Normaliser
 from ueba.events.site import Site
 from ueba.features import columns

@@ -2,44 +2,53 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ueba.arrays.columns import as_array
 from ueba.arrays.grouping import distinct, narrow
-from ueba.features.columns import AMOUNT_FIELDS, HOURS, SENSITIVITY, THING_FIELDS, THREATS, kind_of
-from ueba.features.summary import Coded, Met, Summary, cells_of, combine
-from ueba.options import HOUR
+from ueba.events.declarations import AMOUNTS
+from ueba.events.fields import Field
+from ueba.features.columns import HOURS, SENSITIVITY, THREATS, kind_of
+from ueba.features.summary import Coded, Summary, Tally, cells_of, combine
+from ueba.features.watched import Watched, is_first_step, selected
+from ueba.options import DAY, HOUR
 
 _HOUR_NAMES = pa.array([f"{hour:02}" for hour in range(24)], pa.large_string())
-_MULTIVALUE_FIELDS = ("url_domain", "recipient_domain")
 
 
-def summarise(events: pa.Table, span: int) -> Summary:
-    """Takes at least one event."""
+def summarise(events: pa.Table, window: np.ndarray, fields: Iterable[Field], watched: Watched) -> Summary:
+    """Takes at least one event, and the number of each one's window."""
     given = {
         name: column for name, column in zip(events.column_names, events.columns) if column.null_count < len(column)
     }
     times = given["_time"].to_numpy()
-    seconds = np.floor(times).astype(np.int64)
-    kind, window, user, cell = cells_of(_kinds(given), seconds // span, _coded(given["user"]))
+    kind, window, user, cell = cells_of(_kinds(given), window, _coded(given["user"]))
 
     count = _numbers(given["count"], 1.0) if "count" in given else np.ones(len(events))
     values = {"count": count, "first": times, "last": times}
     values |= {end: _numbers(given[f"{end}_time"], times) for end in ("first", "last") if f"{end}_time" in given}
-    values |= {field: _numbers(given[field], 0.0) for field in (*AMOUNT_FIELDS, SENSITIVITY) if field in given}
+    values |= {field: _numbers(given[field], 0.0) for field in (*AMOUNTS, SENSITIVITY) if field in given}
     if "threat" in given:
         values[THREATS] = _numbers(given["threat"], 0.0) * count
+    values |= {
+        name: selected(each, events) * values.get(watched.amounts[name], 0.0) for name, each in watched.counts.items()
+    }
     measures = {name: combine(name, len(window), [(cell, value)]) for name, value in values.items()}
 
-    cell, count, hours = narrow(cell), narrow(count), seconds // HOUR
-    met = {HOURS: Met(cell, Coded(narrow(hours - hours // 24 * 24), _HOUR_NAMES), count)}
-    for field in given.keys() & THING_FIELDS:
-        met[field] = _met(cell, given[field], count)
-        if field in _MULTIVALUE_FIELDS:
-            met[field] = _split(met[field])
-    return Summary(kind, window, user, measures, met)
+    cell, count, hours = narrow(cell), narrow(count), np.floor(times).astype(np.int64) // HOUR
+    tallies = {HOURS: Tally(cell, Coded(narrow(hours - hours // 24 * 24), _HOUR_NAMES), count)}
+    for field in (field for field in fields if field.name in given):
+        tally = _tally(cell, given[field.name], count)
+        tallies[field.name] = _split(tally) if field.is_multivalue else tally
+    for name, selector in watched.steps.items():
+        rows = np.flatnonzero(selected(selector, events))
+        seconds = values["first" if is_first_step(name) else "last"][rows] % DAY
+        tallies[name] = _tally(cell[rows], pa.chunked_array([seconds.astype(np.int64)]), count[rows])
+    return Summary(kind, window, user, measures, tallies)
 
 
 def _numbers(column: pa.ChunkedArray, default: float | np.ndarray) -> np.ndarray:
@@ -59,12 +68,12 @@ def _coded(column: pa.ChunkedArray) -> Coded:
     return Coded(code.to_numpy(), encoded.dictionary.cast(pa.large_string()))
 
 
-def _met(cell: np.ndarray, column: pa.ChunkedArray, count: np.ndarray) -> Met:
-    things = _coded(column)
+def _tally(cell: np.ndarray, column: pa.ChunkedArray, count: np.ndarray) -> Tally:
+    values = _coded(column)
     if column.null_count:
-        rows = np.flatnonzero(things.code < len(things.names))
-        cell, things.code, count = cell.take(rows), things.code.take(rows), count.take(rows)
-    return Met(cell, Coded(narrow(things.code), things.names), count)
+        rows = np.flatnonzero(values.code < len(values.names))
+        cell, values.code, count = cell.take(rows), values.code.take(rows), count.take(rows)
+    return Tally(cell, Coded(narrow(values.code), values.names), count)
 
 
 def _kinds(given: dict[str, pa.ChunkedArray]) -> Coded:
@@ -77,14 +86,14 @@ def _kinds(given: dict[str, pa.ChunkedArray]) -> Coded:
     return Coded(kinds.indices.to_numpy().take(pair), kinds.dictionary)
 
 
-def _split(met: Met) -> Met:
+def _split(tally: Tally) -> Tally:
     """Counts each of the names in `a;b` on its own."""
-    lists = pc.split_pattern(met.things.names, ";")
+    lists = pc.split_pattern(tally.values.names, ";")
     if len(lists.values) == len(lists):
-        return met
+        return tally
     bounds, names = lists.offsets.to_numpy(), lists.values.dictionary_encode()
-    lengths = np.diff(bounds).take(met.things.code)
+    lengths = np.diff(bounds).take(tally.values.code)
     source = np.repeat(np.arange(len(lengths)), lengths)
-    place = np.arange(len(source)) + (bounds.take(met.things.code) - np.cumsum(lengths) + lengths).take(source)
-    things = Coded(narrow(names.indices.to_numpy()).take(place), names.dictionary)
-    return Met(met.cell.take(source), things, met.count.take(source))
+    place = np.arange(len(source)) + (bounds.take(tally.values.code) - np.cumsum(lengths) + lengths).take(source)
+    values = Coded(narrow(names.indices.to_numpy()).take(place), names.dictionary)
+    return Tally(tally.cell.take(source), values, tally.count.take(source))

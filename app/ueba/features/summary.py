@@ -35,32 +35,32 @@ class Coded:
 
 
 @dataclass
-class Met:
-    """In `cell[i]`, the thing `things[i]` was met `count[i]` times."""
+class Tally:
+    """In `cell[i]`, the value `values[i]` occurred `count[i]` times."""
 
     cell: np.ndarray
-    things: Coded
+    values: Coded
     count: np.ndarray
 
 
 @dataclass
 class Summary:
-    """`kind`, `window` (its start over the span), `user` and each of `measures` have one value per cell.
+    """`kind`, `window` (its start, in some unit of time), `user` and each of `measures` have one value per cell.
 
-    Once `merged`, names are sorted, cells are in order of kind, window and user, and things of cell and name.
+    Once `merged`, names are sorted, cells are in order of kind, window and user, and values of cell and name.
     """
 
     kind: Coded
     window: np.ndarray
     user: Coded
     measures: dict[str, np.ndarray]
-    met: dict[str, Met]
+    tallies: dict[str, Tally]
     merged: bool = False
 
     @cached_property
     def size(self) -> int:
         """Roughly the memory held, in units of 8 bytes."""
-        tallied = sum(len(met.cell) + met.things.names.nbytes // 8 for met in self.met.values())
+        tallied = sum(len(tally.cell) + tally.values.names.nbytes // 8 for tally in self.tallies.values())
         return 500 + len(self.window) * (2 + len(self.measures)) + self.user.names.nbytes // 8 + tallied
 
     @cached_property
@@ -69,12 +69,12 @@ class Summary:
         return self.window.min(), self.window.max()
 
     def where(self, kept: np.ndarray) -> Summary:
-        moved, met = narrow(np.cumsum(kept)), {}
-        for field, old in self.met.items():
+        moved, tallies = narrow(np.cumsum(kept)), {}
+        for field, old in self.tallies.items():
             stays = kept.take(old.cell)
-            met[field] = Met(moved.take(old.cell[stays]) - 1, old.things[stays], old.count[stays])
+            tallies[field] = Tally(moved.take(old.cell[stays]) - 1, old.values[stays], old.count[stays])
         measures = {name: values[kept] for name, values in self.measures.items()}
-        return Summary(self.kind[kept], self.window[kept], self.user[kept], measures, met, self.merged)
+        return Summary(self.kind[kept], self.window[kept], self.user[kept], measures, tallies, self.merged)
 
     def renamed(self, renames: Mapping[str, str | None]) -> Summary:
         """Without the users renamed to None. Those who now share a name become one at the next merge."""
@@ -121,17 +121,17 @@ def merge(parts: Sequence[Summary]) -> Summary:
         values = [(move, part.measures[name]) for part, move in zip(parts, moves) if name in part.measures]
         measures[name] = combine(name, len(window), values)
 
-    met = {}
-    for field in {field for part in parts for field in part.met}:
-        having = [(part.met[field], move) for part, move in zip(parts, moves) if field in part.met]
-        things = _united([old.things for old, _ in having])
-        name_bits = len(things.names).bit_length()
+    tallies = {}
+    for field in {field for part in parts for field in part.tallies}:
+        having = [(part.tallies[field], move) for part, move in zip(parts, moves) if field in part.tallies]
+        values = _united([old.values for old, _ in having])
+        name_bits = len(values.names).bit_length()
         keys = np.concatenate([(move << name_bits).take(old.cell) for old, move in having])
-        keys |= things.code
+        keys |= values.code
         keys, count = totals(keys, np.concatenate([old.count for old, _ in having]))
-        things.code = narrow(keys & ((1 << name_bits) - 1))
-        met[field] = Met((keys >> name_bits).astype(np.int32), things, narrow(count))
-    return Summary(kind, window, user, measures, met, merged=True)
+        values.code = narrow(keys & ((1 << name_bits) - 1))
+        tallies[field] = Tally((keys >> name_bits).astype(np.int32), values, narrow(count))
+    return Summary(kind, window, user, measures, tallies, merged=True)
 
 
 def cells_of(kind: Coded, window: np.ndarray, user: Coded) -> tuple[Coded, np.ndarray, Coded, np.ndarray]:

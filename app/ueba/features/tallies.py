@@ -48,6 +48,11 @@ def parse(column: pa.Array | pa.ChunkedArray) -> Tallies:
     return Tallies(row, code, count, names.to_pylist())
 
 
+def hours(found: Tallies) -> np.ndarray:
+    """The hour of each entry in a tally of hours."""
+    return np.array([int(name[:2]) % 24 if name.isdecimal() else 0 for name in found.names], int).take(found.code)
+
+
 class TallyWriter:
     """Makes tally columns over one sorted array of names."""
 

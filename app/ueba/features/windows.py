@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ueba.arrays.columns import as_array, coded
 from ueba.arrays.grouping import distinct, run_starts, spans
 from ueba.errors import InputError
+from ueba.events.clock import STEP, window_starts
+from ueba.events.declarations import AMOUNTS
 from ueba.events.site import Site
 from ueba.features import columns
 from ueba.features.people import people_columns
 from ueba.features.summarise import summarise
-from ueba.features.summary import Met, Summary, merge, merge_by_period
+from ueba.features.summary import Summary, Tally, combine, merge_by_period
 from ueba.features.tallies import MAX_NAMES, TallyWriter
+from ueba.features.watched import Watched, step_tally
 from ueba.notes import Notes
+from ueba.options import DAY
 
 MAX_KINDS = 200
 _UNMERGED_SIZE = 8_000_000  # about 64 MB
@@ -31,9 +37,11 @@ class WindowRows:
         self._parts: list[Summary] = []
         self._kinds: set[str] = set()
         self._room = _UNMERGED_SIZE
+        self._fields, self._watched = site.declared.fields_at("window"), Watched(site.declared)
+        self._unit = span if span < DAY or site.zones == ["UTC"] else STEP  # every window starts on one
 
     def add(self, events: pa.Table) -> None:
-        summary = summarise(events, self._span)
+        summary = summarise(events, self._windows_of(events), self._fields, self._watched)
         self._kinds.update(summary.kind.names.to_pylist())
         if len(self._kinds) > MAX_KINDS:
             raise InputError(
@@ -47,10 +55,11 @@ class WindowRows:
             self._room = max(_UNMERGED_SIZE, sum(part.size for part in self._parts))
 
     def finish(self, renames: Mapping[str, str | None]) -> pa.Table:
-        periods = merge_by_period(self._parts)
-        if renames:
-            periods = (merge([own]) for period in periods if len((own := period.renamed(renames)).window))
-        tables = [self._rows(period) for period in periods]
+        if renames or self._has_several_zones:
+            for place, part in enumerate(self._parts):
+                self._parts[place] = self._in_own_windows(part.renamed(renames))
+            self._parts = [part for part in self._parts if len(part.window)]
+        tables = [self._rows(period) for period in merge_by_period(self._parts)]
         if not tables:
             raise InputError("None of the events belongs to a user; widen the search or check the list of people.")
         rows = pa.concat_tables(tables, promote_options="default")
@@ -62,19 +71,40 @@ class WindowRows:
         first = {name: row.pop(name) for name in ("_time", "user", "span")}
         first |= people_columns(self._site, first["user"])
         first |= {name: row.pop(name) for name in _FIRST_COLUMNS}
+        if self._site.domains and any(name.endswith("_recipient_domain") for name in row):
+            row[columns.OWN_DOMAINS] = pa.repeat(";".join(sorted(self._site.domains)).lower(), len(rows))
         return pa.table(first | {name: row[name] for name in sorted(row, key=lambda name: (str(row[name].type), name))})
+
+    @property
+    def _has_several_zones(self) -> bool:
+        return self._span == DAY and len(self._site.zones) > 1
+
+    def _windows_of(self, events: pa.Table) -> np.ndarray:
+        """An unlisted name may yet turn out to be a person's, so its events wait in quarter hours for their zone."""
+        times = events["_time"].to_numpy()
+        starts = self._site.window_starts(times, events["user"], self._span)
+        if self._has_several_zones:
+            codes, names = coded(as_array(events["user"]))
+            listed = np.array([self._site.directory.lists(name) for name in names])[codes]
+            starts = np.where(listed, starts, window_starts(times, None, STEP))
+        return starts // self._unit
+
+    def _in_own_windows(self, part: Summary) -> Summary:
+        starts = self._site.window_starts(part.window * self._unit, part.user.names.take(part.user.code), self._span)
+        return replace(part, window=starts // self._unit)
 
     def _rows(self, period: Summary) -> pa.Table:
         layout = _Layout(period)
         return pa.table(
             {
-                "_time": layout.window * self._span,
+                "_time": layout.window * self._unit,
                 "user": period.user.names.cast(pa.string()).take(layout.user),
                 "span": np.full(layout.rows, self._span),
                 columns.WORKSTATION: layout.workstations(),
                 columns.PROCESS_LIST: pa.nulls(layout.rows, pa.string()),
-                **_numbers(layout, self._span),
-                **_tallies(layout, self._notes),
+                **_numbers(layout, self._span, self._watched),
+                **_tallies(layout, [field.name for field in self._fields], self._notes),
+                **{name: layout.steps(name) for name in self._watched.steps},
             }
         )
 
@@ -98,16 +128,26 @@ class _Layout:
         column[self.row[self.cells[kind]]] = values
         return column
 
-    def met(self, kind: str, field: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The rows, codes and counts of what one kind met."""
-        met, cells = self.summary.met[field], self.cells[kind]
-        part = slice(*np.searchsorted(met.cell, np.array([cells.start, cells.stop], met.cell.dtype)))
-        return self.row.take(met.cell[part]), met.things.code[part], met.count[part]
+    def tally(self, kind: str, field: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rows, codes and counts of one kind's values."""
+        tally, cells = self.summary.tallies[field], self.cells[kind]
+        part = slice(*np.searchsorted(tally.cell, np.array([cells.start, cells.stop], tally.cell.dtype)))
+        return self.row.take(tally.cell[part]), tally.values.code[part], tally.count[part]
 
-    def variety(self, met: Met) -> np.ndarray:
-        """How many different things each row met, whatever the kind."""
-        bits = len(met.things.names).bit_length()
-        keys = (self.row << bits).take(met.cell) | met.things.code
+    def steps(self, column: str) -> pa.ChunkedArray:
+        tally = self.summary.tallies[column]
+        seconds = tally.values.names.cast(pa.int64()).to_numpy()[tally.values.code]
+        return step_tally(column, self.rows, self.row[tally.cell], seconds, tally.count)
+
+    def combined(self, measure: str) -> np.ndarray:
+        """A measure over all of each row's kinds, in whole numbers."""
+        values = self.summary.measures.get(measure, np.zeros(len(self.row)))
+        return np.floor(combine(measure, self.rows, [(self.row, values)])).astype(np.int64)
+
+    def variety(self, tally: Tally) -> np.ndarray:
+        """How many different values each row has, whatever the kind."""
+        bits = len(tally.values.names).bit_length()
+        keys = (self.row << bits).take(tally.cell) | tally.values.code
         keys.sort()
         return np.bincount(keys[run_starts(keys)] >> bits, minlength=self.rows)
 
@@ -115,25 +155,25 @@ class _Layout:
         """Where most of each row's logons came from or, if none says, went to. Ties go to the earlier name."""
         chosen = pa.nulls(self.rows, pa.string())
         for field in ("src", "dest"):
-            if "logon" in self.cells and field in self.summary.met:
-                row, code, count = self.met("logon", field)
+            if "logon" in self.cells and field in self.summary.tallies:
+                row, code, count = self.tally("logon", field)
                 most = np.zeros(self.rows, count.dtype)
                 np.maximum.at(most, row, count)
                 best = np.flatnonzero(count == most[row])
                 best = best[run_starts(row[best])]
                 codes = np.full(self.rows, -1)
                 codes[row[best]] = code[best]
-                names = self.summary.met[field].things.names.take(pa.array(codes, mask=codes < 0))
+                names = self.summary.tallies[field].values.names.take(pa.array(codes, mask=codes < 0))
                 chosen = pc.coalesce(chosen, names.cast(pa.string()))
         return chosen
 
 
-def _numbers(layout: _Layout, span: int) -> dict[str, np.ndarray]:
+def _numbers(layout: _Layout, span: int, watched: Watched) -> dict[str, np.ndarray]:
     measures, zeros = layout.summary.measures, np.zeros(layout.rows, np.int64)
     numbers = dict.fromkeys(columns.PUBLISHED_NUMERIC, zeros)
     for kind, cells in layout.cells.items():
         numbers[columns.count_column(kind)] = layout.spread(kind, _whole(measures["count"][cells]))
-        for field in columns.AMOUNT_FIELDS:
+        for field in AMOUNTS:
             if field in measures and measures[field][cells].any():
                 numbers[columns.amount_column(kind, field)] = layout.spread(kind, _whole(measures[field][cells]))
 
@@ -146,23 +186,20 @@ def _numbers(layout: _Layout, span: int) -> dict[str, np.ndarray]:
 
     flagged = (numbers.get(columns.count_column(kind), zeros) for kind in columns.INCIDENT_KINDS)
     numbers[columns.INCIDENT_EMAILS] = sum(flagged, zeros)
-    hosts = layout.summary.met.get("dest")
+    hosts = layout.summary.tallies.get("dest")
     numbers[columns.HOSTS] = layout.variety(hosts) if hosts else zeros
-    for name, combine in ((columns.THREATS, np.add), (columns.SENSITIVITY, np.maximum)):
-        numbers[name] = zeros.copy()
-        if name in measures:
-            combine.at(numbers[name], layout.row, _whole(measures[name]))
-    return numbers
+    numbers |= {name: layout.combined(name) for name in (columns.THREATS, columns.SENSITIVITY, *watched.counts)}
+    return {**numbers, columns.FIRST_EVENT: layout.combined("first"), columns.LAST_EVENT: layout.combined("last")}
 
 
-def _tallies(layout: _Layout, notes: Notes) -> dict[str, pa.ChunkedArray]:
-    tallies, met = {}, layout.summary.met
-    for field in (field for field in (columns.HOURS, *columns.THING_FIELDS) if field in met):
-        writer = TallyWriter(met[field].things.names)
+def _tallies(layout: _Layout, fields: Sequence[str], notes: Notes) -> dict[str, pa.ChunkedArray]:
+    tallies, kept = {}, layout.summary.tallies
+    for field in (field for field in (columns.HOURS, *fields) if field in kept):
+        writer = TallyWriter(kept[field].values.names)
         for kind in layout.cells:
-            row, code, count = layout.met(kind, field)
+            row, code, count = layout.tally(kind, field)
             if len(row):
-                name = columns.things_column(kind, field)
+                name = columns.values_column(kind, field)
                 tallies[name] = writer.column(layout.rows, row, code, count)
                 capped = np.unique(row[MAX_NAMES:][row[MAX_NAMES:] == row[:-MAX_NAMES]])
                 notes.count(f"Rows whose {name} lists only its {MAX_NAMES:,} most frequent names", len(capped))

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from ueba.events.extraction import ENVELOPES
-from ueba.events.mappings import NUMBERS, TEXTS, Mapping
+from ueba.events.mappings import NUMBERS, Mapping
 from ueba.events.normalise import reads_field
 from ueba.events.scopes import field_key
 from ueba.events.site import Site
@@ -34,9 +34,9 @@ class Fields:
             listing = None
         if isinstance(listing, list):
             held = filter(reads_field(site), sorted(field["name"] for field in listing))
-            return cls([*held, *TEXTS, *NUMBERS])  # the listing is some seconds behind
+            return cls([*held, *site.declared.texts, *NUMBERS])  # the listing is some seconds behind
         canonical = [mapping.name for mapping in site.mappings].index("canonical")
-        tried_first = [*TEXTS, *NUMBERS, *_usual_names(site.mappings[: canonical + 1])]
+        tried_first = [*site.declared.texts, *NUMBERS, *_usual_names(site.mappings[: canonical + 1])]
         return cls(tried_first, [*tried_first, *_usual_names(site.mappings), *ENVELOPES])
 
     def widen(self, events: pa.Table) -> bool:

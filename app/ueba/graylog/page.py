@@ -10,12 +10,12 @@ from urllib.parse import urlencode
 
 from ueba.alerts.verdicts import Feedback
 from ueba.errors import InputError
-from ueba.explain.words import number
 from ueba.graylog.analysts import Session
 from ueba.graylog.findings import KEEP_DAYS, Row, kept_findings
 from ueba.graylog.messages import iso
 from ueba.graylog.monitoring import log
 from ueba.options import DAY, HOUR
+from ueba.signals.sentences import number
 from ueba.store.base import Store
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from ueba.errors import InputError
-from ueba.events.mappings import NUMBERS, QUALIFIERS, TEXTS
+from ueba.events.mappings import NUMBERS, QUALIFIERS
 from ueba.events.normalise import amount_fields
 from ueba.events.scopes import field_key
 from ueba.events.site import Site
@@ -33,7 +33,8 @@ class Reducer:
     def __init__(self, messages: Messages, site: Site, notes: Notes) -> None:
         self._messages, self._site, self._notes = messages, site, notes
         self._amount_keys = set(map(field_key, amount_fields(site)))
-        used = {*TEXTS, *NUMBERS, *QUALIFIERS} - _UNUSED
+        used = {*site.declared.texts, *NUMBERS, *QUALIFIERS} - _UNUSED
+        used.update(field for *_, selector in site.declared.selectors("window") for field in selector.fields)
         for mapping in site.mappings:
             used.update(mapping.when, *(rule.when for rule in mapping.rules))
         self._needed = set(messages.fields.feeding(site, sorted(used))) - {_SPLIT_INTO_WORDS}

@@ -132,7 +132,11 @@ TRAINING = (
         "false",
     ),
     # Without defaults here, so that a retraining keeps those of the model in use.
-    *(replace(option, default=None) for option in (*FEATURES, *TRAIN) if option.name not in ("model", "fields")),
+    *(
+        replace(option, default=None)
+        for option in (*FEATURES, *TRAIN)
+        if option.name not in ("model", "fields", "signals")
+    ),
 )
 BIND = Option("bind", TEXT, "Where a new input listens. Default: 127.0.0.1 if gelf names loopback, else 0.0.0.0.")
 SETTINGS = (*CONNECTION, GELF, *READING, *RUNNING, *TRAINING, BIND)

@@ -35,16 +35,14 @@ _CHOICES = {
 
 @dataclass(frozen=True)
 class Recipe:
-    """`detectors` maps those in use to their settings. The first leads; the others must earn a weight.
+    """`detectors` maps those in use to their settings. The first can alert by itself; all are weighed.
 
-    `decision` is "budget", or "published" for the detector's own rule. `pace` is how much of each row enters the
-    running mean that finds slow shifts.
+    `decision` is "budget", or "published" for the detector's own rule.
     """
 
     name: str
     detectors: Mapping[str, Mapping[str, Any]]
     decision: str
-    pace: float
 
     @property
     def reads_published_features(self) -> bool:
@@ -72,7 +70,7 @@ def load_recipe(name: str, level: str, detectors: Sequence[str] | None = None, f
     # A published rule belongs to the recipe's first detector alone.
     keeps_its_rule = list(chosen) == table.get("detectors", [])[:1]
     decision = table.get("decision", "budget") if keeps_its_rule else "budget"
-    return Recipe(Path(name).stem, settings, decision, table.get("pace", default["pace"]))
+    return Recipe(Path(name).stem, settings, decision)
 
 
 def _read(name: str) -> dict[str, Any]:

@@ -2,77 +2,91 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
-import pyarrow as pa
-
-from ueba.alerts.feedback_rules import Guidance
-from ueba.arrays.frames import Frame, array_to_table, unpack
-from ueba.baselines.batch import KEY, TIME, USER
-from ueba.baselines.observer import Observer
-from ueba.baselines.state import History, State, shard_name
-from ueba.baselines.walk import walk
-from ueba.detectors.base import Detector
-from ueba.detectors.registry import DETECTOR_TYPES
+from ueba.alerts.feedback_rules import FeedbackRules
+from ueba.arrays.frames import Frame, unpack
+from ueba.baselines.company import Company
+from ueba.baselines.history import KEY, TIME, USER, History
+from ueba.baselines.population import FOLDER, Population
+from ueba.baselines.state import State, Stored
+from ueba.baselines.surprisal import Curve
+from ueba.detectors.registry import make_detectors
 from ueba.detectors.runtime import Graph
 from ueba.errors import ModelError, UebaError
-from ueba.model.people import completed
-from ueba.scoring.calibration import Curve
-from ueba.scoring.fusion import Fusion
-from ueba.signals.base import Measure
-from ueba.signals.census import Census
-from ueba.signals.levels import MEASURERS
+from ueba.model.manifest import FORMAT
+from ueba.notes import Notes
+from ueba.scoring.pipeline import Feedback, Pipeline
+from ueba.scoring.published import PublishedScorer
+from ueba.scoring.scorer import Scorer
+from ueba.scoring.threats import ThreatModel
+from ueba.signals.observer import Observer
+from ueba.signals.signal import SignalSet
 from ueba.store.base import Bundle
 
-FORMAT = 1
+_VERIFIED_ROWS = 1000
 
 
 class Model:
+    """`bundle` is as the store has it, and `files` is that in today's format."""
+
     def __init__(self, bundle: Bundle) -> None:
-        if bundle.info.get("model_format") != FORMAT:
+        self.bundle = bundle
+        self.files: Stored = bundle
+        if bundle.info.get("model_format") == 1:
+            from ueba.model.format1 import UpgradedModel
+
+            self.files = UpgradedModel(bundle)
+        elif bundle.info.get("model_format") != FORMAT:
             raise ModelError(f"The model {bundle.model} is in a format that this release cannot read; upgrade ueba.")
-        self.bundle, self.info = bundle, bundle.info
+        self.level: str = bundle.info["level"]
+        self.report: dict[str, Any] = bundle.info["report"]
         self._shards: dict[str, History] = {}
-        self.level: str = self.info["level"]
-        self.report: dict[str, Any] = self.info["report"]
+        self._population: tuple[tuple[str, ...], Population] = ((), Population())
 
     def __str__(self) -> str:
         return f"{self.bundle.model}:{self.bundle.version}"
 
     @cached_property
     def observer(self) -> Observer:
-        census = Census(unpack(self.bundle.read("census")))
-        measurer = MEASURERS[self.level]([Measure(*measure) for measure in self.info["measures"]], census)
-        carried = sum(DETECTOR_TYPES[name].carried for name in self.info["detectors"])
-        return Observer(measurer, self.info["groups"], unpack(self.bundle.read("priors")), self.info["pace"], carried)
+        info, read = self.files.info, self.files.read
+        company, curves = (
+            Company.unpack(info["groups"], read("company")),
+            [Curve(*each) for each in info["signal_curves"]],
+        )
+        return Observer(SignalSet.of_json(self.level, info), company, unpack(read("priors")), curves)
 
     @cached_property
-    def fusion(self) -> Fusion:
-        detectors = make_detectors(self.observer, self.info["detectors"], self.bundle.read)
-        curves = {name: Curve(*curve) for name, curve in self.info["curves"].items()}
-        return Fusion(detectors, curves, self.info["weights"], curves["fused"], self.info["decision"] == "published")
-
-    @property
-    def detectors(self) -> Sequence[Detector]:
-        return list(self.fusion.detectors.values())
+    def scorer(self) -> Scorer:
+        info = self.files.info
+        detectors = make_detectors(self.observer, info["detectors"], self.files.read)
+        curves = {name: Curve(*curve) for name, curve in info["curves"].items()}
+        kind = PublishedScorer if info["decision"] == "published" else Scorer
+        return kind(detectors, curves, ThreatModel(**info["threats"]))
 
     @cached_property
     def peers(self) -> Frame:
-        """Per group and measure: the `share` of members who had it in training, and its `typical` value then."""
-        return unpack(self.bundle.read("peers"))
+        return unpack(self.files.read("peers"))
 
-    @cached_property
-    def people(self) -> pa.Table:
-        return array_to_table(unpack(self.bundle.read("people"))["table"])
+    def pipeline(self, feedback: Feedback, notes: Notes) -> Pipeline:
+        return Pipeline(self.observer, list(self.scorer.detectors.values()), feedback, notes)
 
     def state(self, checkpoint: Bundle | None = None, *, kept: bool = False) -> State:
-        return State(self._blank, self.info["bits"], self.bundle, checkpoint, kept=kept, cache=self._shards)
+        upgraded = getattr(self.files, "checkpoint", None)
+        current = upgraded(checkpoint) if upgraded and checkpoint else checkpoint
+        return State(self.bundle.info["bits"], self.files, current, kept=kept, cache=self._shards)
 
-    @cached_property
-    def _blank(self) -> History:
-        return self.observer.blank()
+    def population(self, state: State) -> Population:
+        """As the state has it, with what the checkpoint of another version has met since this one's training."""
+        holders = state.holders(FOLDER)
+        checksums = tuple(holder.checksum(name) for name, holder in holders.items())
+        if checksums != self._population[0]:
+            self._population = checksums, Population.of_files({name: each.read(name) for name, each in holders.items()})
+        if not (former := state.former):
+            return self._population[1]
+        lent = Population.of_files({name: former.read(name) for name in former.names if name in holders})
+        return Population.merged([self._population[1], lent.reopened()])
 
     def verify(self) -> None:
         """Loads every part, and scores some of the rows that the model holds. Raises ModelError if any is unfit."""
@@ -80,24 +94,16 @@ class Model:
             for name in self.bundle.names:
                 if name.endswith(".onnx"):
                     Graph(self.bundle.read(name), name)
-            shards = (self.bundle.read(shard_name(shard)) for shard in range(1 << self.info["bits"]))
-            rows = max((History.unpack(shard).rows for shard in shards), key=len)
-            rows = completed(rows.sort_by([(name, "ascending") for name in (USER, TIME, KEY)])[:1000], self.people)
-            for stage in walk(self.observer, self.detectors, self.state(), rows, Guidance()):
-                for step, _ in stage.steps:
-                    score = self.fusion.assess(step.observation, self.report["budget"], all_columns=True).score
-                    if not ((score >= 0) & (score <= 1)).all() or len(self.peers["share"]) <= len(self.info["groups"]):
-                        raise ValueError("its scores or peer groups are not sound")
+            state, company = self.state(), self.observer.company
+            rows = max((state.shard(shard).rows for shard in range(1 << state.bits)), key=len)
+            rows = company.completed(rows.sort_by([(name, "ascending") for name in (USER, TIME, KEY)])[:_VERIFIED_ROWS])
+            for result in self.pipeline(FeedbackRules(), Notes()).run(state, self.population(state), rows):
+                score = self.scorer.assess(result.step.observation, self.report["budget"], all_columns=True).score
+                if not ((score >= 0) & (score <= 1)).all() or len(self.peers["share"]) <= len(company.groups):
+                    raise ValueError("its scores or peer groups are not sound")
         except UebaError:
             raise
         except Exception as error:  # Parts that do not fit together can fail in any way.
-            raise ModelError(f"The model {self.bundle.model} does not work ({error!r:.200}); train it again.") from None
-
-
-def make_detectors(
-    observer: Observer, settings: Mapping[str, Mapping[str, Any]], read: Callable[[str], bytes]
-) -> dict[str, Detector]:
-    def read_own(detector: str, name: str) -> bytes:
-        return read(f"{detector}/{name}")
-
-    return {name: DETECTOR_TYPES[name](observer, each, partial(read_own, name)) for name, each in settings.items()}
+            raise ModelError(
+                f"The model {self.bundle.model} does not work ({error!r:.200}); train it again."
+            ) from error

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from ueba.arrays.frames import Frame
 from ueba.options import DETECTORS
 from ueba.scoring.calibration import HIGH, MEDIUM
-from ueba.signals.levels import CAUSES
+from ueba.signals.rows import CAUSES
 
 OWN, GROUP, LATE, TRAINING = range(4)
 COLUMN = "column:"  # marks a result that is an output field as it stands
@@ -25,6 +25,7 @@ _FIELDS = {
     "ueba_model": _TEXT,
     **{f"ueba_{name}": _NUMBER for name in (*DETECTORS, "uncertainty")},
     "ueba_resembles": _TEXT,
+    "ueba_threat": _TEXT,
     "ueba_rate": _NUMBER,
     "ueba_id": _TEXT,
     "ueba_episode": _TEXT,
@@ -56,7 +57,7 @@ def output_fields(results: Frame, place: np.ndarray, cause: np.ndarray, model: s
 
 
 def _fields(results: Frame) -> dict[str, np.ndarray | pa.Array]:
-    rate = 1000 * np.exp(-np.minimum(results["rarity"], 200))
+    rate = 1000 * np.exp(-np.minimum(results["surprisal"], 200))
     decade = 10 ** np.floor(np.log10(rate))
     return {
         **{name.removeprefix(COLUMN): values for name, values in results.items() if name.startswith(COLUMN)},

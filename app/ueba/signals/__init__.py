@@ -1,1 +1,1 @@
-"""Turns rows into measures: the numbers, some of them drawn from history, that baselines are kept for."""
+"""Signals: the catalogue, which is data, and the few operators that it uses."""

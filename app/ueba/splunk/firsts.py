@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ueba.arrays.columns import numbers, texts
 from ueba.errors import InputError
 from ueba.features import tallies
-from ueba.features.columns import OTHERS, THING_FIELDS, kinds_in, things_column
+from ueba.features.columns import OTHERS, kinds_in, values_column
 
 
-def first_seen(rows: pa.Table) -> pa.Table:
+def first_seen(rows: pa.Table, fields: Sequence[str]) -> pa.Table:
     """One row per `user`, `kind`, `field` and `name`, newest first: its first `_time`, and its `events` in all.
 
     Whatever a user's earliest row holds is left out, since no earlier row shows that it was new.
@@ -22,8 +24,8 @@ def first_seen(rows: pa.Table) -> pa.Table:
     meetings = [
         _meetings(rows[column], users, times, kind, field)
         for kind in kinds_in(rows.column_names)
-        for field in THING_FIELDS
-        if (column := things_column(kind, field)) in rows.column_names
+        for field in fields
+        if (column := values_column(kind, field)) in rows.column_names
     ]
     if not meetings:
         return pa.table({})

@@ -40,6 +40,9 @@ class Bundle:
         self.info: dict[str, Any] = manifest["info"]
         self.names: tuple[str, ...] = tuple(sorted(manifest["files"]))
 
+    def __contains__(self, name: str) -> bool:
+        return name in self.manifest["files"]
+
     @property
     def size(self) -> int:
         """Of all files, in bytes."""

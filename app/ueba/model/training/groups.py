@@ -7,13 +7,13 @@ import pyarrow as pa
 
 from ueba.arrays.columns import coded, numbers, texts
 from ueba.arrays.runs import Runs
-from ueba.baselines.batch import USER
+from ueba.baselines.history import USER
 from ueba.detectors.learners import require_ctypes
 from ueba.errors import ModelError
-from ueba.signals.base import Measurer
+from ueba.signals.signal import SignalSet
 
 _MOST_LEARNED = 24
-_LEAST_DEVIATION = 0.1  # or a measure that hardly varies would part people by its noise
+_LEAST_DEVIATION = 0.1  # or a signal that hardly varies would part people by its noise
 _HOURS_WEIGHT = 4
 
 
@@ -25,25 +25,25 @@ def given_groups(table: pa.Table) -> tuple[list[str], np.ndarray]:
     return list(places), np.array([*map(places.__getitem__, names), len(names)])[codes]
 
 
-def learned_groups(table: pa.Table, measurer: Measurer) -> tuple[list[str], np.ndarray]:
-    """As `given_groups`, by k-means on each user's mean measures and working hours."""
+def learned_groups(table: pa.Table, signals: SignalSet, hours: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """As `given_groups`, by k-means on each user's mean signals and working hours."""
     try:
         require_ctypes()
         from sklearn.cluster import KMeans
     except ImportError as error:
         raise ModelError(f"Learning groups needs scikit-learn ({error}); install it, or use groups=given.") from None
 
-    traits = _traits(table, measurer)
+    traits = _traits(table, signals, hours)
     distinct = len(np.unique(traits, axis=0))
     count = int(np.clip(np.sqrt(len(traits) / 2), 1, min(_MOST_LEARNED, distinct)))
     group = KMeans(count, n_init=4, random_state=0).fit_predict(traits)
     return [f"peer group {place + 1:02}" for place in range(count)], group
 
 
-def _traits(table: pa.Table, measurer: Measurer) -> np.ndarray:
-    """(users, traits): standardised means of the measures that the rows give, and the shares of each hour."""
-    users, hours = Runs.of(table[USER].to_numpy()), measurer.census.arrays["activity"]
-    names = [measure.name for measure in measurer.measures if measure.name in table.column_names]
+def _traits(table: pa.Table, signals: SignalSet, hours: np.ndarray) -> np.ndarray:
+    """(users, traits): standardised means of the signals that the rows give, and the shares of each hour."""
+    users = Runs.of(table[USER].to_numpy())
+    names = [signal.name for signal in signals if signal.name in table.column_names]
     means = np.zeros((len(hours), len(names)))
     for column, name in enumerate(names):
         means[:, column] = users.reduce(np.add, np.arcsinh(np.nan_to_num(numbers(table, name)))) / users.lengths

@@ -1,33 +1,34 @@
-"""What each group's members do, for reasons such as "3% of Sales do"."""
+"""What each group's members do, for reasons such as "in Sales, on 3% of days"."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from ueba.arrays.frames import Frame
-from ueba.baselines.observer import Step
+from ueba.signals.observer import Step
 
 
 class PeerTally:
-    """Sums by group and measure. The last of the `groups` holds users with no group, and stands for the company."""
+    """Sums by group and signal. The last of the `groups` holds users with no group, and stands for the company."""
 
-    def __init__(self, groups: int, measures: int) -> None:
-        self._sums = np.zeros((4, groups, measures))
+    def __init__(self, groups: int, signals: int) -> None:
+        self._sums = np.zeros((5, groups, signals))
 
     def add(self, step: Step, group: np.ndarray) -> None:
         """Takes all the rows of some users, and each user's group."""
-        present, users = step.observation.present_and_scaled[0], step.batch.users
-        times = users.reduce(np.add, present.astype(np.int32))
-        totals = users.reduce(np.add, np.where(present, step.observation.observed, 0))
-        for sums, own in zip(self._sums, (np.ones_like(times), times > 0, times, totals)):
-            np.add.at(sums, group, own)
+        batch, present = step.batch, step.observation.present_and_scaled[0]
+        active = batch.days.reduce(np.logical_or, present)
+        totals = batch.runs.reduce(np.add, np.where(present, step.observation.observed, 0))
+        member = batch.member[batch.days.starts]
+        for sums, owner, own in zip(
+            self._sums,
+            (group, group, group, group[member], group[member]),
+            (1, batch.runs.lengths[:, None], totals, 1, active),
+        ):
+            np.add.at(sums, owner, own)
 
     def result(self) -> Frame:
-        """Each group's `members`, the `share` of them who ever had a measure, and its `typical` value when they did."""
+        """Each group's `members`, the `share` of their days that had a signal, and its `mean` over all their rows."""
         with_company = np.concatenate([self._sums[:, :-1], self._sums.sum(axis=1, keepdims=True)], axis=1)
-        members, having, times, totals = with_company
-        return {
-            "members": members[:, 0],
-            "share": having / np.maximum(members, 1),
-            "typical": totals / np.maximum(times, 1),
-        }
+        members, rows, totals, days, having = with_company
+        return {"members": members[:, 0], "share": having / np.maximum(days, 1), "mean": totals / np.maximum(rows, 1)}

@@ -15,7 +15,7 @@ _MOVED_FROM = 0.1
 
 
 def drift(before: Mapping[str, Sequence[float]], after: Mapping[str, Sequence[float]]) -> dict[str, Any]:
-    """Takes each measure's mean and standard deviation. `drift` is the largest move of a mean, in deviations."""
+    """Takes each signal's mean and standard deviation. `drift` is the largest move of a mean, in deviations."""
     moves = {
         name: abs(after[name][0] - mean) / max(deviation, after[name][1], 1e-9)
         for name, (mean, deviation) in before.items()
@@ -42,6 +42,7 @@ def report_rows(bundle: Bundle) -> pa.Table:
         "period": f"{first} to {last}" if report["timed"] else "the rows have no _time",
         "fitted on": f"{report['fitted_rows']} rows of {report['fitted_users']} users; every row is in history",
         "budget": f"{report['budget']:g} alerts per 1,000 active users a day",
+        **({"rate to expect": report["rate_to_expect"]} if report.get("rate_to_expect") else {}),
         "weights": ", ".join(f"{name} {weight:g}" for name, weight in report["weights"].items()),
         "drift": "no earlier version" if report["drift"] is None else f"{report['drift']} standard deviations{moved}",
     }

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from ueba.arrays.columns import numbers
-from ueba.baselines.batch import KEY, TIME, USER
+from ueba.baselines.history import KEY, TIME, USER
 from ueba.errors import InputError
 from ueba.notes import Notes
 from ueba.options import DAY
-from ueba.signals.levels import Prepared, level_of
+from ueba.signals.rows import Prepared, level_of
 
 FEWEST_DAYS, FEWEST_ROWS = 7, 14
 _STRAY_GAP_DAYS, _STRAY_SHARE = 90, 0.02

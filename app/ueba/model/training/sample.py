@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ueba.arrays.runs import Runs
-from ueba.baselines.batch import TIME, USER
+from ueba.baselines.history import TIME, USER
 from ueba.options import DAY
 
 _SETTLING_DAYS = 21

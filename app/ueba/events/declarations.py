@@ -1,0 +1,135 @@
+"""Reads the TOML files that declare fields, activities and signals: those that ship, and a site's own.
+
+Signals stay plain tables here. Features need only the events that they select; `ueba.signals` gives them meaning.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields as attributes
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import tomli
+
+from ueba.errors import InputError
+from ueba.events.fields import COMPARISONS, LEVELS, Field
+from ueba.events.selectors import Selector
+from ueba.events.tidy import SPELLINGS
+
+Table = dict[str, Any]
+
+SELECTOR_KEYS = ("where", "first", "then", "by")
+# Fields that every event may have, and that are not remembered by value.
+BUILT_IN = ("user", "activity", "action", "city", "event_id", "threat", "vpn", "sensitivity")
+AMOUNTS = ("bytes", "attachments", "links", "recipient_count")
+_RESERVED = (*BUILT_IN, *AMOUNTS, "count", "lat", "lon", "hours", "hour", "span", "group", "tz", "type", "priority")
+_FIELD_KEYS = {each.name: type(each.default) for each in attributes(Field) if each.name != "name"}
+_CHOICES = {"spelling": tuple(SPELLINGS), "compared_by": tuple(COMPARISONS)}
+
+
+class Declarations:
+    """A site's table is laid over a shipped one of the same name, key by key."""
+
+    def __init__(self, own: Sequence[str] = ()) -> None:
+        self.signals: dict[str, Table] = {}
+        self.activities: dict[str, Table] = {}
+        self._fields: dict[str, Table] = {}
+        for document in _shipped():
+            self._add(document)
+        shipped = set(self._fields)
+        documents = list(map(_parse, own))
+        for document in documents:
+            self._add(document)
+        self.own_signals = {name for document in documents for name in document if name in self.signals}
+        for signal in self.signals.values():  # To name a field in a signal is to declare it.
+            if isinstance(name := signal.get("field"), str) and "{" not in name:
+                self._fields.setdefault(name, {})
+        self.fields = {name: _field(name, table) for name, table in self._fields.items()}
+        self.own_fields = [field for name, field in self.fields.items() if name not in shipped]
+        self.columns = [name for name, field in self.fields.items() if not field.of]
+        self.texts = ("user", "activity", "action", *self.columns, "city", "event_id")  # of a canonical event
+
+    def fields_at(self, level: str) -> list[Field]:
+        return [field for field in self.fields.values() if level in field.levels]
+
+    def selectors(self, level: str) -> Iterator[tuple[str, Table, str, Selector]]:
+        """Each selector of the signals at this level, after its signal's name and table, and its key there."""
+        for name, signal in self.signals.items():
+            if level in signal.get("levels", LEVELS) and signal.get("enabled", True):
+                for key in filter(signal.__contains__, SELECTOR_KEYS):
+                    yield name, signal, key, self._selector(name, key, signal[key], level)
+
+    def _selector(self, name: str, key: str, written: Any, level: str) -> Selector:
+        try:
+            selector = Selector(written)
+        except ValueError as error:
+            raise fault("signal", name, f"has a `{key}` that {error}") from None
+        for field in selector.fields:
+            # An event's earlier signals can be tested as its fields can.
+            is_signal = level == "event" and (field in self.signals or field.removeprefix("new_") in self.fields)
+            if field not in (*BUILT_IN, *AMOUNTS, *self.fields) and not is_signal:
+                raise fault("signal", name, f"tests {field!r}, which is no field unless [fields.{field}] declares it")
+        return selector
+
+    def _add(self, document: Table) -> None:
+        sections = {"fields": self._fields, "activities": self.activities}
+        for name, table in document.items():
+            known, tables = (sections[name], table) if name in sections else (self.signals, {name: table})
+            if not isinstance(tables, dict) or not all(isinstance(each, dict) for each in tables.values()):
+                raise fault("entry", name, "is not a table")
+            known.update({key: {**known.get(key, {}), **each} for key, each in tables.items()})
+
+
+def read_declarations(path: str) -> list[str]:
+    """The text of a .toml file, or of each one in a folder."""
+    files = sorted(Path(path).glob("*.toml")) if Path(path).is_dir() else [Path(path)]
+    if not files:
+        raise InputError(f"The folder {path} has no .toml file; give signals a file or a folder of them.")
+    try:
+        return [file.read_text(encoding="utf-8-sig") for file in files]
+    except (OSError, UnicodeError):
+        raise InputError(f"Cannot read the signals in {path}; check that it is readable UTF-8 text.") from None
+
+
+def fault(what: str, name: str, problem: str) -> InputError:
+    return InputError(f"The {what} {name} {problem}; correct it as docs/signals.md describes.")
+
+
+def check_table(what: str, name: str, table: Table, kinds: Mapping[str, Any]) -> None:
+    """Refuses an unknown key, or a value of another type than `kinds` gives it. A tuple stands for a list of text."""
+    for key, value in table.items():
+        if key not in kinds:
+            raise fault(what, name, f"has an unknown key {key!r} (its keys are {', '.join(kinds)})")
+        is_list = isinstance(value, list) and all(isinstance(each, str) for each in value)
+        if not (is_list if kinds[key] is tuple else isinstance(value, kinds[key])):
+            raise fault(what, name, f"cannot have {key} = {value!r}")
+    if set(table.get("levels", ())) - set(LEVELS):
+        raise fault(what, name, f"has levels other than {' and '.join(LEVELS)}")
+
+
+def _field(name: str, table: Table) -> Field:
+    if name in _RESERVED or not re.fullmatch(r"(?!ueba)[a-z][a-z0-9_]{0,63}", name):
+        raise fault("field", name, "needs a name of its own, in small letters, digits and underscores")
+    check_table("field", name, table, _FIELD_KEYS)
+    for key, choices in _CHOICES.items():
+        if key in table and table[key] not in choices:
+            raise fault("field", name, f"cannot have {key} = {table[key]!r} (it may be {', '.join(choices)})")
+    levels = ["event"] if "of" in table else LEVELS
+    return Field(name, **{"noun": name.replace("_", " "), "levels": levels, **table})
+
+
+def _parse(text: str) -> Table:
+    try:
+        return tomli.loads(text)
+    except (tomli.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"A file of signals is not valid TOML ({error}); correct it.") from None
+
+
+@cache
+def _shipped() -> list[Table]:
+    here = Path(__file__).parent
+    files = [here / "fields.toml", *sorted((here.parent / "signals" / "catalogue").glob("*.toml"))]
+    return [tomli.loads(file.read_text(encoding="utf-8")) for file in files]

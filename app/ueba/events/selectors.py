@@ -1,0 +1,73 @@
+"""A selector picks events by their fields, as `{ activity = "logon", action = "failure" }` does in a signal."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from typing import Any, Callable, Union
+
+import numpy as np
+
+Written = Union[Mapping[str, Any], Sequence[Mapping[str, Any]]]
+Coded = Callable[[str], tuple[np.ndarray, list[str]]]  # a field's code in each event, or -1, and the codes' values
+
+AT_LEAST = "at_least"
+
+
+class Selector:
+    """Every condition of a table must hold, and any table of a list. Raises ValueError for an ill-formed one."""
+
+    def __init__(self, written: Written) -> None:
+        tables = [written] if isinstance(written, Mapping) else written
+        if not isinstance(tables, (list, tuple)) or not all(isinstance(table, Mapping) for table in tables):
+            raise ValueError("is not a table of conditions")
+        self.at_least = max((table.get(AT_LEAST, 1) for table in tables), default=1, key=_whole)
+        self._tests = [{name: _test(table[name]) for name in table if name != AT_LEAST} for table in tables]
+        self.fields = sorted({name for tests in self._tests for name in tests})
+
+    def __call__(self, coded: Coded, events: int) -> np.ndarray:
+        chosen = np.zeros(events, bool)
+        for tests in self._tests:
+            holds = np.ones(events, bool)
+            for name, test in tests.items():
+                codes, values = coded(name)
+                absent = "success" if name == "action" else ""
+                holds &= np.array([test(value) for value in (*values, absent)])[codes]
+            chosen |= holds
+        return chosen
+
+    def takes(self, **event: str) -> bool:
+        return bool(self(lambda name: (np.zeros(1, int), [event.get(name, "")]), 1)[0])
+
+
+def _whole(count: Any) -> int:
+    if type(count) is not int or count < 1:
+        raise ValueError(f"has {AT_LEAST} = {count!r}, which is no whole number from 1")
+    return count
+
+
+def _test(wanted: Any) -> Callable[[str], bool]:
+    if isinstance(wanted, bool):
+        return lambda value: (value.lower() not in ("", "0", "0.0", "false")) == wanted
+    if isinstance(wanted, (str, int)):
+        wanted = [wanted]
+    if isinstance(wanted, list) and all(isinstance(each, (str, int)) for each in wanted):
+        patterns = [str(each).lower().replace("[", "[[]") for each in wanted]
+        return lambda value: any(fnmatchcase(value.lower(), pattern) for pattern in patterns)
+    if isinstance(wanted, dict) and isinstance(wanted.get(AT_LEAST), (int, float)) and len(wanted) == 1:
+        return lambda value: _number(value) >= wanted[AT_LEAST]
+    if isinstance(wanted, dict) and isinstance(wanted.get("matches"), str) and len(wanted) == 1:
+        try:
+            expression = re.compile(wanted["matches"], re.IGNORECASE)
+        except re.error as error:
+            raise ValueError(f"has a pattern that cannot be read ({error})") from None
+        return lambda value: bool(expression.search(value))
+    raise ValueError(f"has the ill-formed condition {wanted!r}")
+
+
+def _number(value: str) -> float:
+    with suppress(ValueError):
+        return float(value)
+    return np.nan

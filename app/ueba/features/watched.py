@@ -1,0 +1,54 @@
+"""The events that signals select, which window rows must carry beside the usual counts and tallies."""
+
+from __future__ import annotations
+
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+
+from ueba.arrays.columns import coded, texts
+from ueba.arrays.runs import Runs
+from ueba.events.clock import STEP
+from ueba.events.declarations import Declarations
+from ueba.events.selectors import Selector
+from ueba.features.columns import step_column
+from ueba.features.tallies import TallyWriter
+from ueba.options import DAY
+
+
+class Watched:
+    """`counts` has a selector for each column that counts events, and `steps` for each tally of a sequence's step."""
+
+    def __init__(self, declared: Declarations) -> None:
+        self.counts: dict[str, Selector] = {}
+        self.steps: dict[str, Selector] = {}
+        self.amounts: dict[str, str] = {}  # the field that a count adds up, where it does not count events
+        for name, signal, key, selector in declared.selectors("window"):
+            if signal.get("operator") == "sequence":
+                self.steps[step_column(name, key)] = selector
+            elif signal.get("operator") == "count":
+                self.counts[name], self.amounts[name] = selector, signal.get("amount", "count")
+
+
+def selected(selector: Selector, events: pa.Table) -> np.ndarray:
+    return selector(lambda name: coded(texts(events, name)), len(events))
+
+
+def is_first_step(column: str) -> bool:
+    """A quarter hour keeps the time of its earliest first step and of its latest last one, as reducing does."""
+    return column.endswith("_first")
+
+
+def step_tally(column: str, rows: int, row: np.ndarray, second: np.ndarray, count: np.ndarray) -> pa.ChunkedArray:
+    """From each event's row and second of the UTC day."""
+    order = np.lexsort((second, row))
+    quarters = Runs.of(row[order], second[order] // STEP)
+    kept = order[quarters.starts if is_first_step(column) else quarters.starts + quarters.lengths - 1]
+    totals = quarters.reduce(np.add, count[order].astype(np.int64))
+    return _clock().column(rows, row[kept], second[kept], totals)
+
+
+@cache
+def _clock() -> TallyWriter:
+    return TallyWriter(pa.array(np.arange(DAY, dtype=np.int32)).cast(pa.time32("s")).cast(pa.large_string()))

@@ -1,0 +1,64 @@
+"""One kind of event and then another, such as refusals and then a success."""
+
+from __future__ import annotations
+
+from collections import abc
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ueba.baselines.batch import Batch
+from ueba.events.clock import STEP
+from ueba.features import tallies
+from ueba.features.columns import step_column
+from ueba.options import DAY, seconds_in
+from ueba.signals.context import Context, Reading
+from ueba.signals.operators.base import SELECTOR, Operator, shown
+from ueba.signals.signal import Signal
+
+_STEPS = ("first", "then")
+
+
+class Sequence(Operator):
+    """How many `first` events came `within` the time before a `then` event, if they are `at_least` so many.
+
+    Window rows know the events only to the quarter hour, so there `within` is rounded up to whole quarters.
+    """
+
+    settings: ClassVar[abc.Mapping[str, Any]] = {"first": SELECTOR, "then": SELECTOR, "within": str, "show": str}
+    required = (*_STEPS, "within")
+    reason = "Completed the sequence {name}, after {count:event}"
+
+    def read(self, signal: Signal, context: Context) -> Reading:
+        batch, within = context.batch, seconds_in(signal.settings["within"])
+        if batch.level == "window":
+            counts = _in_windows(signal.name, batch, within)
+        else:
+            first, then = (context.select(signal.selectors[step]) for step in _STEPS)
+            last = batch.previous(first | then)
+            counts = batch.recent(batch.numbers("count", 1) * first, within) * (then & (last >= 0) & first[last])
+        return Reading(counts * (counts >= signal.selectors["first"].at_least), shown(signal, context))
+
+    def columns(self, signal: Signal) -> abc.Sequence[str]:
+        return [step_column(signal.name, step) for step in _STEPS]
+
+
+def _in_windows(name: str, batch: Batch, within: int) -> np.ndarray:
+    (first_row, first_time, count), (row, time, _) = (_steps(batch, step_column(name, step)) for step in _STEPS)
+    # Complex numbers sort by their real part and then the imaginary: here by user and then time.
+    firsts = batch.member[first_row] + 1j * first_time
+    order = np.argsort(firsts)
+    firsts, totals = firsts[order], np.append(0, count[order].cumsum())
+    start = firsts.searchsorted(batch.member[row] + 1j * ((time - within) // STEP * STEP))
+    most = np.zeros(batch.size)
+    np.maximum.at(most, row, totals[firsts.searchsorted(batch.member[row] + 1j * time, "right")] - totals[start])
+    return most
+
+
+def _steps(batch: Batch, column: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The row, epoch time and count of each entry in a step's tallies."""
+    found = tallies.parse(batch.texts(column))
+    clocks = ([int(part) for part in name.split(":") if part.isdecimal()][:3] for name in found.names)
+    second = np.array([sum(part * unit for part, unit in zip(clock, (3600, 60, 1))) for clock in clocks], float)
+    start = batch.time[found.row]
+    return found.row, start + (second[found.code] - start) % DAY, found.count
