@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Callable, NamedTuple
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Callable, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from ueba.alerts import cases
 from ueba.alerts.verdicts import Feedback
 from ueba.arrays.columns import columns_of
 from ueba.baselines.population import Population
@@ -110,7 +111,7 @@ class Engine:
         """Writes nothing until the result is committed. `population` sums up rows that are scored elsewhere."""
         loaded = self.model(model)
         base = self.store.checkpoint(model, checkpoint) if checkpoint else None
-        run = self._run(loaded, loaded.state(base, kept=bool(checkpoint)))
+        run = self._run(loaded, loaded.state(base, kept=bool(checkpoint)), checkpoint)
         scored = run.score(rows, budget or loaded.report["budget"], population)
 
         def save(files: Mapping[str, bytes | None]) -> Bundle | None:
@@ -155,5 +156,12 @@ class Engine:
             self._models[name] = Model(bundle)
         return self._models[name]
 
-    def _run(self, model: Model, state: State) -> Run:
-        return Run(model, state, Feedback(self.store).rules(), self.notes)
+    def _run(self, model: Model, state: State, checkpoint: str | None = None) -> Run:
+        def partners() -> Iterator[bytes]:
+            """The window and event models of one checkpoint name see the same attacks, and so share their cases."""
+            for other in self.store.models() if checkpoint else ():
+                saved = self.store.checkpoint(other, checkpoint or "")
+                if saved and {saved.info.get("level"), model.level} == {"window", "event"} and cases.FILE in saved:
+                    yield saved.read(cases.FILE)
+
+        return Run(model, state, Feedback(self.store).rules(), self.notes, partners)

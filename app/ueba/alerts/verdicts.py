@@ -5,17 +5,19 @@ from __future__ import annotations
 import time as clock
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from datetime import datetime, timezone
 from hashlib import blake2b
 from typing import Any
 
-from ueba.alerts.feedback_rules import FeedbackRules
+from ueba.alerts.feedback_rules import LONGEST_INCIDENT_DAYS, FeedbackRules
+from ueba.alerts.rules import Rules
 from ueba.alerts.stored import read_evidence
 from ueba.errors import InputError, OptionError
 from ueba.options import DAY
 from ueba.store.base import Store
 from ueba.store.records import Record
 
-VERDICTS = ("true_positive", "fp_behaviour_change", "fp_known_exception")
+VERDICTS = ("true_positive", "fp_behaviour_change", "fp_known_exception", "benign")
 LEARNED_IN_DAYS = 180  # by then history has taken a change in
 _YEAR_10000 = 253_402_300_800
 
@@ -24,12 +26,12 @@ class Feedback:
     """A record that is undone is kept, with who undid it and when, and has no effect."""
 
     def __init__(self, store: Store) -> None:
-        self._records = store.records("feedback")
+        self._store, self._records = store, store.records("feedback")
 
     def give(self, row: Mapping[str, Any], verdict: str, who: str, notes: str = "", days: int = 30) -> Record:
-        """Judges a scored row, in place of any earlier verdict on it. The same verdict again changes nothing.
+        """Judges a scored row and its case. The same verdict again changes nothing, and only its giver may change it.
 
-        An exception lasts for `days` from the row's time.
+        An exception covers rows from this one's time, until `days` from now.
         """
         if verdict not in VERDICTS:
             raise OptionError(f"There is no verdict {verdict!r}; give {' or '.join(VERDICTS)}.")
@@ -39,7 +41,7 @@ class Feedback:
             raise InputError(f"The row lacks {', '.join(missing)}; give a verdict on a row that uebascore has scored.")
         judged = _unusual(read_evidence(row.get("ueba_evidence")) or {})
         features = {name: size for name, (size, *_) in judged.items()}
-        if not features and verdict != "true_positive":
+        if not features and verdict.startswith("fp_"):
             raise InputError("The row has no ueba_evidence of anything unusual; give this verdict on an alert.")
         time = _time(row["_time"])
         lasting = {"fp_known_exception": days, "fp_behaviour_change": LEARNED_IN_DAYS}.get(verdict)
@@ -51,11 +53,19 @@ class Feedback:
             "model": str(row.get("ueba_model") or ""),
             "verdict": verdict,
             "features": features,
-            "values": {name: values for name, (_, *values) in judged.items() if values},
-            "expires": time + lasting * DAY if lasting else None,
+            "case": str(row.get("ueba_case") or ""),
+            "values": {name: values for name, (_, _, *values) in judged.items() if values},
+            "days": lasting,
             "notes": notes,
         }
-        return self._save(record, who)
+        for earlier in self.verdicts():
+            # A case that has alerted again since may be judged again.
+            is_same = earlier["id"] == record["id"] or (
+                record["case"] and earlier.get("case") == record["case"] and earlier["_time"] >= time
+            )
+            if is_same and earlier["who"] != who:
+                return _first(earlier, record)
+        return self._save(record, who, expires=max(time, clock.time()) + lasting * DAY if lasting else None)
 
     def declare_incident(
         self, name: str, responders: Iterable[str], start: float, end: float, who: str, notes: str = ""
@@ -66,6 +76,10 @@ class Feedback:
             raise OptionError("The incident has no responders; name the users who work on it.")
         if not start < end:
             raise OptionError("The incident ends before it starts; give an end after its start.")
+        if end - start > LONGEST_INCIDENT_DAYS * DAY:
+            raise OptionError(
+                f"An incident lasts at most {LONGEST_INCIDENT_DAYS} days; declare it again if it goes on."
+            )
         key = "i" + blake2b(f"{name}@{start:.0f}".encode(), digest_size=8).hexdigest()
         return self._save(
             {"id": key, "name": name, "responders": responders, "start": start, "end": end, "notes": notes}, who
@@ -90,24 +104,42 @@ class Feedback:
         return [record for record in self._standing() if "responders" in record]
 
     def rules(self) -> FeedbackRules:
-        return FeedbackRules(self._standing())
+        return FeedbackRules(self._standing(), Rules(self._store).all())
 
     def _standing(self) -> list[Record]:
         records = (record for record in self._records.all().values() if "undone" not in record)
         return sorted(records, key=lambda record: record["when"])
 
-    def _save(self, record: Record, who: str) -> Record:
-        earlier = self._records.get(record["id"])
-        if earlier and "undone" not in earlier and all(earlier[name] == value for name, value in record.items()):
-            return earlier
-        record = {**record, "who": who, "when": clock.time()}
-        self._records.put(record["id"], record)
-        return record
+    def _save(self, record: Record, who: str, **more: Any) -> Record:
+        saved = {**record, **more, "who": who, "when": clock.time()}
+        if self._records.insert(record["id"], saved):
+            return saved
+        earlier = self._records.get(record["id"]) or {"undone": True}
+        if "undone" not in earlier:
+            if "verdict" in record and earlier["who"] != who:
+                return _first(earlier, record)
+            if all(earlier.get(name) == value for name, value in record.items()):
+                return earlier
+        self._records.put(record["id"], saved)
+        return saved
+
+
+def _first(earlier: Record, record: Record) -> Record:
+    """A colleague's verdict stands. To agree with it is no fault."""
+    if earlier["verdict"] == record["verdict"] and record["notes"] in ("", earlier["notes"]):
+        return earlier
+    when = datetime.fromtimestamp(earlier["when"], timezone.utc)
+    raise InputError(
+        f"{earlier['who']} judged this first, as {earlier['verdict']} at {when:%Y-%m-%d %H:%M} UTC, so yours was not kept; "
+        f"ask them, or undo {earlier['id']} and judge it again."
+    )
 
 
 def _unusual(evidence: Mapping[str, Any]) -> dict[str, list[Any]]:
-    """The size, and then the values, of each signal that was unusual in a row."""
-    told = {each["feature"]: [each["observed"], *each.get("values", ())] for each in evidence.get("contributors", ())}
+    """The size, the field and then the values of each signal that was unusual in a row."""
+    told = {
+        each["feature"]: [each["observed"], "", *each.get("values", ())] for each in evidence.get("contributors", ())
+    }
     return {**told, **evidence.get("unusual", {})}
 
 

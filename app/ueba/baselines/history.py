@@ -43,7 +43,7 @@ class History:
         if len(parts) == 1:
             return parts[0]
         owners = dict.fromkeys(owner for part in parts for owner in part.frames)
-        frames = {owner: concat(part.frames[owner] for part in parts if owner in part.frames) for owner in owners}
+        frames = {owner: _stacked([part.frames[owner] for part in parts if owner in part.frames]) for owner in owners}
         return History(frames, pa.concat_tables([part.rows for part in parts], promote_options="default"))
 
     def pack(self) -> bytes:
@@ -55,6 +55,11 @@ class History:
         frames = nested(arrays)
         rows = array_to_table(frames.pop("rows")[""])
         return History(frames, rows)
+
+
+def _stacked(frames: list[Frame]) -> Frame:
+    """A frame that an earlier release wrote may have more columns."""
+    return concat(sorted(frames, key=len))
 
 
 def _rows_where(rows: pa.Table, chosen: np.ndarray) -> pa.Table:

@@ -76,6 +76,11 @@ class State:
         both = filter(None, (self._model, self._checkpoint))
         return {name: each for each in both for name in each.names if name.startswith(prefix)}
 
+    def lasting(self, name: str) -> bytes | None:
+        """A file of the checkpoint that outlives a version of the model."""
+        checkpoint = self._checkpoint or self.former
+        return checkpoint.read(name) if checkpoint and name in checkpoint else None
+
     def write(self, files: Mapping[str, bytes]) -> None:
         self._changed.update(files)
 

@@ -59,8 +59,9 @@ def _scratch_store(with_feedback: bool) -> Store:
 
     store = Store(MemoryBackend())
     if with_feedback:
-        for key, record in default_store().records("feedback").all().items():
-            store.records("feedback").put(key, record)
+        for collection in ("feedback", "rules"):
+            for key, record in default_store().records(collection).all().items():
+                store.records(collection).put(key, record)
     return store
 
 

@@ -16,6 +16,7 @@ from ueba.signals.observation import Observation
 from ueba.signals.observer import Step
 
 _CHECKED_ROWS = 5000
+_RARE_PROGRAMS = "unheard_of_process"
 
 
 class Autoencoder(Grouped):
@@ -53,6 +54,8 @@ class Autoencoder(Grouped):
     def update(self, step: Step) -> None:
         if self._embedder:
             step.observation.memory["embedding"] = self._embedder(tallies_of(step, "process"), step.batch.size)
+            if self.reads_surprise and (rare := step.context.readings.get(_RARE_PROGRAMS)):
+                step.observation.memory["rare_programs"] = rare.values
 
     def score(self, observation: Observation) -> Scores:
         x, ratio = self._with_embedding(observation), np.zeros(len(observation))
@@ -71,7 +74,14 @@ class Autoencoder(Grouped):
 
     def _with_embedding(self, observation: Observation) -> np.ndarray:
         x = self.inputs(observation)
-        return np.hstack([x, observation.memory["embedding"]]) if self._embedder else x
+        if not self._embedder:
+            return x
+        embedding = observation.memory["embedding"]
+        if (rare := observation.memory.get("rare_programs")) is not None:
+            # Rare programs are what moves the vector, so it goes back to the average as they are taken away.
+            left = observation.observed[:, self.signals.column[_RARE_PROGRAMS]] / np.maximum(rare, 1)
+            embedding = embedding * np.where(rare > 0, np.minimum(left, 1), 1).astype(np.float32)[:, None]
+        return np.hstack([x, embedding])
 
     @cached_property
     def _embedder(self) -> Embedder | None:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ueba.alerts.triage import RISK_HALF_LIFE
+from ueba.alerts.risk import RISK_HALF_LIFE
 from ueba.arrays.columns import numbers, texts
 from ueba.evaluation.days import require_scores, times_of
 

@@ -25,7 +25,11 @@ class Selector:
             raise ValueError("is not a table of conditions")
         self.at_least = max((table.get(AT_LEAST, 1) for table in tables), default=1, key=_whole)
         self._tests = [{name: _test(table[name]) for name in table if name != AT_LEAST} for table in tables]
+        self._conditions = str([sorted(item for item in table.items() if item[0] != AT_LEAST) for table in tables])
         self.fields = sorted({name for tests in self._tests for name in tests})
+
+    def __str__(self) -> str:
+        return self._conditions
 
     def __call__(self, coded: Coded, events: int) -> np.ndarray:
         chosen = np.zeros(events, bool)

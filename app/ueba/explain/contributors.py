@@ -25,11 +25,13 @@ class Contributors:
     """For each row: the `columns` of its leading signals, best explanation first, and each one's Shapley `share`.
 
     `fewest` marks the smallest set of them whose return to normal takes the row under 0.70; none, if no set does.
+    `undone_by` says that of every set, which is numbered by a bit for each of the `columns`.
     """
 
     columns: np.ndarray
     share: np.ndarray
     fewest: np.ndarray
+    undone_by: np.ndarray
 
 
 def find_contributors(observation: Observation, suspicion: np.ndarray, players: int, assess: Assess) -> Contributors:
@@ -57,7 +59,9 @@ def find_contributors(observation: Observation, suspicion: np.ndarray, players: 
     order = np.argsort(-share - restored[named][left.argmin(axis=1)] * (share > 0.02), axis=1, kind="stable")
     cost = np.where(score < _SAFELY_UNDER, size + score, np.inf)
     fewest = restored[cost.argmin(axis=1)]
-    return Contributors(*(np.take_along_axis(each, order, axis=1) for each in (columns, share, fewest)))
+    undone_by = np.take_along_axis(score < MEDIUM, (1 << order) @ restored.T, axis=1)
+    columns, share, fewest = (np.take_along_axis(each, order, axis=1) for each in (columns, share, fewest))
+    return Contributors(columns, share, fewest, undone_by)
 
 
 def counterfactual(observation: Observation, contributors: Contributors, assess: Assess) -> np.ndarray:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from ueba.alerts.causes import TELLING, UNUSUAL
 from ueba.alerts.stored import EVIDENCE_FROM, FORMAT
 from ueba.arrays.frames import Frame
 from ueba.explain import contributors, wording
@@ -23,7 +24,6 @@ from ueba.signals.signal import Signal
 Evidence = dict[str, Any]
 
 _SMALLEST_SHARE = 0.02
-_UNUSUAL = 3  # nats, or one row in twenty
 _KEPT_VALUES = 20
 _TRIALS_AT_ONCE = 16_384
 _JSON = json.JSONEncoder(separators=(",", ":"), check_circular=False)
@@ -31,6 +31,12 @@ _JSON = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 def as_text(evidence: Evidence) -> str:
     return _JSON.encode(evidence)
+
+
+def with_story(evidence: Evidence, story: str, own: Sequence[str]) -> Evidence:
+    """An alert's evidence, with its case's story, and with the signals that are its `own` ahead of a crowd's."""
+    told = sorted(evidence["contributors"], key=lambda each: bool(own) and each["feature"] not in own)
+    return {**evidence, "contributors": told, **({"story": story} if story else {})}
 
 
 @dataclass
@@ -62,7 +68,14 @@ class Explainer:
         """How likely each signal is to matter, so that only the likeliest are tried."""
         read = np.zeros(len(observation.signals), bool)
         read[[column for name in self.scorer.weighed for column in self.scorer.detectors[name].input_columns]] = True
-        return np.where(read, observation.surprisal, -1)
+        suspicion = np.where(read, observation.surprisal, -1)
+        # One cause may raise half a dozen signals, which must not crowd out the strongest of the next families.
+        strongest = np.zeros_like(suspicion)
+        for columns in map(np.array, observation.signals.families.values()):
+            best = np.arange(len(suspicion)), columns[suspicion[:, columns].argmax(axis=1)]
+            strongest[best] = suspicion[best]
+        leads = (strongest > 2 * TELLING) & (strongest >= np.sort(strongest)[:, [-min(3, len(read))]])
+        return suspicion + leads * suspicion.max(axis=1, keepdims=True)
 
 
 class _Writer:
@@ -93,8 +106,12 @@ class _Writer:
             observed = self._observation.observed[index]
             moved = np.flatnonzero(np.abs(changed[index] - observed) > 0).tolist()
             evidence["counterfactual"] = [[self._told(row, each).name, _short(changed[index, each])] for each in moved]
-            unusual = np.flatnonzero(self._observation.surprisal[index] > _UNUSUAL).tolist()
-            evidence["unusual"] = {self._told(row, each).name: self._judged(index, each) for each in unusual}
+            players = found.columns[index].tolist()
+            unusual = {*players, *np.flatnonzero(self._observation.surprisal[index] > UNUSUAL).tolist()}
+            unusual &= set(np.flatnonzero(np.abs(observed - self._observation.normal[index]) > 0).tolist())
+            evidence["unusual"] = {self._told(row, each).name: self._judged(index, each) for each in sorted(unusual)}
+            evidence["players"] = [self._told(row, each).name for each in players]
+            evidence["undone_by"] = np.packbits(found.undone_by[index], bitorder="little")[::-1].tobytes().hex()
         return evidence
 
     def _contributor(
@@ -124,12 +141,12 @@ class _Writer:
         }
 
     def _judged(self, index: int, column: int) -> list[Any]:
-        """What a verdict on the row will cover of one signal: its size, and its values if they are few."""
-        signal = self._signals[column]
-        values = self._step.context.values(signal.name, self._rows[index]) if signal.field else []
+        """What a verdict on the row will cover of one signal: its size, its field, and its values if they are few."""
+        field, values = self._step.context.shown(self._signals[column], self._rows[index])
         return [
             _short(self._observation.observed[index, column]),
-            *(_kept(values) if len(values) <= _KEPT_VALUES else ()),
+            field,
+            *(values if len(values) <= _KEPT_VALUES else ()),
         ]
 
     def _told(self, row: int, column: int) -> Signal:

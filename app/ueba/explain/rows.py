@@ -100,7 +100,7 @@ def _worded(row: _Row, evidence: dict[str, Any], top: int) -> dict[str, Any]:
         sentences.append(f"This is most like {resembles}.")
     techniques = (each.get("technique") for each in contributors if each["share"] >= _TELLING_SHARE and score >= MEDIUM)
     return {
-        "ueba_reason": " ".join(sentences),
+        "ueba_reason": " ".join(filter(None, [evidence.get("story"), *sentences])),
         **{f"ueba_{name}": [each[name] for each in named] for name in _PARALLEL},
         "ueba_counterfactual": "; ".join(f"{name}={value}" for name, value in evidence.get("counterfactual", ()))
         or None,

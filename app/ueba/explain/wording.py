@@ -108,7 +108,9 @@ def _compared(facts: Facts, past: Past, peers: Peers) -> str:
             return f"the first in {period}" if not times else "that is rare for them"
         if past.unit != "active day":
             return f"that happened in {counted(times, past.unit)} in {period}"
-        return usually if times >= _USUALLY * days else f"there were some on {times:,} of {period}{_then(facts, usually)}"
+        return (
+            usually if times >= _USUALLY * days else f"there were some on {times:,} of {period}{_then(facts, usually)}"
+        )
     if not days:
         is_usual = facts.has_size and facts.peer_share >= 0.5
         return f"the account is new, and in {peers} it is {usually}" if is_usual else f"the account is new{of_peers}"

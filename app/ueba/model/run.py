@@ -2,29 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Callable
 
 import numpy as np
 import pyarrow as pa
 
 from ueba.alerts.feedback_rules import FeedbackRules
-from ueba.alerts.triage import no_alerts, pack_families, resent, triage
+from ueba.alerts.stored import EVIDENCE_FROM
 from ueba.arrays.columns import columns_of, numbers, with_columns
 from ueba.arrays.frames import Frame, concat, take
 from ueba.arrays.hashing import combined
 from ueba.baselines.batch import OWN_FROM_DAYS
 from ueba.baselines.history import TIME
 from ueba.baselines.population import Population
-from ueba.baselines.state import ALERTS, State
+from ueba.baselines.state import State
 from ueba.errors import InputError
 from ueba.explain.evidence import Explainer, as_text
 from ueba.explain.rows import EXPLANATION
 from ueba.features.columns import PUBLISHED_NUMERIC
+from ueba.model.queue import Queue
 from ueba.model.stored import Model
 from ueba.notes import Notes
 from ueba.options import DAY
-from ueba.scoring.calibration import MEDIUM
 from ueba.scoring.outputs import COLUMN, GROUP, LATE, OWN, TRAINING, output_fields
 from ueba.scoring.pipeline import Result
 from ueba.scoring.silence import report_silence
@@ -35,8 +36,16 @@ from ueba.signals.rows import Prepared, level_of, prepare
 class Run:
     """One call's rows on their way through a model."""
 
-    def __init__(self, model: Model, state: State, feedback: FeedbackRules, notes: Notes) -> None:
+    def __init__(
+        self,
+        model: Model,
+        state: State,
+        feedback: FeedbackRules,
+        notes: Notes,
+        partners: Callable[[], Iterable[bytes]] = tuple,
+    ) -> None:
         self.model, self.state, self.notes = model, state, notes
+        self._feedback, self._partners = feedback, partners
         self.pipeline = model.pipeline(feedback, notes)
 
     def prepare(self, rows: pa.Table) -> Prepared:
@@ -60,32 +69,17 @@ class Run:
             return with_columns(rows, output_fields({}, np.zeros(0, int), np.zeros(0, int), str(self.model)))
         prepared, scored = self.prepare(rows), Frame()
         if len(prepared.table):
-            explainer, parts, ledgers = (
-                Explainer(self.model.scorer, self.model.peers, self.model.report["span"], budget),
-                [],
-                [],
-            )
+            explainer = Explainer(self.model.scorer, self.model.peers, self.model.report["span"], budget)
+            queue, parts = Queue(self.model, self.state, self._feedback, budget, self._partners), []
             for result in self.results(prepared, others):
-                parts.append(self._assess(result, explainer, prepared.timed))
-                ledgers.append(result.history.frames.get(ALERTS) or no_alerts())
+                parts.append(self._assess(result, explainer, queue, prepared.timed))
                 self.notes.progress(f"Scored {result.places[-1] + 1:,} of {len(prepared.table):,} rows")
                 del result  # Or two would be held at once.
             scored = concat(parts)
             scored = take(scored, np.argsort(scored["place"]))
-            scored.update(self._queue(scored, concat(ledgers), prepared.timed))
+            scored.update(queue.finish(scored, prepared.timed))
             self._report(prepared, scored)
         return with_columns(rows, output_fields(scored, prepared.place, prepared.cause, str(self.model)))
-
-    def _queue(self, results: Frame, ledger: Frame, timed: bool) -> Frame:
-        passed = np.flatnonzero(results["score"] >= MEDIUM)
-        ledger = take(ledger, np.unique(ledger["id"], return_index=True)[1])
-        queue, next_ledger = triage(results, passed, ledger, self.model.level)
-        if self.model.scorer.keeps_repeats or not timed:
-            queue["alert"][passed] = True
-        if self.state.kept and timed:
-            changed = np.union1d(ledger["user"][resent(ledger, results)], results["user"][passed])
-            self.state.update_frame(ALERTS, changed, next_ledger)
-        return queue
 
     def _report(self, prepared: Prepared, results: Frame) -> None:
         late, report = np.count_nonzero(results["status"] == LATE), self.model.report
@@ -93,24 +87,22 @@ class Run:
         usual_rows = report["rows"] / ((report["last_time"] - report["first_time"]) / DAY + 1)
         report_silence(prepared.table, self.model.observer, usual_rows, self.notes)
 
-    def _assess(self, result: Result, explainer: Explainer, timed: bool) -> Frame:
+    def _assess(self, result: Result, explainer: Explainer, queue: Queue, timed: bool) -> Frame:
         step, batch, rows, scorer = result.step, result.step.batch, result.rows, self.model.scorer
         if 2 * len(rows) > batch.size:  # Scoring a few rows too many is cheaper than copying the rest.
             assessment = scorer.assess(step.observation, explainer.budget, all_columns=True).take(rows)
         else:
             assessment = scorer.assess(step.observation.take(rows), explainer.budget, all_columns=True)
-        evidence, families = np.full(len(rows), None, object), np.zeros(len(rows), np.int64)
-        for place, found in explainer.gather(step, rows, assessment.score):
-            evidence[place] = as_text(found)
-            families[place] = pack_families([each["family"] for each in found["contributors"] if each["share"] >= 0.15])
+        found, evidence = dict(explainer.gather(step, rows, assessment.score)), np.full(len(rows), None, object)
+        evidence[list(found)] = list(map(as_text, found.values()))
         if "ueba_threat" in assessment.columns:
-            assessment.columns["ueba_threat"][np.equal(evidence, None)] = None
+            assessment.columns["ueba_threat"][assessment.score < EVIDENCE_FROM] = None
         time, status = batch.time[rows], np.where(batch.age[rows] >= OWN_FROM_DAYS, OWN, GROUP)
         if timed:
             status = np.where(time <= self.model.report["last_time"], TRAINING, LATE if batch.late else status)
         span = np.full(len(rows), self.model.report["span"] or 0)
         sensitivity = np.clip(batch.numbers("sensitivity", 1)[rows], 1, 5)
-        return {
+        scored = {
             "place": result.places,
             "user": batch.user[rows],
             "time": time,
@@ -119,11 +111,12 @@ class Run:
             "surprisal": assessment.surprisal,
             "status": status,
             "evidence": evidence,
-            "families": families,
             "weight": batch.numbers("priority", 1)[rows] * (1 + (sensitivity - 1) / 4),
             **{COLUMN + name: values for name, values in assessment.columns.items()},
             **{COLUMN + name: values[rows] for name, values in event_features(step.context).items()},
         }
+        queue.add(result, scored, found)
+        return scored
 
 
 def _check(rows: pa.Table, model: Model) -> None:

@@ -29,6 +29,9 @@ _FIELDS = {
     "ueba_rate": _NUMBER,
     "ueba_id": _TEXT,
     "ueba_episode": _TEXT,
+    "ueba_case": _TEXT,
+    "ueba_change": _TEXT,
+    "ueba_rule": _TEXT,
     "ueba_points": _NUMBER,
     "ueba_risk": _NUMBER,
     "ueba_evidence": _TEXT,
@@ -70,7 +73,7 @@ def _fields(results: Frame) -> dict[str, np.ndarray | pa.Array]:
         "ueba_episode": _hexadecimal(results["episode"]),
         "ueba_points": results["points"].round(1),
         "ueba_risk": results["risk"].round(1),
-        "ueba_evidence": results["evidence"],
+        **{f"ueba_{name}": results[name] for name in ("case", "change", "rule", "evidence")},
     }
 
 

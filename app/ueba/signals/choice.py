@@ -29,7 +29,7 @@ _OWN_KEYS = {
     **dict.fromkeys(
         ("operator", "reason", "family", "field", "scale", "baseline", "parent", "technique", "check"), str
     ),
-    **dict.fromkeys(("trend", "weighted"), bool),
+    **dict.fromkeys(("trend", "weighted", "personal"), bool),
 }
 _CHOOSING_KEYS = {"levels": tuple, "for_each": str, "only": tuple, "except": tuple, "enabled": bool}
 _CHOICES = {"operator": tuple(OPERATORS), "scale": SCALES, "baseline": tuple(MEMORIES), "for_each": ("field",)}

@@ -46,6 +46,7 @@ class Context:
     population: Population = field(default_factory=Population)
     readings: dict[str, Reading] = field(default_factory=dict)
     histories: dict[str, ValueHistory] = field(default_factory=dict)
+    accepted: dict[int, tuple[str, np.ndarray]] = field(default_factory=dict)
     _made: dict[tuple[str, ...], Any] = field(default_factory=dict)
 
     def once(self, key: tuple[str, ...], make: Callable[[], Result]) -> Result:
@@ -62,6 +63,17 @@ class Context:
         """What lies behind a signal's value in a row."""
         reading = self.readings.get(signal)
         return reading.names(row) if reading and reading.names else []
+
+    def field_shown(self, signal: Signal) -> str:
+        """The field whose values lie behind a signal, if any. A trip ends at an address."""
+        return "src" if signal.operator == "travel" else signal.field or signal.settings.get("show", "")
+
+    def shown(self, signal: Signal, row: int) -> tuple[str, list[str]]:
+        """That field, and its values in a row, as verdicts and rules know them."""
+        if not (field := self.field_shown(signal)):
+            return "", []
+        values = self.values(signal.name, row) if signal.field else filter(None, [self.batch.text(field, row)])
+        return field, [value[:200] for value in values]
 
     def told(self, column: int, row: int) -> Signal:
         """The signal by which a row's value in this column is known to analysts."""

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ueba.arrays.frames import Frame, blocks, take
+from ueba.arrays.frames import Frame, blocks, concat, take
 from ueba.baselines.surprisal import Curve
 from ueba.signals.signal import SignalSet
 
@@ -42,9 +42,21 @@ class Observation:
         return len(self.user)
 
     def take(self, rows: np.ndarray | slice) -> Observation:
-        names = ("user", "group", "observed", "p_present", "mean", "std", "drift")
-        arrays = take({name: getattr(self, name) for name in names}, rows)
-        return Observation(self.signals, self.curves, **arrays, memory=take(self.memory, rows))
+        return Observation(self.signals, self.curves, **take(self._arrays(), rows), memory=take(self.memory, rows))
+
+    @staticmethod
+    def joined(parts: Sequence[Observation]) -> Observation:
+        arrays, memory = concat(part._arrays() for part in parts), concat(part.memory for part in parts)
+        return Observation(parts[0].signals, parts[0].curves, **arrays, memory=memory)
+
+    def with_part(self, kept: np.ndarray) -> Observation:
+        """With each value only `kept` of the way from normal to what it is."""
+        return self.altered(np.where(kept < 1, self.normal + kept * (self.observed - self.normal), self.observed))
+
+    def _arrays(self) -> Frame:
+        return {
+            name: getattr(self, name) for name in ("user", "group", "observed", "p_present", "mean", "std", "drift")
+        }
 
     def altered(self, observed: np.ndarray) -> Observation:
         return replace(self, observed=self.signals.consistent(observed))

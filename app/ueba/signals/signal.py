@@ -36,6 +36,7 @@ class Signal:
     baseline: str = "long"
     trend: bool = False
     weighted: bool = False
+    personal: bool = False
     parent: str = ""
     technique: str = ""
     check: str = ""

@@ -1,0 +1,126 @@
+"""A case: the rows that have one cause. It alerts when it opens, and again only when it gets worse."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from math import inf
+from typing import Any
+
+from ueba.alerts.causes import TELLING, Passing
+from ueba.alerts.risk import EPISODE_GAP
+from ueba.baselines.prevalence import COMMON_FROM
+from ueba.scoring.calibration import HIGH
+
+OPENED, TURNED_HIGH = "opened", "turned high"
+_TENFOLD = 10
+_MOST_KEYS, _MOST_ALERTS = 200, 200
+
+
+@dataclass
+class Case:
+    """`lead` is the key by which others may join it: its first row's leading value, or else signal.
+
+    `members` has each user's first and last time, and whether they were only swept up in it. `keys` are what they
+    have in common, and `hosts` when each was reached. The rest is what its `alerts` have told, which are kept by row.
+    """
+
+    id: str
+    lead: str
+    opened: float
+    last: float
+    members: dict[str, list] = field(default_factory=dict)
+    keys: list[str] = field(default_factory=list)
+    hosts: dict[str, float] = field(default_factory=dict)
+    alerts: dict[str, list[str]] = field(default_factory=dict)
+    families: list[str] = field(default_factory=list)
+    sizes: dict[str, float] = field(default_factory=dict)
+    users: int = 0
+    is_high: bool = False
+    verdicts: list[str] = field(default_factory=list)
+
+    def is_open_at(self, time: float) -> bool:
+        return self.opened - EPISODE_GAP <= time <= self.last + EPISODE_GAP
+
+    def is_episode_of(self, user: str, time: float) -> bool:
+        """A crowd's case is nobody's own."""
+        first, last, _ = self.members.get(user, (inf, inf, True))
+        return len(self.members) < COMMON_FROM and first - EPISODE_GAP <= time <= last + EPISODE_GAP
+
+    def people(self, row: Passing) -> set[str]:
+        """The members, and those who alerted by themselves before they were seen to be a crowd."""
+        return {*self.members, *(row.crowd if row.swept else ())}
+
+    def add(self, row: Passing) -> bool:
+        """Returns whether its user is new to the case."""
+        is_new = row.user not in self.members
+        member = self.members.setdefault(row.user, [row.time, row.time, False])
+        member[:2] = min(member[0], row.time), max(member[1], row.time)
+        self.opened, self.last = min(self.opened, row.time), max(self.last, row.time)
+        if row.swept:
+            self.keys += [key for key in row.common if key not in self.keys][: _MOST_KEYS - len(self.keys)]
+        elif len(self.hosts) < _MOST_KEYS:
+            reached = (value for cause in row.own_causes if cause.field == "dest" for value in cause.values)
+            self.hosts = {**dict.fromkeys(reached, row.time), **self.hosts}
+        return is_new
+
+    def mark_swept(self, users: Iterable[str]) -> None:
+        """What a handful share may still be each one's doing."""
+        for user in users if len(self.members) >= COMMON_FROM else ():
+            self.members[user][2] = True
+
+    def change(
+        self, rows: Sequence[Passing], newcomers: Collection[str], verdicts: Sequence[Mapping[str, Any]]
+    ) -> tuple[Passing, str] | None:
+        """How rows of one time, once added, have made the case worse, and the row to tell it by. They are worst first."""
+        worst = rows[0]
+        if not self.users:
+            return worst, OPENED
+        if all(row.swept for row in rows) and any(each["verdict"].startswith("fp_") for each in verdicts):
+            return None  # One verdict covers everyone who was only swept up.
+        if worst.score >= HIGH and not self.is_high:
+            return worst, TURNED_HIGH
+        if len(self.members) >= _TENFOLD * self.users:
+            return worst, f"grew to {len(self.members):,} users"
+        for row in rows:
+            uncovered = (each for each in verdicts if not row.swept or each["verdict"] == "true_positive")
+            if unheeded := [each for each in uncovered if each["id"] not in self.verdicts and each["_time"] < row.time]:
+                return row, f"went on after verdict {unheeded[-1]['id']}"
+            if not row.swept and row.user in newcomers:
+                return row, f"went on to {row.user}"
+            if not row.swept and (change := self._worse_for_its_user(row)):
+                return row, change
+        return None
+
+    def tell(self, row: Passing, change: str, story: str, verdicts: Sequence[Mapping[str, Any]]) -> None:
+        self.alerts[f"{row.id:016x}"] = [change, story]
+        self.alerts = dict(list(self.alerts.items())[-_MOST_ALERTS:])
+        self.users, self.is_high = len(self.people(row)), self.is_high or row.score >= HIGH
+        self.verdicts = sorted({*self.verdicts, *(each["id"] for each in verdicts if each["_time"] < row.time)})
+        told = [cause for cause in row.causes if cause.surprisal > TELLING] or row.causes
+        self.families = sorted({*self.families, *(cause.family for cause in (*told, row.own_causes[0]))})
+        self.sizes |= {cause.signal: max(abs(cause.size), self.sizes.get(cause.signal, 1)) for cause in row.causes}
+
+    def absorb(self, other: Case) -> None:
+        """Takes in what another model's checkpoint knows of the same case."""
+        self.opened, self.last = min(self.opened, other.opened), max(self.last, other.last)
+        for user, (first, last, swept) in other.members.items():
+            member = self.members.setdefault(user, [first, last, swept])
+            member[:2] = min(member[0], first), max(member[1], last)
+        self.keys = list(dict.fromkeys([*self.keys, *other.keys]))[:_MOST_KEYS]
+        self.families, self.verdicts = (
+            sorted({*self.families, *other.families}),
+            sorted({*self.verdicts, *other.verdicts}),
+        )
+        self.hosts, self.sizes = {**other.hosts, **self.hosts}, {**other.sizes, **self.sizes}
+        self.users, self.is_high = max(self.users, other.users), self.is_high or other.is_high
+
+    def _worse_for_its_user(self, row: Passing) -> str | None:
+        lead = row.own_causes[0]
+        if lead.family not in self.families:
+            return f"gained evidence of {lead.family}"
+        for cause in row.own_causes:
+            told = self.sizes.setdefault(cause.signal, max(abs(cause.size), 1))
+            if cause.surprisal > TELLING and abs(cause.size) >= _TENFOLD * told:
+                return f"grew to {cause.signal}={cause.size:.0f}"
+        return None

@@ -1,0 +1,163 @@
+"""What made each row pass 0.70, and how much of that it has in common with other users' rows."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect, insort
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from ueba.baselines.prevalence import COMMON_FROM
+from ueba.options import DAY, HOUR
+from ueba.signals.context import Context
+from ueba.signals.observation import Observation
+
+UNUSUAL = 3  # nats, or one row in twenty
+TELLING = 4.6  # or one in a hundred
+SHARED_FOR = 3 * DAY  # a weekend does not part those who share a value
+_OF_RARITY = ("first_seen", "foreign", "likelihood", "outside_peers", "shared_by")
+_MOST_VALUES = 20
+_BY_CHANCE = 1e-3  # so many users at once would be this unlikely on an ordinary day
+_KEPT_A_DAY = 25
+_FAR_MORE = 3  # times the size that the others had
+_MOST_KEYS = 50_000
+
+
+class Cause(NamedTuple):
+    """An unusual signal of a row. `ratio` is its `size` over the user's usual. `values` are rare ones, if it names any."""
+
+    column: int
+    signal: str
+    family: str
+    surprisal: float
+    size: float
+    ratio: float
+    field: str
+    values: tuple[str, ...]
+    is_personal: bool
+
+    @property
+    def value_keys(self) -> list[str]:
+        return [f"{self.field}={value}" for value in self.values]
+
+
+@dataclass
+class Passing:
+    """A row that passed 0.70. Its `causes` are the most surprising first.
+
+    `common` has the keys that it shares with others: `field=value`, or a signal's name. `crowd` has some who share the
+    first. `kept` is the part of each cause that is not among them. It is `swept` if it would not have passed on that alone.
+    """
+
+    id: int
+    user: str
+    time: float
+    span: float
+    score: float
+    causes: list[Cause]
+    common: list[str] = field(default_factory=list)
+    kept: list[float] = field(default_factory=list)
+    crowd: set[str] = field(default_factory=set)
+    may_be_swept: bool = False
+    swept: bool = False
+
+    @property
+    def own_causes(self) -> list[Cause]:
+        return [cause for cause, kept in zip(self.causes, self.kept) if kept > 0.5 or self.swept] or self.causes
+
+
+def causes_of(observation: Observation, context: Context, rows: np.ndarray) -> Iterator[list[Cause]]:
+    """`observation` is of these `rows` of the context's batch."""
+    signals, surprisal = observation.signals, observation.surprisal
+    usual = np.where(signals.scales.plain, 1, np.maximum(observation.typical, 1))
+    for index, row in enumerate(rows.tolist()):
+        order = np.argsort(-surprisal[index], kind="stable")
+        causes = []
+        for column in order[: max(np.count_nonzero(surprisal[index] > UNUSUAL), 1)].tolist():
+            signal, size = context.told(column, row), float(np.nan_to_num(observation.observed[index, column]))
+            values = context.values(signal.name, row)[:_MOST_VALUES] if signal.operator in _OF_RARITY else []
+            figures = round(float(surprisal[index, column]), 3), size, round(abs(size) / float(usual[index, column]), 3)
+            names = tuple(value[:200] for value in values)
+            causes.append(Cause(column, signal.name, signal.family, *figures, signal.field, names, signal.personal))
+        yield causes
+
+
+class Crowds:
+    """Who lately passed with each value, and with each signal for values of their own. It keeps a few of each day."""
+
+    def __init__(self, seen: dict[str, list[list]], alerts_a_day: float) -> None:
+        self.seen = seen  # by key: [time, user, ratio], in order
+        # Any one signal may have half of the budget, and a day's alerts come within about eight hours.
+        days = {HOUR: 1 / 8, DAY: 1, SHARED_FOR: SHARED_FOR / DAY}
+        self._needed = {seconds: _beyond_chance(alerts_a_day / 2 * share) for seconds, share in days.items()}
+        self._kept_a_day = max(_KEPT_A_DAY, self._needed[SHARED_FOR])
+
+    def sort_out(self, rows: list[Passing], joined: Mapping[str, set[str]]) -> None:
+        """Fills in what rows of one time have in common. `joined` has the keys of each user's shared cases."""
+        for row in rows:
+            self._note(row, ((key, 0) for cause in row.causes for key in cause.value_keys))
+        for row in rows:
+            self._find_shared_values(row, joined.get(row.user, set()))
+            own = (each for each, kept in zip(row.causes, row.kept) if kept and each.surprisal > TELLING)
+            self._note(row, ((each.signal, each.ratio) for each in own))
+        for row in rows:
+            known = joined.get(row.user, set())
+            for place, cause in enumerate(row.causes):
+                if cause.is_personal:
+                    row.kept[place] = 1
+                elif row.kept[place] and self._is_shifted(cause, row, cause.signal in known):
+                    row.common.append(cause.signal)
+                    row.kept[place] = 0
+            crowds = [self._users(key, row.time, SHARED_FOR) for key in row.common]
+            row.crowd = crowds[0] if crowds else set()
+            # A value that two users happen to share must not take in a row that is mostly about something else.
+            is_widespread = any(key in known or "=" not in key or len(crowd) >= COMMON_FROM for key, crowd in zip(row.common, crowds))
+            row.may_be_swept = is_widespread or row.kept[0] <= 0.5
+
+    def forget(self, before: float) -> None:
+        kept = ((key, [each for each in seen if each[0] >= before]) for key, seen in self.seen.items())
+        self.seen = dict(
+            sorted(((key, seen) for key, seen in kept if seen), key=lambda each: each[1][-1][0])[-_MOST_KEYS:]
+        )
+
+    def _note(self, row: Passing, keys: Iterable[tuple[str, float]]) -> None:
+        for key, ratio in keys:
+            seen, day = self.seen.setdefault(key, []), row.time // DAY * DAY
+            today = seen[bisect(seen, [day]) : bisect(seen, [day + DAY])]
+            if len(today) < self._kept_a_day and all(user != row.user for _, user, _ in today):
+                insort(seen, [row.time, row.user, ratio])
+
+    def _lately(self, key: str, time: float, seconds: float) -> list[list]:
+        seen = self.seen.get(key, [])
+        return seen[bisect(seen, [time - seconds]) : bisect(seen, [math.nextafter(time, math.inf)])]
+
+    def _users(self, key: str, time: float, seconds: float) -> set[str]:
+        return {user for _, user, _ in self._lately(key, time, seconds)}
+
+    def _find_shared_values(self, row: Passing, known: set[str]) -> None:
+        keys = dict.fromkeys(key for cause in row.causes for key in cause.value_keys)
+        row.common = [key for key in keys if key in known or self._users(key, row.time, SHARED_FOR) - {row.user}]
+        for cause in row.causes:
+            # One that names no values, such as their number, goes with the rest of its field's.
+            own = cause.value_keys or [key for key in keys if cause.family == key.partition("=")[0]]
+            row.kept.append(1 - sum(key in row.common for key in own) / len(own) if own else 1)
+
+    def _is_shifted(self, cause: Cause, row: Passing, is_member: bool) -> bool:
+        periods = ((seconds, needed) for seconds, needed in self._needed.items() if seconds >= row.span)
+        if not (is_member or any(len(self._users(cause.signal, row.time, seconds)) >= needed for seconds, needed in periods)):
+            return False
+        others = [ratio for _, user, ratio in self._lately(cause.signal, row.time, SHARED_FOR) if user != row.user]
+        return bool(others) and cause.ratio <= _FAR_MORE * max(median(others), 1)
+
+
+def _beyond_chance(expected: float) -> int:
+    """The least number, from three, that a Poisson count hardly ever reaches."""
+    count, below = 0, 0.0
+    while count < 3 or 1 - below > _BY_CHANCE:
+        below += math.exp(count * math.log(max(expected, 1e-9)) - expected - math.lgamma(count + 1))
+        count += 1
+    return count
