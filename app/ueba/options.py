@@ -111,6 +111,12 @@ def _zone(text: str) -> str:
         raise ValueError(text) from None
 
 
+def _network(text: str) -> str:
+    import ipaddress
+
+    return str(ipaddress.ip_network(text, strict=False))
+
+
 def seconds_in(text: str) -> int:
     """Of a length of time such as 15m, 1h or 1d."""
     number, unit = _matching(r"(\d+)(s|m|h|d)", text.lower()).groups()
@@ -161,3 +167,17 @@ SCORE = (
     Option("budget", RATE, "Alerts per 1,000 active users a day, in place of the model's."),
 )
 EXPLAIN = (MODEL, Option("top", COUNT, "How many contributors to name.", "3"))
+RULE = (
+    Option("value", TEXT, "Accept this value of a field, written as process=backup.exe."),
+    Option(
+        "network",
+        Kind("<string>", "a network such as 198.51.100.0/24", _network),
+        "Accept every address in this network.",
+    ),
+    Option("signal", TEXT, "Accept this signal, as ueba_feature names it."),
+    Option("up_to", Kind("<num>", "a number", float), "The most of the signal to accept. A signal needs it."),
+    Option("user", TEXT, "Whom the rule is for."),
+    Option("group", TEXT, "Or the group that it is for, or everyone."),
+    Option("reason", TEXT, "Why this is accepted."),
+    Option("days", whole_number(1, 366), "How long the rule lasts.", "90"),
+)

@@ -72,7 +72,7 @@ class Case:
     def change(
         self, rows: Sequence[Passing], newcomers: Collection[str], verdicts: Sequence[Mapping[str, Any]]
     ) -> tuple[Passing, str] | None:
-        """How rows of one time, once added, have made the case worse, and the row to tell it by. They are worst first."""
+        """How rows of one time, worst first and already added, make the case worse, and the row to tell it by."""
         worst = rows[0]
         if not self.users:
             return worst, OPENED

@@ -18,8 +18,9 @@ from ueba.alerts.risk import EPISODE_GAP
 from ueba.arrays.hashing import hashed
 from ueba.options import DAY
 from ueba.signals.sentences import listed
+from ueba.store.base import Store
 
-__all__ = ["FILE", "OPENED", "Cases", "Company", "Placed"]
+__all__ = ["FILE", "OPENED", "Cases", "Company", "Placed", "removed_in", "saved_in"]
 
 FILE = "cases"
 _REMEMBERED = EPISODE_GAP + 8 * DAY  # a row may be resent for a week
@@ -106,6 +107,21 @@ class Cases:
         return joined
 
 
+def saved_in(store: Store) -> list[Cases]:
+    """Those of every checkpoint."""
+    saved = (store.checkpoint(model, name) for model in store.models() for name in store.checkpoints(model))
+    return [Cases(each.read(FILE)) for each in saved if each and FILE in each]
+
+
+def removed_in(store: Store) -> dict[str, int]:
+    """How many user-days each rule has kept under 0.70, in runs that saved a checkpoint."""
+    days = defaultdict(set)
+    for known in saved_in(store):
+        for rule, removed in known.removed.items():
+            days[rule].update(removed)
+    return {rule: len(removed) for rule, removed in days.items()}
+
+
 class _Index:
     """Finds the case of a row."""
 
@@ -178,13 +194,19 @@ def _story(case: Case, row: Passing, company: Company) -> str:
     others = sorted(case.people(row) - {row.user})
     if not others:
         return ""
-    first, last = (f"{datetime.fromtimestamp(time + row.span / 2, timezone.utc):%Y-%m-%d}" for time in (case.opened, row.time))
+    first, last = (
+        f"{datetime.fromtimestamp(time + row.to_local, timezone.utc):%Y-%m-%d}" for time in (case.opened, row.time)
+    )
     when = f"on {first}" if first == last else f"since {first}"
     if not row.swept:
         return f"This case also has {listed(others[:_NAMED_MEMBERS], len(others))}, {when}. For {row.user}:"
     field, _, value = (case.lead if case.lead in row.common else row.common[0]).partition("=")
     is_rare = any(value in cause.values for cause in row.causes if cause.signal.startswith("unheard_of_"))
-    what = f"The {company.nouns.get(field, field)} {value}{', rare in the company until now,' * is_rare}" if value else "The same thing"
+    what = (
+        f"The {company.nouns.get(field, field)} {value}{', rare in the company until now,' * is_rare}"
+        if value
+        else "The same thing"
+    )
     people = f"{len(others) + 1:,} of {max(company.users, len(others) + 1):,} people"
     named = listed([row.user, *others][:_NAMED_MEMBERS], len(others) + 1)
     return f"{what} was unusual for {people} {when} ({named}). For {row.user}:"

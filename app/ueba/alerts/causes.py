@@ -28,7 +28,7 @@ _MOST_KEYS = 50_000
 
 
 class Cause(NamedTuple):
-    """An unusual signal of a row. `ratio` is its `size` over the user's usual. `values` are rare ones, if it names any."""
+    """An unusual signal of a row. `ratio` is its `size` over the user's usual. `values` are any rare ones."""
 
     column: int
     signal: str
@@ -50,7 +50,7 @@ class Passing:
     """A row that passed 0.70. Its `causes` are the most surprising first.
 
     `common` has the keys that it shares with others: `field=value`, or a signal's name. `crowd` has some who share the
-    first. `kept` is the part of each cause that is not among them. It is `swept` if it would not have passed on that alone.
+    first. `kept` is the part of each cause that is not among them. It is `swept` if that alone would not pass.
     """
 
     id: int
@@ -59,6 +59,7 @@ class Passing:
     span: float
     score: float
     causes: list[Cause]
+    to_local: float = 0  # added to its time, gives one whose UTC date is the row's own
     common: list[str] = field(default_factory=list)
     kept: list[float] = field(default_factory=list)
     crowd: set[str] = field(default_factory=set)
@@ -115,7 +116,9 @@ class Crowds:
             crowds = [self._users(key, row.time, SHARED_FOR) for key in row.common]
             row.crowd = crowds[0] if crowds else set()
             # A value that two users happen to share must not take in a row that is mostly about something else.
-            is_widespread = any(key in known or "=" not in key or len(crowd) >= COMMON_FROM for key, crowd in zip(row.common, crowds))
+            is_widespread = any(
+                key in known or "=" not in key or len(crowd) >= COMMON_FROM for key, crowd in zip(row.common, crowds)
+            )
             row.may_be_swept = is_widespread or row.kept[0] <= 0.5
 
     def forget(self, before: float) -> None:
@@ -148,7 +151,9 @@ class Crowds:
 
     def _is_shifted(self, cause: Cause, row: Passing, is_member: bool) -> bool:
         periods = ((seconds, needed) for seconds, needed in self._needed.items() if seconds >= row.span)
-        if not (is_member or any(len(self._users(cause.signal, row.time, seconds)) >= needed for seconds, needed in periods)):
+        if not (
+            is_member or any(len(self._users(cause.signal, row.time, seconds)) >= needed for seconds, needed in periods)
+        ):
             return False
         others = [ratio for _, user, ratio in self._lately(cause.signal, row.time, SHARED_FOR) if user != row.user]
         return bool(others) and cause.ratio <= _FAR_MORE * max(median(others), 1)

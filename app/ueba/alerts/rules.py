@@ -13,26 +13,10 @@ from typing import Any
 
 from ueba.alerts.stored import read_evidence
 from ueba.errors import InputError, OptionError
-from ueba.options import DAY, TEXT, Kind, Option, whole_number
+from ueba.options import DAY, RULE
 from ueba.store.base import Store
 
-LONGEST_DAYS = 366
 EVERYONE = "everyone"
-
-OPTIONS = (
-    Option("value", TEXT, "Accept this value of a field, written as process=backup.exe."),
-    Option(
-        "network",
-        Kind("<string>", "a network such as 198.51.100.0/24", lambda text: str(ipaddress.ip_network(text, False))),
-        "Accept every address in this network.",
-    ),
-    Option("signal", TEXT, "Accept this signal, as ueba_feature names it."),
-    Option("up_to", Kind("<num>", "a number", float), "The most of the signal to accept. A signal needs it."),
-    Option("user", TEXT, "Whom the rule is for."),
-    Option("group", TEXT, f"Or the group that it is for, or {EVERYONE}."),
-    Option("reason", TEXT, "Why this is accepted."),
-    Option("days", whole_number(1, LONGEST_DAYS), "How long the rule lasts.", "90"),
-)
 
 
 @dataclass(frozen=True)
@@ -51,8 +35,8 @@ class Rule:
 
     @classmethod
     def of_options(cls, options: Mapping[str, Any], owner: str) -> Rule:
-        """Takes the values of OPTIONS."""
-        given = {option.name: options[option.name] for option in OPTIONS if option.name != "days"}
+        """Takes the values of the options in RULE."""
+        given = {option.name: options[option.name] for option in RULE if option.name != "days"}
         if sum(bool(given[name]) for name in ("value", "network", "signal")) != 1:
             raise OptionError("A rule accepts one thing; give one of value, network and signal.")
         if bool(given["user"]) == bool(given["group"]):
@@ -92,10 +76,10 @@ class Rule:
             return float(signal != self.signal or size > (self.up_to or 0))
         return 1 - sum(self._accepts(field, value) for value in values) / len(values) if values else 1
 
-    def would_remove(self, row: Mapping[str, Any]) -> bool:
-        """Whether a scored row would have stayed under 0.70, as far as its evidence shows."""
-        evidence = read_evidence(row.get("ueba_evidence")) or {}
-        if "undone_by" not in evidence or not self.is_for(str(row.get("user")).lower(), evidence["group"]):
+    def would_remove(self, user: str, stored: str | None) -> bool:
+        """Whether a scored row would have stayed under 0.70, as far as its `stored` evidence shows."""
+        evidence = read_evidence(stored) or {}
+        if "undone_by" not in evidence or not self.is_for(user.lower(), evidence["group"]):
             return False
         players = (evidence["unusual"].get(name) or [0, ""] for name in evidence["players"])
         kept = [

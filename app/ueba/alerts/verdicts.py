@@ -58,14 +58,17 @@ class Feedback:
             "days": lasting,
             "notes": notes,
         }
-        for earlier in self.verdicts():
-            # A case that has alerted again since may be judged again.
-            is_same = earlier["id"] == record["id"] or (
-                record["case"] and earlier.get("case") == record["case"] and earlier["_time"] >= time
-            )
-            if is_same and earlier["who"] != who:
-                return _first(earlier, record)
+        if (earlier := self.standing_on(row)) and earlier["who"] != who:
+            return _first(earlier, record)
         return self._save(record, who, expires=max(time, clock.time()) + lasting * DAY if lasting else None)
+
+    def standing_on(self, row: Mapping[str, Any]) -> Record | None:
+        """The verdict on a scored row or on its case. A case that has alerted again since is open again."""
+        case, time = row.get("ueba_case"), _time(row["_time"])
+        for verdict in self.verdicts():
+            if verdict["id"] == row["ueba_id"] or (case and verdict.get("case") == case and verdict["_time"] >= time):
+                return verdict
+        return None
 
     def declare_incident(
         self, name: str, responders: Iterable[str], start: float, end: float, who: str, notes: str = ""
@@ -130,8 +133,8 @@ def _first(earlier: Record, record: Record) -> Record:
         return earlier
     when = datetime.fromtimestamp(earlier["when"], timezone.utc)
     raise InputError(
-        f"{earlier['who']} judged this first, as {earlier['verdict']} at {when:%Y-%m-%d %H:%M} UTC, so yours was not kept; "
-        f"ask them, or undo {earlier['id']} and judge it again."
+        f"{earlier['who']} judged this first, as {earlier['verdict']} at {when:%Y-%m-%d %H:%M} UTC, "
+        f"so yours was not kept; ask them, or undo {earlier['id']} and judge it again."
     )
 
 

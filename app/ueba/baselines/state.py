@@ -125,7 +125,9 @@ class State:
         history = History()
         if holder := self.holder(name):
             key = holder.checksum(name)
-            history = self._cache[key] = self._cache.pop(key, None) or History.of(unpack(holder.read(name)))
+            history = self._cache[key] = (
+                self._cache.pop(key) if key in self._cache else History.of(unpack(holder.read(name)))
+            )
             if len(self._cache) > _CACHED_SHARDS:
                 del self._cache[next(iter(self._cache))]
         return History.joined([history, *self._lent(shard)])

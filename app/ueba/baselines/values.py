@@ -30,7 +30,7 @@ def weight_unit(age: np.ndarray) -> np.ndarray:
 
 
 class ValueHistory:
-    """History as of each of a batch's uses: `values[code[i]]` in `row[i]`, which teaches `amount[i]`. Rows are in order.
+    """History as of each use: `values[code[i]]` in `row[i]`, which teaches `amount[i]`. Rows are in order.
 
     A window is set against earlier windows. An event is set against earlier days, so that a burst does not vouch for
     itself. Those are the *periods*. State has each user and value's `first` time, `last` period and `weight`, and the

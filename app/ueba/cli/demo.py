@@ -68,7 +68,7 @@ def run(arguments: Namespace, notes: Notes) -> None:
 
 
 def _outcome(company: Company, queue: Queue) -> str:
-    alerted = {(alert.user, date(alert.time)) for alert in queue.worst(len(queue))}
+    alerted = {(alert.user, date(alert.date)) for alert in queue.worst(len(queue))}
     attacks = company.labels.to_pylist()
     kinds = {row["incident"]: row["kind"].replace("_", " ") for row in attacks}
     caught = {row["incident"] for row in attacks if (row["user"], row["day"]) in alerted}

@@ -54,7 +54,7 @@ def register(subparsers: Subparsers) -> None:
 
 
 def run(arguments: Namespace, notes: Notes) -> None:
-    from ueba.evaluation.days import times_of
+    from ueba.evaluation.days import dates_of
     from ueba.evaluation.experiments import Experiments
     from ueba.evaluation.figures import MEANINGS, Judge
     from ueba.evaluation.labels import Labels
@@ -66,9 +66,9 @@ def run(arguments: Namespace, notes: Notes) -> None:
     prepare = _stored if settings["model"] else _trained
     engine, model, rows = prepare(arguments, settings, notes)
     experiments = Experiments(engine, model, rows)
-    times = times_of(experiments.scored)
+    times = dates_of(experiments.scored)
     start, end = times[times >= 0].min(), times[times >= 0].max()
-    judge = None if labels is None else Judge(rows, labels, start // options.DAY * options.DAY, end + 1)
+    judge = None if labels is None else Judge(rows, labels, start, end + 1)
     if judge and judge.unmatched:
         notes.count("Malicious days on which the user has no row", len(judge.unmatched), judge.unmatched[0])
     figures = judge.figures(experiments.scored) if judge else {}
@@ -110,7 +110,8 @@ def _stored(arguments: Namespace, settings: dict[str, Any], notes: Notes) -> tup
     from ueba.evaluation.days import times_of
 
     model = settings["model"]
-    if given := [option.name for option in (TRAIN_UNTIL, *TRAINING) if getattr(arguments, option.name) is not None]:
+    training = [option.name for option in (TRAIN_UNTIL, *TRAINING) if option not in SITE_OPTIONS]
+    if given := [name for name in training if getattr(arguments, name) is not None]:
         raise OptionError(f"The option {given[0]} is for training, and {model} is trained; leave out one of the two.")
     engine = inputs.engine(notes, model)
     report = engine.model(model).report

@@ -23,11 +23,11 @@ if TYPE_CHECKING:
 WHO = Option("who", TEXT, "Who decided. The default is your login name.")
 NOTES = Option("notes", TEXT, "Why, for whoever reads it later.")
 GIVE = (
-    Option("verdict", TEXT, "true_positive, fp_behaviour_change or fp_known_exception.", required=True),
+    Option("verdict", TEXT, "true_positive, fp_behaviour_change, fp_known_exception or benign.", required=True),
     Option("user", TEXT, "The user whose alert it is."),
     Option("at", TIME, "The alert's day or minute, if the user has several."),
     Option("id", TEXT, "The row's ueba_id, in place of --user."),
-    Option("days", COUNT, "How long an exception lasts, from the row's time.", "30"),
+    Option("days", COUNT, "How long an exception lasts, from now.", "30"),
     WHO,
     NOTES,
 )
@@ -66,7 +66,7 @@ def give(arguments: Namespace, notes: Notes) -> None:
     if bool(settings["id"]) == bool(settings["user"]):
         raise OptionError("The alert must be named in one way; give either --user or --id.")
     row = _find(inputs.read_rows(arguments.inputs, notes), settings["id"], settings["user"], settings["at"])
-    record = _feedback().give(row, settings["verdict"], _who(arguments), settings["notes"] or "", settings["days"])
+    record = _feedback().give(row, settings["verdict"], who(arguments), settings["notes"] or "", settings["days"])
     covers = (
         f", covering {', '.join(record['features'])} until {moment(record['expires'])}" if record["expires"] else ""
     )
@@ -77,13 +77,13 @@ def declare(arguments: Namespace, notes: Notes) -> None:
     settings = option_values(arguments, INCIDENT)
     period = settings["start"], settings["end"]
     record = _feedback().declare_incident(
-        arguments.name, settings["responders"], *period, _who(arguments), settings["notes"] or ""
+        arguments.name, settings["responders"], *period, who(arguments), settings["notes"] or ""
     )
     _confirm(f"Declared {arguments.name}, from {' until '.join(map(moment, period))}", record, notes)
 
 
 def undo(arguments: Namespace, notes: Notes) -> None:
-    record = _feedback().undo(arguments.id, _who(arguments))
+    record = _feedback().undo(arguments.id, who(arguments))
     what = f"{record['verdict']} for {record['user']}" if "verdict" in record else f"the incident {record['name']}"
     print(printable(f"Took back {what}."))
 
@@ -116,12 +116,13 @@ def _print_records(title: str, headers: list[str], lines: list[list[Any]], recor
 
 def _find(rows: pa.Table, row_id: str | None, user: str | None, at: float | None) -> dict[str, Any]:
     from ueba.arrays.columns import numbers, texts
-    from ueba.evaluation.days import between, require_scores, times_of
+    from ueba.evaluation.days import between, dates_of, require_scores, times_of
 
     require_scores(rows, "ueba_id", "ueba_alert")
     if user:
         rows = rows.filter(numbers(rows, "ueba_alert") == 1)
-        rows = rows if at is None else between(rows, at, at + (60 if at % DAY else DAY))
+        if at is not None:
+            rows = between(rows, at, at + 60) if at % DAY else rows.filter(dates_of(rows) == at)
     field, wanted = ("user", user.lower()) if user else ("ueba_id", row_id)
     matching = rows.filter(texts(rows, field).to_numpy(zero_copy_only=False) == wanted)
     found = dict(zip(matching["ueba_id"].to_pylist(), times_of(matching)))
@@ -147,7 +148,7 @@ def _feedback() -> Feedback:
     return Feedback(default_store())
 
 
-def _who(arguments: Namespace) -> str:
+def who(arguments: Namespace) -> str:
     try:
         return arguments.who or getpass.getuser()
     except (KeyError, OSError):

@@ -100,7 +100,12 @@ def feature_rows(
     given = [option.name for option in _EVENT_OPTIONS if getattr(arguments, option.name) is not None]
     settings = option_values(arguments, options.FEATURES)
     settings.update({name: value for name, value in (defaults or {}).items() if name not in given})
-    builder = FeatureBuilder(Site.from_files(**option_values(arguments, SITE_OPTIONS)), notes, **settings)
+    site = Site.from_files(**option_values(arguments, SITE_OPTIONS))
+    if arguments.signals:
+        from ueba.signals.choice import check_signals
+
+        check_signals(site.declared)
+    builder = FeatureBuilder(site, notes, **settings)
     ready, events = [], 0
     for batch in read_events(arguments.inputs, notes):
         if _are_rows(batch.column_names, fields or ()):
@@ -113,6 +118,7 @@ def feature_rows(
     if not ready:
         notes.progress(f"Making rows of {counted(events, 'event')}")
         return builder.finish()
+    given = [name for name in given if name != "signals"]  # Training reads those too.
     unused = f", without --{' or --'.join(given)}" if given else ""
     notes.say(f"The input holds rows and not events, so it was taken as it is{unused}", warning=bool(given))
     return stack(ready)
@@ -130,6 +136,16 @@ def read_rows(paths: Sequence[str], notes: Notes) -> pa.Table:
     if not rows.num_columns:
         raise InputError(f"There is nothing in {', '.join(paths)}; check the step that wrote it.")
     return rows
+
+
+def read_explained(paths: Sequence[str], notes: Notes) -> pa.Table:
+    """Scored rows, with their reasons. It needs no model."""
+    from ueba.evaluation.days import require_scores
+    from ueba.explain.rows import explain_rows
+
+    rows = read_rows(paths, notes)
+    require_scores(rows, "ueba_score", "ueba_alert")
+    return explain_rows(rows, 3, False, lambda unscored: unscored, notes)
 
 
 def write_rows(rows: pa.Table, path: str, notes: Notes) -> None:

@@ -23,6 +23,8 @@ COMMANDS = {
     "run": "ueba.cli.run",
     "inspect": "ueba.cli.inspect",
     **dict.fromkeys(("features", "train", "score", "explain"), "ueba.cli.steps"),
+    "cases": "ueba.cli.cases",
+    "rules": "ueba.cli.rules",
     "feedback": "ueba.cli.feedback",
     "risk": "ueba.cli.risk",
     "evaluate": "ueba.cli.evaluate",

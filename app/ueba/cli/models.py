@@ -102,7 +102,7 @@ def _export(arguments: Namespace, notes: Notes) -> None:
 
 
 def _log(arguments: Namespace, notes: Notes) -> None:
-    from ueba.store.tracking import log_model
+    from ueba.model.tracking import log_model
 
     bundle = _store(arguments).open(arguments.model, arguments.version)
     address = log_model(bundle, _tracking_uri(arguments), arguments.experiment)
@@ -111,7 +111,7 @@ def _log(arguments: Namespace, notes: Notes) -> None:
 
 def _import(arguments: Namespace, notes: Notes) -> None:
     from ueba.model.archive import import_model
-    from ueba.store.tracking import load_model
+    from ueba.model.tracking import load_model
 
     if arguments.source.startswith("models:"):
         bundle = load_model(_store(arguments), arguments.source, _tracking_uri(arguments), arguments.model)

@@ -1,21 +1,22 @@
-"""The alerts among explained rows, worst first, and the ways of showing them."""
+"""The cases among explained rows, worst first, and the ways of showing them."""
 
 from __future__ import annotations
 
 from argparse import Namespace
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from ueba.alerts.listing import Listed, list_cases
 from ueba.arrays.columns import numbers, texts
 from ueba.cli import inputs
 from ueba.cli.arguments import option_values
 from ueba.cli.tables import print_table
 from ueba.cli.wording import counted, date, moment
-from ueba.evaluation.days import times_of
+from ueba.evaluation.days import dates_of, times_of
 from ueba.notes import Notes
 from ueba.options import DAY
 
@@ -24,16 +25,17 @@ Planted = Mapping[tuple[str, str], str]  # what a simulation put at a user and I
 
 @dataclass(frozen=True)
 class Alert:
-    rank: int
     user: str
     time: float
+    date: float
     score: float
     row: dict[str, Any]
     planted: str
 
     @property
     def when(self) -> str:
-        return moment(self.time)
+        """A day's window is named by the user's own date, and anything else by its time in UTC."""
+        return date(self.date) if self.text("span").partition(".")[0] == str(DAY) else moment(self.time)
 
     @property
     def contributors(self) -> list[tuple[Any, ...]]:
@@ -46,43 +48,69 @@ class Alert:
 
 
 class Queue:
+    """Its length is its number of alerts."""
+
     def __init__(self, explained: pa.Table, planted: Planted | None = None) -> None:
-        self.rows, self.planted = explained, planted
-        self.times, self.scores = times_of(explained), numbers(explained, "ueba_score")
-        self.alerted = numbers(explained, "ueba_alert") == 1
-        places = np.flatnonzero(self.alerted)
-        self._ranked = places[np.argsort(-self.scores[places], kind="stable")]
+        self.rows, self.planted, self.cases = explained, planted, list_cases(explained)
+        self._times, self._dates, self._scores = (
+            times_of(explained),
+            dates_of(explained),
+            numbers(explained, "ueba_score"),
+        )
 
     def __len__(self) -> int:
-        return len(self._ranked)
+        return sum(len(case.alerts) for case in self.cases)
 
     def worst(self, limit: int) -> list[Alert]:
-        places = self._ranked[:limit]
+        places = (place for case in self.cases for place in case.alerts)
+        return self.at(sorted(places, key=lambda place: -self._scores[place])[:limit])
+
+    def at(self, places: Sequence[int]) -> list[Alert]:
         alerts = []
-        for rank, (place, row) in enumerate(zip(places, self.rows.take(places).to_pylist()), 1):
-            user, time = str(row.get("user") or ""), float(self.times[place])
-            planted = (self.planted or {}).get((user, date(time)), "")
-            alerts.append(Alert(rank, user, time, float(self.scores[place]), row, planted))
+        for place, row in zip(places, self.rows.take(np.array(places, int)).to_pylist()):
+            user, day = str(row.get("user") or ""), float(self._dates[place])
+            planted = (self.planted or {}).get((user, date(day)), "")
+            alerts.append(Alert(user, float(self._times[place]), day, float(self._scores[place]), row, planted))
         return alerts
 
     @property
     def summary(self) -> str:
         users = len(texts(self.rows, "user").unique())
-        sentence = f"{counted(len(self), 'alert')} among {counted(len(self.rows), 'row')} of {counted(users, 'user')}"
-        if np.isfinite(self.times).any():
-            first, last = np.nanmin(self.times), np.nanmax(self.times)
-            sentence += f" on {date(first)}" if first // DAY == last // DAY else f", {date(first)} to {date(last)}"
+        found = f"{counted(len(self), 'alert')}" + (f" in {counted(len(self.cases), 'case')}" if self else "")
+        sentence = f"{found} among {counted(len(self.rows), 'row')} of {counted(users, 'user')}"
+        if np.isfinite(self._dates).any():
+            first, last = np.nanmin(self._dates), np.nanmax(self._dates)
+            sentence += f" on {date(first)}" if first == last else f", {date(first)} to {date(last)}"
         return sentence + ("." if self.planted is None else ". The company is simulated.")
 
     def print(self, limit: int) -> None:
         if not self:
             print(self.summary)
             return
-        headers = ["#", "Score", "User", "When (UTC)", "Why"]
-        rows = [[alert.rank, f"{alert.score:.3f}", alert.user, alert.when, _why(alert)] for alert in self.worst(limit)]
-        print_table(headers, rows, self.summary)
-        if len(self) > limit:
-            print(f"{len(self) - limit:,} more not shown; raise --limit to see them.")
+        cases = self.cases[:limit]
+        lines = [
+            [f"{case.severity} {case.score:.2f}", people(case, lead), lead.when, f"{_why(lead)} (case {case.id})"]
+            for case, lead in zip(cases, self.at([case.lead for case in cases]))
+        ]
+        print_table(["Severity", "Who", "When", "Why"], lines, self.summary)
+        if len(self.cases) > limit:
+            print(f"{len(self.cases) - limit:,} more not shown; raise --limit to see them.")
+
+    def print_members(self, case: Listed, limit: int) -> None:
+        size = f"{counted(len(case.rows), 'row')} of {counted(len(case.users), 'user')}"
+        self.print_rows(self.at(case.rows[:limit]), f"Case {case.id}: {case.severity}, {size}.")
+        if len(case.rows) > limit:
+            print(f"{len(case.rows) - limit:,} more not shown; raise --limit to see them.")
+
+    @staticmethod
+    def print_rows(rows: Sequence[Alert], title: str | None = None) -> None:
+        lines = [[f"{row.score:.2f}", row.user, row.when, row.text("ueba_change"), _why(row)] for row in rows]
+        if lines:
+            print_table(["Score", "User", "When", "Alerted as it", "Why"], lines, title)
+
+
+def people(case: Listed, lead: Alert) -> str:
+    return lead.user + (f" and {len(case.users) - 1:,} more" if len(case.users) > 1 else "")
 
 
 def _why(alert: Alert) -> str:

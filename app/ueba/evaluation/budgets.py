@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ueba.arrays.columns import numbers
-from ueba.evaluation.days import UserDays, require_scores, times_of
+from ueba.evaluation.days import UserDays, dates_of, require_scores
 from ueba.options import DAY
 
 BUDGETS = (0.2, 0.5, 1, 2, 5, 10)
@@ -34,5 +34,5 @@ def passing_per_budget(scored: pa.Table, budgets: Sequence[float] = BUDGETS) -> 
 
 
 def calendar_days(rows: pa.Table) -> int:
-    days = times_of(rows) // DAY
+    days = dates_of(rows) // DAY
     return int(np.nanmax(days) - np.nanmin(days)) + 1 if np.isfinite(days).any() else 1

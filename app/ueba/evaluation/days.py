@@ -1,4 +1,4 @@
-"""The user-day (UTC) is the unit of budgets and of detection figures, at every level of rows."""
+"""The user-day, by the user's own calendar, is the unit of budgets and of detection figures, at every level of rows."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ueba.arrays.columns import texts
+from ueba.arrays.columns import numbers, texts
 from ueba.errors import InputError
+from ueba.events.clock import utc_offsets
 from ueba.events.times import epoch_seconds
 from ueba.features import tallies
 from ueba.features.columns import hours_column, kinds_in
@@ -44,12 +45,23 @@ class UserDays:
 
     def _keys_of(self, rows: pa.Table) -> np.ndarray:
         user = pc.index_in(texts(rows, "user"), self._users).fill_null(ABSENT).to_numpy().astype(np.int64)
-        return (user << _DAY_BITS) + np.nan_to_num(times_of(rows) // DAY).astype(np.int64)
+        return (user << _DAY_BITS) + np.nan_to_num(dates_of(rows) // DAY).astype(np.int64)
 
 
 def times_of(rows: pa.Table) -> np.ndarray:
     """Epoch seconds, however they are written; NaN where a row has none."""
     return epoch_seconds(rows["_time"]) if "_time" in rows.column_names else np.full(len(rows), np.nan)
+
+
+def offsets_of(rows: pa.Table) -> np.ndarray:
+    """The seconds from UTC to each row's local time, in the middle of its window."""
+    middle = np.nan_to_num(times_of(rows) + np.nan_to_num(numbers(rows, "span")) / 2)
+    return utc_offsets(middle, texts(rows, "tz")) if "tz" in rows.column_names else np.zeros(len(rows))
+
+
+def dates_of(rows: pa.Table) -> np.ndarray:
+    """Each row's date in its user's zone, as the epoch seconds of that date in UTC."""
+    return (times_of(rows) + np.nan_to_num(numbers(rows, "span")) / 2 + offsets_of(rows)) // DAY * DAY
 
 
 def events_by_hour(rows: pa.Table) -> np.ndarray:

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from ueba.arrays.columns import numbers
 from ueba.errors import InputError
-from ueba.evaluation.days import ABSENT, UserDays, between, require_scores
+from ueba.evaluation.days import ABSENT, UserDays, between, dates_of, require_scores
 from ueba.evaluation.labels import Labels
 
 MEANINGS = {
@@ -31,7 +31,8 @@ class Judge:
         self, rows: pa.Table, labels: pa.Table | Labels, start: float | None = None, end: float | None = None
     ) -> None:
         known = labels if isinstance(labels, Labels) else Labels(labels)
-        self._days = UserDays(known.without_excluded(between(rows.select(["user", "_time"]), start, end)))
+        dated = pa.table({"user": rows["user"], "_time": dates_of(rows)})
+        self._days = UserDays(known.without_excluded(between(dated, start, end)))
         self._labels = between(known.days, start, end)
         self._in_incident = self._days.among(self._labels)
         self._malicious = self._days.among(self._labels.filter(self._labels["malicious"]))

@@ -1,4 +1,4 @@
-"""Known incidents, as a table of `user`, `day` (ISO, UTC), and optionally `incident` and `label`.
+"""Known incidents, as a table of `user`, `day` (ISO, in the user's zone), and optionally `incident` and `label`.
 
 The label `malicious` (the default) marks a day of attack. `during` marks another day of the incident: an alert on it
 catches the incident, and it counts neither for nor against precision. `excluded` removes the user from all figures.

@@ -55,6 +55,12 @@ class Declarations:
     def fields_at(self, level: str) -> list[Field]:
         return [field for field in self.fields.values() if level in field.levels]
 
+    def read_at(self, level: str) -> list[str]:
+        """The text fields of an event that rows of this level are made from."""
+        tested = {field for *_, selector in self.selectors(level) for field in selector.fields}
+        needed = {"user", "activity", "action", *(field.name for field in self.fields_at(level)), *tested}
+        return [name for name in self.texts if name in needed]
+
     def selectors(self, level: str) -> Iterator[tuple[str, Table, str, Selector]]:
         """Each selector of the signals at this level, after its signal's name and table, and its key there."""
         for name, signal in self.signals.items():

@@ -103,6 +103,10 @@ class Site:
         zones = as_array(self.describe(encoded.dictionary)["tz"]).dictionary_encode()
         return window_starts(times, zones.take(encoded.indices), span)
 
+    def earliest_start(self, time: float, span: int) -> int:
+        """The start of the oldest window, in any of the zones, that is open at this time."""
+        return int(window_starts(np.full(len(self.zones), time), pa.array(self.zones), span).min())
+
     def describe(self, users: Column | Sequence[str]) -> pa.Table:
         """Returns group, tz, type, priority, start_date and end_date for each resolved user, null where unknown.
 

@@ -101,7 +101,7 @@ class _Writer:
         peers = wording.Peers(groups[group] if group < len(groups) else None, self._explainer.peers["members"][group])
         shares = zip(found.columns[index].tolist(), found.share[index].tolist())
         told = [self._contributor(index, *each, past, peers) for each in shares if each[1] >= _SMALLEST_SHARE]
-        evidence = {"format": FORMAT, "span": self._explainer.span, "group": peers.name, "contributors": told}
+        evidence: Evidence = {"format": FORMAT, "span": self._explainer.span, "group": peers.name, "contributors": told}
         if changed is not None:
             observed = self._observation.observed[index]
             moved = np.flatnonzero(np.abs(changed[index] - observed) > 0).tolist()

@@ -117,7 +117,8 @@ def _without_repeats(contributors: list[dict[str, Any]]) -> list[str]:
         operator = contributor["operator"]
         return contributor["feature"].startswith("unheard_of_"), operator == "foreign", operator == "first_seen"
 
-    silent, told = [], set()
+    silent = []
+    told: set[tuple[str | None, str]] = set()
     for each in sorted(contributors, key=definiteness, reverse=True):
         values = {(each.get("field"), value) for value in each.get("values", ())[:_NAMED_VALUES]}
         if each["operator"] in _OF_VALUES and values:

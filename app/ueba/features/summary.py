@@ -118,8 +118,8 @@ def merge(parts: Sequence[Summary]) -> Summary:
 
     measures = {}
     for name in {name for part in parts for name in part.measures}:
-        values = [(move, part.measures[name]) for part, move in zip(parts, moves) if name in part.measures]
-        measures[name] = combine(name, len(window), values)
+        moved = [(move, part.measures[name]) for part, move in zip(parts, moves) if name in part.measures]
+        measures[name] = combine(name, len(window), moved)
 
     tallies = {}
     for field in {field for part in parts for field in part.tallies}:

@@ -19,7 +19,7 @@ class Widget:
     look: str
     place: tuple[int, int, int, int]  # column, row, width, height
     fields: Sequence[str] = ()
-    series: Sequence[str] = ("card(ueba_id)",)  # a finding that was sent twice counts once
+    series: Sequence[str] = ("card(ueba_case)",)
     query: str = ALERTS
 
 
@@ -31,18 +31,33 @@ class Dashboard:
     widgets: Sequence[Widget]
 
 
-FINDING_COLUMNS = ("timestamp", "user", "ueba_time", "ueba_severity", "ueba_score", "ueba_reason", "ueba_link")
+FINDING_COLUMNS = (
+    "timestamp",
+    "user",
+    "ueba_time",
+    "ueba_severity",
+    "ueba_case",
+    "ueba_change",
+    "ueba_reason",
+    "ueba_link",
+)
 DASHBOARDS = (
     Dashboard(
         "UEBA triage",
-        "Who behaved unusually, and why. To give a verdict, open a finding's ueba_link.",
+        "Who behaved unusually, and why. For a case's members and its verdict, open a finding's ueba_link.",
         7,
         (
-            Widget("Findings", "numeric", (1, 1, 2, 2)),
+            Widget("Cases", "numeric", (1, 1, 2, 2)),
             Widget("High severity", "numeric", (3, 1, 2, 2), query=HIGH),
             Widget("Users", "numeric", (5, 1, 2, 2), series=("card(user)",)),
-            Widget("Findings over time", "bar", (7, 1, 6, 2), ("timestamp",)),
-            Widget("Queue by risk", "table", (1, 3, 4, 6), ("user",), ("max(ueba_risk)", "card(ueba_id)")),
+            Widget("Cases over time", "bar", (7, 1, 6, 2), ("timestamp",)),
+            Widget(
+                "Cases, worst first",
+                "table",
+                (1, 3, 4, 6),
+                ("ueba_case", "ueba_severity", "user"),
+                ("max(ueba_score)",),
+            ),
             Widget("Findings and their reasons", "messages", (5, 3, 8, 6), FINDING_COLUMNS),
         ),
     ),

@@ -8,6 +8,8 @@ from types import SimpleNamespace
 from typing import Any
 from urllib.parse import quote
 
+import pyarrow as pa
+
 from ueba.graylog.gelf import FIELD_BYTES, Gelf, encode
 from ueba.graylog.messages import iso
 from ueba.graylog.settings import secret
@@ -20,10 +22,15 @@ Row = dict[str, Any]
 CONTEXT = ("user", "group", "activity", "src", "dest", "country")
 SYSLOG_LEVELS = {"medium": 4, "high": 2}
 KEEP_DAYS = 90
+MOST_MEMBERS = 500
 
 
 def kept_findings(store: Store) -> Records:
     return store.records("findings")
+
+
+def kept_members(store: Store) -> Records:
+    return store.records("members")
 
 
 def configured_gelf(settings: SimpleNamespace) -> Gelf:
@@ -48,7 +55,7 @@ class Dispatcher:
         own = shared.part(f"graylog-{settings.model}")
         self.outbox = Outbox(own, configured_notifiers(settings), lease_seconds=0, shared=shared)
         self._kept, self._gelf, self._page_url = kept_findings(store), configured_gelf(settings), settings.page_url
-        self._tidied = time.time() - DAY
+        self._members, self._tidied = kept_members(store), time.time() - DAY
 
     def send(self, rows: Sequence[Row]) -> None:
         """Safe to repeat. The outbox comes before GELF, so that people are told even while the input is down."""
@@ -58,10 +65,25 @@ class Dispatcher:
         self.outbox.submit(map(Finding.from_row, rows, links))
         self._gelf.send(list(map(as_gelf, rows, links)))
 
+    def keep_members(self, scored: pa.Table) -> None:
+        """Keeps the highest score of each user of each case, for the page."""
+        passing = scored.select(["ueba_case", "user", "ueba_score"]).drop_null() if len(scored) else None
+        by_case: dict[str, list[Row]] = {}
+        for row in passing.to_pylist() if passing else ():
+            by_case.setdefault(row["ueba_case"], []).append(row)
+        for case, rows in by_case.items():
+            known = (self._members.get(case) or {}).get("scores", {})
+            scores = dict(known)
+            for row in rows:
+                scores[row["user"]] = max(scores.get(row["user"], 0), row["ueba_score"])
+            if (scores := dict(sorted(scores.items(), key=lambda each: -each[1])[:MOST_MEMBERS])) != known:
+                self._members.put(case, {"kept": time.time(), "scores": scores})
+
     def tidy(self) -> None:
         if time.time() - self._tidied >= DAY:
             self._tidied = now = time.time()
-            self._kept.delete(*(key for key, each in self._kept.all().items() if each["kept"] < now - KEEP_DAYS * DAY))
+            for records in (self._kept, self._members):
+                records.delete(*(key for key, each in records.all().items() if each["kept"] < now - KEEP_DAYS * DAY))
 
 
 def as_gelf(row: Row, link: str) -> bytes:

@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 from ueba.alerts.verdicts import Feedback
 from ueba.errors import InputError
 from ueba.graylog.analysts import Session
-from ueba.graylog.findings import KEEP_DAYS, Row, kept_findings
+from ueba.graylog.findings import KEEP_DAYS, Row, kept_findings, kept_members
 from ueba.graylog.messages import iso
 from ueba.graylog.monitoring import log
 from ueba.options import DAY, HOUR
@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 CHOICES = {
     "true_positive": ("A real incident", "This day is kept out of the user's baseline."),
     "fp_behaviour_change": ("A change of behaviour", "This much counts as usual from now on. Far more still alerts."),
-    "fp_known_exception": ("A known exception", "These features raise no alert for this user for 30 days."),
+    "fp_known_exception": ("A known exception", "These values, at about this size, raise no alert for 30 days."),
+    "benign": ("Harmless, this once", "The case is closed, and nothing is learned or muted."),
 }
 UNKNOWN = f"There is no such finding here; they are kept for {KEEP_DAYS} days, so look for it in Graylog."
 
@@ -33,6 +34,7 @@ class Page:
     def __init__(self, settings: SimpleNamespace, store: Store) -> None:
         self.is_secure = settings.page_url.startswith("https:")
         self._graylog_url, self._findings, self._feedback = settings.url, kept_findings(store), Feedback(store)
+        self._members = kept_members(store)
 
     def sign_in(self, problem: str | None = None) -> str:
         return self._render(signing_in=True, problem=problem)
@@ -46,16 +48,17 @@ class Page:
             return 404, self.problem(UNKNOWN)
         row = kept["row"]
         parallel = (row.get(f"ueba_{name}") or [] for name in ("feature", "observed", "expected", "peers", "share"))
-        verdict = next((each for each in self._feedback.verdicts() if each["id"] == identity), None)
+        verdict = self._feedback.standing_on(row)
+        members = (self._members.get(row.get("ueba_case") or "") or {}).get("scores", {})
         facts = {"contributors": list(zip(*parallel)), "events_url": self._events_url(row), "verdict": verdict}
-        return 200, self._render(row=row, session=session, choices=CHOICES, **facts)
+        return 200, self._render(row=row, session=session, choices=CHOICES, members=members, **facts)
 
     def act(self, identity: str, session: Session, form: Mapping[str, str]) -> None:
         kept, action = self._findings.get(identity), form.get("action", "")
         if not kept:
             raise InputError(UNKNOWN)
         if action == "undo":
-            self._feedback.undo(identity, session.user)
+            self._feedback.undo((self._feedback.standing_on(kept["row"]) or {"id": identity})["id"], session.user)
         else:
             self._feedback.give(kept["row"], action, session.user, form.get("notes", "").strip())
         log("info", "Verdict.", finding=identity, verdict=action, who=session.user)

@@ -43,21 +43,21 @@ class Poll:
 
     def __init__(self, settings: SimpleNamespace, engine: Engine, source: Source, dispatcher: Dispatcher) -> None:
         self._settings, self._engine, self._source, self._dispatcher = settings, engine, source, dispatcher
-        self.model = engine.model(settings.model).bundle
-        report = self.model.info["report"]
+        self.model = engine.model(settings.model)
+        report = self.model.report
         self._level, self._span = report["level"], report["span"] or 0
         if self._level not in ("window", "event"):
             raise ModelError(f"The model {settings.model} scores tables, not events; train one on feature rows.")
         self._state = State(engine.store.checkpoint(settings.model, settings.checkpoint))
-        if self._state.facts.get("rows") != [self._level, self._span]:
-            self._state.clear()
-            self._state.facts.update(rows=[self._level, self._span], sent={})
         start = report["last_time"] + (self._span or 0.001) if settings.since is None else settings.since
         if self._span:
-            start -= start % self._span  # part of a window would look like a quiet one
+            start = source.site.earliest_start(start, self._span)
+        if self._state.facts.get("rows") != [self._level, self._span]:
+            self._state.clear()
+            self._state.facts.update(rows=[self._level, self._span], sent={}, begins=start)
         self._messages = source.messages()
         self._cursor = Cursor(self._state, self._messages, round(start * 1000), round(settings.late * 1000))
-        self._windows = OpenWindows(self._state, self._span) if self._span else None
+        self._windows = OpenWindows(self._state, self._span, source.site) if self._span else None
 
     def batches(self, number: int, until: int) -> Iterator[Batch]:
         """Yields after each commit. The caller may stop there."""
@@ -80,6 +80,7 @@ class Poll:
         self._require_sole_writer()
         findings = self._findings(scored.rows)
         self._dispatcher.send(findings)
+        self._dispatcher.keep_members(scored.rows)
         self._forget(ended_by)
         self._state.committed(scored.commit(self._state.changes()))
         return Batch([], batch.messages, batch.late, len(rows), len(findings), self._cursor.position)
@@ -106,15 +107,17 @@ class Poll:
         return builder.finish()
 
     def _findings(self, scored: pa.Table) -> list[Row]:
-        """The explained alerts. A window that fills further is sent again only if it has become high."""
+        """The explained alerts. A window that fills further is sent again only if its case has got worse."""
         sent = self._state.facts["sent"]
         alerts = scored.filter(pc.equal(scored["ueba_alert"], 1))
         if not len(alerts):
             return []
         findings = []
         for row in self._engine.explain(alerts, self._settings.model).to_pylist():
-            if sent.get(row["ueba_id"], {}).get("severity") not in ("high", row["ueba_severity"]):
-                sent[row["ueba_id"]] = {"severity": row["ueba_severity"], "time": row["_time"]}
+            news, known = f"{row['ueba_case']} {row['ueba_change']}", sent.get(row["ueba_id"], {})
+            # Format 1 had no cases, and kept the severity that it had sent.
+            if news != known.get("news") and known.get("severity") not in ("high", row["ueba_severity"]):
+                sent[row["ueba_id"]] = {"news": news, "time": row["_time"]}
                 findings.append(row)
         fields = self._messages.fields.feeding(self._source.site, ["user"]) if findings else []
         return [{**row, "ueba_search": _search(row, self._span, fields)} for row in findings]

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pyarrow as pa
 
+from ueba.alerts.closing import Closing
 from ueba.engine import Engine
 from ueba.errors import ModelError, ServiceError, UebaError
 from ueba.graylog.client import Refused
@@ -71,7 +72,7 @@ class Service:
         try:
             poll = Poll(self._settings, self._engine, self._source, self._dispatcher)
             for batch in poll.batches(number, until=round((time.time() - lag) * 1000)):
-                self._report(batch, poll.model.version)
+                self._report(batch, poll.model.bundle.version)
                 if self.stopping.is_set():
                     break
             self._dispatcher.tidy()
@@ -79,7 +80,7 @@ class Service:
             delivery = self._dispatcher.outbox.deliver(1 if self.stopping.is_set() else notifying_seconds)
             self.monitor.values["notifications_total"] += delivery.sent
             self.monitor.values["notifications_waiting"] = delivery.waiting
-        return delivery.problems
+        return delivery.problems + self._dispatcher.outbox.resolve(Closing(self._engine.store).is_closed, seconds=5)
 
     def _report(self, batch: Batch, version: int) -> None:
         counts = {

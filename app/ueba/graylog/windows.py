@@ -6,7 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ueba.events.site import Site
 from ueba.graylog.state import State
+from ueba.options import HOUR
 
 CHUNK_ROWS = 50_000  # a poll rewrites only the last chunk
 PENDING = "pending"
@@ -15,8 +17,8 @@ PENDING = "pending"
 class OpenWindows:
     """Times are epoch seconds. A window is *pending* from gaining an event until it is taken."""
 
-    def __init__(self, state: State, span: int) -> None:
-        self._state, self._span = state, span
+    def __init__(self, state: State, span: int, site: Site) -> None:
+        self._state, self._span, self._site = state, span, site
         self._chunks = state.facts.setdefault("chunks", [])
 
     def add(self, events: pa.Table) -> None:
@@ -30,6 +32,8 @@ class OpenWindows:
         chunk["first"], chunk["last"] = min(chunk["first"], times.min()), max(chunk["last"], times.max())
         self._state.append(chunk["file"], events)
         keys = pa.table({"start": self._starts(events), "user": events["user"]})
+        # A window that began before the first event was read would look like a quiet one.
+        keys = keys.filter(keys["start"].to_numpy() >= self._state.facts.get("begins", 0))
         self._state.append(PENDING, keys.group_by(keys.column_names, use_threads=False).aggregate([]))
 
     def take(self, ended_by: float) -> list[pa.Table]:
@@ -44,7 +48,9 @@ class OpenWindows:
         wanted = self._keys(starts, pending["user"], users)
         taken = []
         for chunk in self._chunks:
-            if ((starts <= chunk["last"]) & (starts + self._span > chunk["first"])).any():
+            if (
+                (starts <= chunk["last"]) & (starts + self._span + HOUR > chunk["first"])
+            ).any():  # A day may have 25 hours.
                 events = self._state.get(chunk["file"])
                 assert events is not None
                 taken.append(events.filter(np.isin(self._keys(self._starts(events), events["user"], users), wanted)))
@@ -52,13 +58,13 @@ class OpenWindows:
 
     def forget(self, before: float) -> None:
         """Drops the events of windows that can gain no more."""
-        settled = before // self._span * self._span
+        settled = self._site.earliest_start(before, self._span)
         for chunk in [chunk for chunk in self._chunks if chunk["last"] < settled]:
             self._chunks.remove(chunk)
             self._state.put(chunk["file"], None)
 
     def _starts(self, events: pa.Table) -> np.ndarray:
-        return (events["_time"].to_numpy() // self._span).astype(np.int64) * self._span
+        return self._site.window_starts(events["_time"].to_numpy(), events["user"], self._span)
 
     @staticmethod
     def _keys(starts: np.ndarray, users: pa.ChunkedArray, known: pa.Array) -> np.ndarray:

@@ -49,7 +49,7 @@ class Queue:
         self._removed: list[tuple[str, str]] = []
 
     def add(self, result: Result, scored: Frame, evidence: dict[int, Evidence]) -> None:
-        """Takes a result's `scored` rows, and the `evidence` of some by their place. Marks those that a rule removed."""
+        """Takes a result's `scored` rows, and the `evidence` of some by their place. Marks those that rules removed."""
         batch, passed = result.step.batch, np.flatnonzero(scored["score"] >= MEDIUM)
         scored["rule"] = self._removing_rules(result, scored)
         if ledger := result.history.frames.get(ALERTS):
@@ -61,7 +61,9 @@ class Queue:
         facts = zip(passed.tolist(), rows.tolist(), causes_of(observation, result.step.context, rows))
         for place, row, causes in facts:
             row_id, time, score = (scored[name][place].item() for name in ("id", "time", "score"))
-            self._rows.append(Passing(row_id, batch.text("user", row), time, span, score, causes))
+            self._rows.append(
+                Passing(row_id, batch.text("user", row), time, span, score, causes, batch.offset[row] + span / 2)
+            )
             self._evidence[row_id] = evidence[place]
 
     def finish(self, scored: Frame, timed: bool) -> Frame:
@@ -116,8 +118,7 @@ class Queue:
     def _removing_rules(self, result: Result, scored: Frame) -> np.ndarray:
         """For each row that would have passed but for a rule, the rule's id."""
         rules, accepted = np.full(len(result.rows), None, object), result.step.context.accepted
-        places = np.flatnonzero(np.isin(result.rows, list(accepted)) & (scored["score"] < MEDIUM)) if accepted else []
-        if len(places):
+        if len(places := np.flatnonzero(np.isin(result.rows, list(accepted)) & (scored["score"] < MEDIUM))):
             rows = result.rows[places]
             without = result.step.observation.take(rows).altered(np.array([accepted[row][1] for row in rows.tolist()]))
             for place in places[self._model.scorer.assess(without, self._budget).score >= MEDIUM].tolist():

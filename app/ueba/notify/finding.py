@@ -27,6 +27,8 @@ class Finding:
     model: str
     link: str
     span: float = 0  # A window's length in seconds, and 0 for an event.
+    case: str = ""
+    change: str = ""  # how the case came to alert, such as "opened" or "turned high"
 
     @classmethod
     def from_row(cls, row: Mapping[str, Any], link: str | None = None) -> Finding:
@@ -45,11 +47,14 @@ class Finding:
             model=_text(row, "ueba_model"),
             link=link or "",
             span=_number(row, "span", _LAST_SECOND) if _text(row, "span") else 0,
+            case=_text(row, "ueba_case"),
+            change=_text(row, "ueba_change"),
         )
 
     @property
-    def end(self) -> float:
-        return self.time + self.span
+    def key(self) -> str:
+        """The same for the same news, whichever row or model brings it."""
+        return f"{self.case} {self.change}" if self.case else self.id
 
     @property
     def iso_time(self) -> str:
@@ -57,7 +62,8 @@ class Finding:
 
     @property
     def title(self) -> str:
-        return f"Unusual behaviour by {' '.join(self.user.split())}"
+        worse = "" if self.change in ("", "opened") else f" (the case {self.change})"
+        return " ".join(f"Unusual behaviour by {self.user}{worse}".split())
 
 
 def _text(row: Mapping[str, Any], name: str) -> str:

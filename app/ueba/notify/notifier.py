@@ -70,10 +70,15 @@ class Notifier(ABC):
     def headers(self, finding: Finding) -> dict[str, str]:
         return {}
 
-    def send(self, finding: Finding) -> None:
+    def closing(self, finding: Finding) -> dict[str, Any] | None:
+        """What tells a service that keeps incidents that this finding's case has closed."""
+        return None
+
+    def send(self, finding: Finding, *, closing: bool = False) -> None:
         """Makes one attempt, which may raise RejectedError or UnavailableError."""
+        payload = self.closing(finding) if closing else self.payload(finding)
         headers = {"Content-Type": "application/json", "User-Agent": f"ueba/{__version__}", **self.headers(finding)}
-        request = urllib.request.Request(self._url, json.dumps(self.payload(finding)).encode(), headers)
+        request = urllib.request.Request(self._url, json.dumps(payload).encode(), headers)
         try:
             self._opener.open(request, timeout=TIMEOUT_SECONDS).close()
         except HTTPError as answer:

@@ -8,9 +8,9 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from typing import Callable
 
 from ueba.errors import OptionError, ServiceError
-from ueba.notify.attacks import KnownAttacks
 from ueba.notify.finding import Finding
 from ueba.notify.notifier import Notifier, RejectedError, UnavailableError
 from ueba.options import DAY
@@ -44,7 +44,7 @@ class Outbox:
 
     Processes may share the records. Each leases the message that it is sending, and others take it over after
     `lease_seconds`. A process that is known to be the only one passes 0. Outboxes that are given the same `shared`
-    records pass on an attack once between them.
+    records pass on each piece of news once between them.
     """
 
     def __init__(
@@ -55,20 +55,44 @@ class Outbox:
             raise OptionError("Two notifiers have the same name; give each a name of its own.")
         self._waiting, self._sent = records.part("waiting"), records.part("sent")
         self._leases, self._upkeep = records.part("leases"), records.part("upkeep")
-        self._attacks = (shared or records).part("attacks")
+        self._told, self._incidents = (shared or records).part("told"), records.part("incidents")
         self._lease_seconds = lease_seconds
 
     def submit(self, findings: Iterable[Finding]) -> None:
-        """Stores a message for each notifier whose threshold a finding meets, unless it knows of that attack."""
-        known = KnownAttacks(self._attacks)
-        for finding in sorted(findings, key=lambda each: -each.score):  # The worst speaks for its attack.
+        """Stores a message for each notifier whose threshold a finding meets, unless it has had that news."""
+        for finding in sorted(findings, key=lambda each: -each.score):
             for name, destination in self._destinations.items():
-                notifier = destination.notifier
-                if finding.score < notifier.min_score or known.include(notifier, finding):
+                # Two services may give one name to different addresses.
+                news = f"{name} {destination.notifier.fingerprint} {finding.key}"
+                if finding.score < destination.notifier.min_score or self._told.get(news):
                     continue
-                message = {"notifier": name, "finding": asdict(finding), "submitted": time.time(), "attempts": 0}
-                self._waiting.insert(f"{name} {finding.id}", message)
-                known.add(notifier, finding)  # Last, so that a kill can repeat an attack and never lose one.
+                # Format 1 had no cases, and kept a message under its row's id.
+                if finding.change != "opened" or not self._sent.get(f"{name} {finding.id}"):
+                    message = {"notifier": name, "finding": asdict(finding), "submitted": time.time(), "attempts": 0}
+                    self._waiting.insert(f"{name} {finding.key}", message)
+                self._told.put(news, {"time": time.time()})  # Last, so that a kill loses nothing.
+
+    def resolve(self, is_closed: Callable[[str, float, float], bool], seconds: float = 30) -> list[str]:
+        """Tells services that keep incidents of the cases that have closed, and returns any problem.
+
+        `is_closed` takes a case, the time of its last alert, and when that was sent.
+        """
+        deadline, incidents = time.monotonic() + seconds, self._incidents.all()
+        busy = {message["finding"].get("case") for message in self.waiting()} if incidents else set()
+        for key, incident in incidents.items():
+            finding, destination = Finding(**incident["finding"]), self._destinations.get(incident["notifier"])
+            if not destination or finding.case in busy or not is_closed(finding.case, finding.time, incident["time"]):
+                continue
+            if destination.ready_at > min(deadline, time.monotonic() + LONGEST_WAIT_SECONDS):
+                break
+            time.sleep(max(destination.ready_at - time.monotonic(), 0))
+            try:
+                destination.notifier.send(finding, closing=True)
+            except ServiceError as error:
+                return [str(error)]
+            destination.ready_at = time.monotonic() + destination.notifier.interval_seconds
+            self._incidents.delete(key)
+        return []
 
     def waiting(self) -> list[Record]:
         """Undelivered messages of any notifier: notifier, finding, submitted, attempts and, once tried, problem."""
@@ -113,10 +137,10 @@ class Outbox:
         if not message or self._sent.get(key):
             self._waiting.delete(key)
             return False
-        notifier = destination.notifier
+        notifier, finding = destination.notifier, Finding(**message["finding"])
         pause = notifier.interval_seconds
         try:
-            notifier.send(Finding(**message["finding"]))
+            notifier.send(finding)
         except RejectedError as error:
             self._note_failure(key, {**message, "rejected_by": notifier.fingerprint}, error)
             return False
@@ -129,9 +153,16 @@ class Outbox:
         finally:
             destination.ready_at = time.monotonic() + pause
         destination.failures = 0
+        if finding.case and notifier.closing(finding):
+            self._keep_open(notifier, finding)
         self._sent.put(key, {"time": time.time()})
         self._waiting.delete(key)
         return True
+
+    def _keep_open(self, notifier: Notifier, finding: Finding) -> None:
+        key = f"{notifier.name} {finding.case}"
+        if not (known := self._incidents.get(key)) or known["finding"]["time"] <= finding.time:
+            self._incidents.put(key, {"notifier": notifier.name, "finding": asdict(finding), "time": time.time()})
 
     def _note_failure(self, key: str, message: Record, error: ServiceError) -> None:
         self._waiting.put(key, {**message, "attempts": message["attempts"] + 1, "problem": str(error)})
@@ -157,7 +188,7 @@ class Outbox:
         today = math.floor(time.time() / DAY)
         if self._upkeep.get("tidied") == {"day": today}:
             return 0
-        for records in (self._sent, self._leases, self._attacks):
+        for records in (self._sent, self._leases, self._told):
             _delete_old(records, "time")
         dropped = _delete_old(self._waiting, "submitted")
         self._upkeep.put("tidied", {"day": today})

@@ -35,7 +35,7 @@ class Slack(Notifier):
 
 
 class PagerDuty(Notifier):
-    """Events API v2. It folds a repeated finding into the open incident, by the finding's id."""
+    """Events API v2. A case is one incident, which its later alerts add to."""
 
     service = "PagerDuty"
     default_min_score = 0.85
@@ -51,7 +51,7 @@ class PagerDuty(Notifier):
         return {
             "routing_key": self._secret,
             "event_action": "trigger",
-            "dedup_key": finding.id[:255],
+            "dedup_key": (finding.case or finding.id)[:255],
             "client": "ueba",
             "links": [{"href": _encoded(finding.link), "text": "Open in triage"}] if finding.link else [],
             "payload": {
@@ -62,6 +62,9 @@ class PagerDuty(Notifier):
                 "custom_details": asdict(finding),
             },
         }
+
+    def closing(self, finding: Finding) -> dict[str, Any]:
+        return {"routing_key": self._secret, "event_action": "resolve", "dedup_key": finding.case[:255]}
 
 
 class Webhook(Notifier):
@@ -78,7 +81,7 @@ class Webhook(Notifier):
 
     def headers(self, finding: Finding) -> dict[str, str]:
         authorisation = {"Authorization": f"Bearer {self._secret}"} if self._secret else {}
-        return {"Idempotency-Key": quote(finding.id, safe=":", errors="replace"), **authorisation}
+        return {"Idempotency-Key": quote(finding.key, safe=":", errors="replace"), **authorisation}
 
 
 def _shortened(text: str, limit: int) -> str:

@@ -101,7 +101,8 @@ class Context:
         if self.batch.level == "event":
             return self.select(selector)[every.row]
         some = self.occurrences(field, selector)
-        return np.isin(*(combined(each.row, each.hashes[each.code]) for each in (every, some)))
+        keys, selected = (combined(each.row, each.hashes[each.code]) for each in (every, some))
+        return np.isin(keys, selected)
 
     def select(self, selector: Selector) -> np.ndarray:
         """Among event rows. A condition may name a signal that has been read already."""

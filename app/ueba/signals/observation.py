@@ -94,7 +94,7 @@ class Observation:
 
     @cached_property
     def excess(self) -> np.ndarray:
-        """For the signals with a trend: a standard score that counts absence too, clipped so that no one row makes one."""
+        """For signals with a trend: a standard score that counts absence too, clipped so that one row makes none."""
         columns = self.signals.trending
         p, mean, std, scaled = (
             each[:, columns] for each in (self.p_present, self.mean, self.std, self.present_and_scaled[1])

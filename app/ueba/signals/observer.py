@@ -113,7 +113,8 @@ class Observer:
         )
 
     def _summarise(self, batch: Batch) -> Population:
-        context, makers = Context(batch, self.signals, self.company), {}
+        context = Context(batch, self.signals, self.company)
+        makers: dict[Any, Any] = {}
         for signal in self.signals:
             makers.update(OPERATORS[signal.operator].summaries(signal, context))
         return Population.of_rows({owner: make() for owner, make in makers.items()}, batch.time)

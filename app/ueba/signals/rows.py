@@ -92,7 +92,9 @@ def _readers(names: set[str], signals: SignalSet) -> dict[str, Reader]:
         figures += [field for field in tested if field in AMOUNTS]
         words += [*_IDENTIFYING, *(field.column for field in signals.fields.values())]
         words += [
-            field for field in (*tested, *(each.settings.get("show") for each in signals)) if field not in figures
+            field
+            for field in (*tested, *(each.settings.get("show") for each in signals))
+            if field and field not in figures
         ]
     readers: dict[str, Reader] = {**dict.fromkeys(figures, numbers), **dict.fromkeys(words, read_text)}
     if signals.level == "event":

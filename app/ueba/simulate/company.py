@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from datetime import date, datetime, time, timezone
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from ueba.events.clock import utc_offsets
 from ueba.options import DAY
 from ueba.simulate.attacks import ATTACKS
+from ueba.simulate.changes import CHANGES
 from ueba.simulate.journal import Columns, Journal, Names, select, to_table
 from ueba.simulate.lookalikes import LOOKALIKES
 from ueba.simulate.routine import Catalogue, Workday
@@ -39,8 +41,9 @@ class Company:
 
     The other switches take day numbers from 0. On `busy_days` everybody does three times as much, on `holidays`
     only the rota and service accounts work, and on `silent_days` (UTC) no `silent_activities` are logged.
+    `changes` has the day on which each of the CHANGES begins, and `attack_day` fixes that of the attacks.
 
-    `truth` has a row per incident, user and UTC day: `user`, `day` (ISO), `_time` (its start), `incident`, `kind`,
+    `truth` has a row per incident, user and local day: `user`, `day` (ISO), `_time` (that date), `incident`, `kind`,
     `level`, `attack` (false for a look-alike), `recurring`, and the `first_time` and `last_time` of what was planted.
     """
 
@@ -58,10 +61,12 @@ class Company:
         overlap: bool = False,
         busy_days: Collection[int] = (),
         holidays: Collection[int] = (),
+        changes: Mapping[str, int] | None = None,
+        attack_day: int | None = None,
         silent_days: Collection[int] = (),
         silent_activities: Collection[str] = ("email_sent", "email_received"),
     ) -> None:
-        self.days, self._seed = days, seed
+        self.days, self._seed, self._changes = days, seed, changes or {}
         train_days = days * 2 // 3 if train_days is None else train_days
         first_date = date.fromisoformat(start)
         self.start = datetime.combine(first_date, time(), timezone.utc).timestamp()
@@ -81,7 +86,7 @@ class Company:
         self._free = (staff.first_day == 0) & (staff.end_day == days)
         # Local days overhang UTC days, so stories keep a day clear of each border.
         later = range(train_days + 1, days - 1)
-        self._plant(ATTACKS, attacks, later, self._rng(2))
+        self._plant(ATTACKS, attacks, later, self._rng(2), attack_day)
         self._plant(LOOKALIKES, bool(attacks) if lookalikes is None else lookalikes, later, self._rng(3))
         self._plant(ATTACKS, early_attacks and (attacks or True), range(train_days // 3, train_days - 2), self._rng(4))
         if overlap:
@@ -110,7 +115,10 @@ class Company:
         journal = Journal(self._names)
         if day < self.days:
             Workday(self._diary, self._things, day, journal, self._rng(5, day)).draw()
-        return journal.blocks
+        blocks = journal.blocks
+        for change in (CHANGES[name] for name, first in self._changes.items() if day >= first):
+            blocks = [changed for block in blocks for changed in change(block, self._staff, self._names)]
+        return blocks
 
     def _utc_days(self) -> Iterator[list[Columns]]:
         blocks = [*self._planted.blocks, *self._workday(0)]
@@ -125,7 +133,12 @@ class Company:
             blocks = [block for block in blocks if block["_time"].max(initial=0) >= end]
 
     def _plant(
-        self, stories: dict[str, Story], chosen: bool | Collection[str], days: range, rng: np.random.Generator
+        self,
+        stories: dict[str, Story],
+        chosen: bool | Collection[str],
+        days: range,
+        rng: np.random.Generator,
+        on: int | None = None,
     ) -> None:
         kinds = (stories if chosen else ()) if isinstance(chosen, bool) else chosen
         for kind in list(kinds) * max(1, self._staff.size // PEOPLE_PER_STORY):
@@ -133,7 +146,7 @@ class Company:
             # Stories begin early enough to unfold, and recurring ones early enough to recur.
             openings = np.array(days[: 5 if story.recurring else max(1, len(days) * 3 // 4)], int)
             suitable = self._free & np.isin(self._staff.role, [ROLE_INDEX[role] for role in story.roles])
-            for day in rng.permutation(openings):
+            for day in rng.permutation(openings) if on is None else [on]:
                 present = np.flatnonzero(suitable & self._diary.works[day])
                 if not len(present):
                     continue
@@ -146,7 +159,8 @@ class Company:
 
     def _record(self, scene: Scene, kind: str, story: Story) -> None:
         people, times = (np.concatenate(part) for part in zip(*scene.marks))
-        days = ((times - self.start) // DAY).astype(int)
+        zones = self.people["tz"].take(people)
+        days = ((times + utc_offsets(times, zones) - self.start) // DAY).astype(int)
         for person, day in sorted({key for key in zip(people, days) if 0 <= key[1] < self.days}):
             planted = times[(people == person) & (days == day)]
             self._truth.append(

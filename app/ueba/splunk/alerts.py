@@ -30,6 +30,10 @@ def execute(action: str, payload: Mapping[str, Any]) -> int:
         findings, problems = _findings(payload)
         outbox.submit(findings)
         delivery = outbox.deliver(DELIVERY_SECONDS)
+        if action == "ueba_pagerduty":
+            from ueba.alerts.closing import Closing
+
+            problems += outbox.resolve(Closing(search.store).is_closed)
     except UebaError as error:
         problems = [str(error)]
     else:

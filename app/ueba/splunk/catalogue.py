@@ -29,6 +29,7 @@ COMMANDS = {
         Entry("uebaexplain", "steps:Explain"),
         Entry("uebainspect", "steps:Inspect"),
         Entry("uebafeedback", "feedback:Verdicts"),
+        Entry("uebarules", "rules:TuningRules", is_risky=True),
         Entry("uebamodels", "models:Models"),
         Entry("uebahealth", "health:Health"),
         Entry("uebademo", "demo:Demo"),

@@ -26,9 +26,11 @@ class Verdicts(Buffered):
     OPTIONS = (
         Option("action", one_of("give", "undo", "list", "declare", "incidents"), "What to do.", "give"),
         Option("id", TEXT, "The ueba_id of the alert to judge, or the id of what to undo."),
-        Option("verdict", one_of("true_positive", "fp_behaviour_change", "fp_known_exception"), "The verdict."),
+        Option(
+            "verdict", one_of("true_positive", "fp_behaviour_change", "fp_known_exception", "benign"), "The verdict."
+        ),
         Option("notes", TEXT, "Why.", ""),
-        Option("days", COUNT, "How long a known exception lasts.", "30"),
+        Option("days", COUNT, "How long a known exception lasts, from now.", "30"),
         Option("name", TEXT, "The incident's name."),
         Option("responders", NAMES, "The users whose odd behaviour the incident explains."),
         Option("start", TEXT, "The incident's start, as epoch seconds or an ISO time."),

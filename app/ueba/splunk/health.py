@@ -157,7 +157,8 @@ def _runs(search: Search) -> Iterator[Check]:
             yield ok_if(name, search.now - run["until"] < patience, detail, "open its last job; it will catch up")
         else:
             yield Check(name, "warning", "No scheduled run has finished yet", f"{START}, or wait for its first run")
-    if latest := _days(search).get(open_from(search.now) - DAY):
+    days = _days(search)  # Where users have zones, a day is counted one night later.
+    if latest := days.get(open_from(search.now) - DAY) or days.get(open_from(search.now) - 2 * DAY):
         detail = f"{latest[UNSCORED]:,} of {latest[USERS]:,} users on the last closed day"
         remedy = 'see why with `ueba_scores(live)` | search ueba_status="unscored*"'
         yield ok_if("Users unscored", not latest[UNSCORED], detail, remedy)

@@ -3,6 +3,7 @@
     `ueba_events` [| uebadue job=J] | ... | uebapack | collect ... | uebadone job=J
 
 Ranges are worked out here, in UTC, because `@d` in SPL follows the searcher's time zone and would cut windows in two.
+A job's range is of the windows that start in it. Where users have zones, their days run past its end.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING
 from ueba.options import COUNT, DAY, HOUR, Option, one_of
 from ueba.splunk.command import Command, Generating, table_of
 from ueba.splunk.search import MANAGE, Search
+from ueba.splunk.site import load_site
 from ueba.store.records import Record
 
 if TYPE_CHECKING:
@@ -26,6 +28,9 @@ LATE_SECONDS = 2 * DAY
 # An event may take this long to become searchable after it is indexed.
 INDEXING_SECONDS = 60
 REMEMBERED_DAYS = 28
+
+WINDOW_JOBS = ("backfill", "features", "windows")
+BACKFILL_DAYS = 90
 
 Bounds = dict[str, float]
 NO_TIME: Bounds = {"earliest": 1, "latest": 2}
@@ -44,6 +49,44 @@ def last_run(search: Search, job: str) -> Record:
     return search.store.records("runs").get(job) or {}
 
 
+def due_windows(search: Search, job: str, days: int = BACKFILL_DAYS) -> Bounds:
+    """When the windows start that a job is to make."""
+    now, last = search.now, last_run(search, job)
+    if job == "backfill":
+        return {"earliest": settled_until(now) - days * DAY, "latest": settled_until(now)}
+    if job == "features":
+        # It keeps behind scoring, so that no day is trained on before it has been judged.
+        earliest = (last["newest"] // DAY + 1) * DAY if last.get("newest") else _training_end(search, WINDOW_MODEL)
+        return {"earliest": earliest, "latest": settled_until(min(now, last_run(search, "windows").get("until", 0)))}
+    trained = _training_end(search, WINDOW_MODEL)  # Asked for in any case, so that a missing model costs no scan.
+    if not last:
+        return {"earliest": trained, "latest": now}
+    # A run that is repeated after later ones must not put half a day in the place of the whole.
+    now = max(now, last["until"])
+    if open_from(now) > open_from(last["until"]):
+        return {"earliest": settled_until(last["until"]), "latest": now}
+    return {"earliest": _oldest_open(search, now), "latest": now}
+
+
+def due_events(search: Search) -> Bounds:
+    """Events are picked by when they were indexed, so each is seen once, however late."""
+    now, last, trained = search.now, last_run(search, "events"), _training_end(search, EVENT_MODEL)
+    ahead = {"latest": now + DAY, "_index_latest": now - INDEXING_SECONDS}  # Some sources' clocks run fast.
+    if not last:
+        return {"earliest": trained, **ahead}
+    behind = {"earliest": settled_until(last["until"]), "_index_earliest": last["until"] - INDEXING_SECONDS}
+    return {**behind, **ahead} if now > last["until"] else {}
+
+
+def _oldest_open(search: Search, now: float) -> int:
+    return load_site(search).earliest_start(now - OPEN_SECONDS, DAY)
+
+
+def _training_end(search: Search, model: str) -> float:
+    report = search.store.open(model).info["report"]
+    return (report["last_time"] // span + 1) * span if (span := report.get("span")) else report["last_time"] + 1
+
+
 class Due(Generating):
     """Gives a scheduled search its time range, from where its last finished run ended.
 
@@ -51,53 +94,19 @@ class Due(Generating):
     """
 
     OPTIONS = (
-        Option("job", one_of("backfill", "features", "windows", "events"), "Whose range to give.", required=True),
-        Option("days", COUNT, "How far back a backfill goes.", "90"),
+        Option("job", one_of(*WINDOW_JOBS, "events"), "Whose range to give.", required=True),
+        Option("days", COUNT, "How far back a backfill goes.", str(BACKFILL_DAYS)),
     )
-    EXAMPLE = "`ueba_events` [| uebadue job=windows] | uebafeatures"
+    EXAMPLE = "`ueba_events` [| uebadue job=windows] | uebafeatures job=windows"
 
     def generate(self) -> pa.Table:
         job = self.options["job"]
-        jobs = {
-            "backfill": self._backfill,
-            "features": self._features,
-            "windows": self._windows,
-            "events": self._events,
-        }
-        bounds = jobs[job](self.search.now, last_run(self.search, job))
+        bounds = due_events(self.search) if job == "events" else due_windows(self.search, job, self.options["days"])
         if not bounds or bounds["earliest"] >= bounds["latest"]:
             bounds = NO_TIME
+        elif job in ("backfill", "features") and load_site(self.search).zones != ["UTC"]:
+            bounds["latest"] += DAY + HOUR
         return table_of([{"search": " ".join(f"{name}={int(seconds)}" for name, seconds in bounds.items())}])
-
-    def _backfill(self, now: float, _last: Record) -> Bounds:
-        return {"earliest": settled_until(now) - self.options["days"] * DAY, "latest": settled_until(now)}
-
-    def _features(self, _now: float, last: Record) -> Bounds:
-        """Keeps behind scoring, so that no day is trained on before it has been judged."""
-        earliest = last["newest"] + DAY if last.get("newest") else self._training_end(WINDOW_MODEL)
-        return {"earliest": earliest, "latest": settled_until(last_run(self.search, "windows").get("until", 0))}
-
-    def _windows(self, now: float, last: Record) -> Bounds:
-        trained = self._training_end(WINDOW_MODEL)  # Asked for in any case, so that a missing model costs no scan.
-        if not last:
-            return {"earliest": trained, "latest": now}
-        # A run that is repeated after later ones must not put half a day in the place of the whole.
-        now = max(now, last["until"])
-        day_has_closed = open_from(now) > open_from(last["until"])
-        return {"earliest": settled_until(last["until"]) if day_has_closed else open_from(now), "latest": now}
-
-    def _events(self, now: float, last: Record) -> Bounds:
-        """Events are picked by when they were indexed, so each is seen once, however late."""
-        trained = self._training_end(EVENT_MODEL)
-        ahead = {"latest": now + DAY, "_index_latest": now - INDEXING_SECONDS}  # Some sources' clocks run fast.
-        if not last:
-            return {"earliest": trained, **ahead}
-        behind = {"earliest": settled_until(last["until"]), "_index_earliest": last["until"] - INDEXING_SECONDS}
-        return {**behind, **ahead} if now > last["until"] else {}
-
-    def _training_end(self, model: str) -> float:
-        report = self.search.store.open(model).info["report"]
-        return report["last_time"] + (report.get("span") or 1)
 
 
 class Pack(Command):
@@ -130,6 +139,9 @@ class Done(Command):
         if self.search.is_scheduled:
             self.search.require(MANAGE, "record a scheduled run")
         self._rows, self._newest = 0, 0.0
+        self._closed_until = (
+            _oldest_open(self.search, self.search.now) // DAY * DAY if self.options["job"] == "windows" else 0
+        )
         self._days: dict[str, Counter[str]] = defaultdict(Counter)
 
     def add(self, rows: pa.Table) -> None:
@@ -140,7 +152,7 @@ class Done(Command):
         self._rows += len(rows)
         self._newest = max(self._newest, numbers(rows, "_time").max())
         if self.options["job"] == "windows":
-            for day, volumes in daily_volumes(unpack(rows), before=open_from(self.search.now)).items():
+            for day, volumes in daily_volumes(unpack(rows), before=self._closed_until).items():
                 self._days[str(day)].update(volumes)
 
     def finish(self) -> pa.Table:

@@ -21,32 +21,55 @@ if TYPE_CHECKING:
     from ueba.events.site import Site
 
 TABLES = ("people", "networks", "sensitivity", "threats", "mappings")
-SETTINGS = tuple(replace(each, default=None) for each in SITE_OPTIONS if each.name in ("domains", "dates", "entities"))
+SETTINGS = tuple(
+    replace(each, default=None)
+    for each in SITE_OPTIONS
+    if each.name in ("domains", "dates", "entities", "tz", "signals")
+)
+FIELDS_MACRO = "ueba_declared_fields"
 NAMES = (*TABLES, *(setting.name for setting in SETTINGS))
 
 Saved = Mapping[str, Mapping[str, Any]]
 
 
-def load_site(search: Search) -> Site:
+def load_site(search: Search, tz: str | None = None, signals: str | None = None) -> Site:
+    """`tz` and the path `signals` take the place of what is saved."""
+    given = {
+        **({"tz": {"value": tz}} if tz else {}),
+        **({"signals": _read_signals(search, signals)} if signals else {}),
+    }
     if search.is_demo:
-        from ueba.events.site import Site
         from ueba.splunk.demo import demo_people
 
-        return Site(people=demo_people(search))
-    return _build(search.store.records("settings").all())
+        return _build(given, people=demo_people(search))
+    return _build({**search.store.records("settings").all(), **given})
 
 
-def _build(saved: Saved) -> Site:
+def _read_signals(search: Search, path: str) -> dict[str, Any]:
+    from ueba.events.declarations import read_declarations
+
+    search.require(MANAGE, "read a file of the search head")
+    return {"value": path, "toml": read_declarations(path)}
+
+
+def _build(saved: Saved, **tables: pa.Table) -> Site:
     from ueba.events.site import Site
     from ueba.splunk.chunks import decode
 
     values = {
-        name: decode(zlib.decompress(base64.b64decode(record["csv"]))) if name in TABLES else record["value"]
+        name: decode(zlib.decompress(base64.b64decode(record["csv"])))
+        if name in TABLES
+        else record.get("toml", record["value"])
         for name, record in saved.items()
         if name in NAMES
     }
     mappings = [values.pop("mappings")] if "mappings" in values else []
-    return Site(mappings=mappings, **values)
+    site = Site(mappings=mappings, **values, **tables)
+    if "signals" in saved:
+        from ueba.signals.choice import check_signals
+
+        check_signals(site.declared)
+    return site
 
 
 class SiteTables(Buffered):
@@ -105,10 +128,15 @@ class SiteTables(Buffered):
             **from_rows,
             **{each.name: {"value": self.options[each.name]} for each in SETTINGS if self.options[each.name]},
         }
+        if self.options["signals"]:
+            changes["signals"] = _read_signals(self.search, self.options["signals"])
         saved = {name: record for name, record in {**records.all(), **changes}.items() if name != self.options["clear"]}
         if changes:
             for note in _build(saved).notes:
                 self.notes.say(str(note).rstrip("."), warning=note.warning)
+        if "signals" in (*changes, self.options["clear"]) and self.search.has_splunkd:
+            fields = " ".join(_build(saved).declared.read_at("window"))
+            self.search.rest.post("configs", "conf-macros", FIELDS_MACRO, definition=fields)
         for name, record in changes.items():
             saved[name] = {**record, "who": self.search.caller, "when": int(time.time())}
             records.put(name, saved[name])

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 
 from ueba import options
 from ueba.errors import InputError, NoEventsError
+from ueba.options import Option, one_of
 from ueba.splunk.command import Buffered, Command
 from ueba.splunk.launch import has_ctypes
+from ueba.splunk.schedule import WINDOW_JOBS, due_windows
 from ueba.splunk.search import MANAGE
-from ueba.splunk.site import load_site
+from ueba.splunk.site import SETTINGS, load_site
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -37,14 +39,22 @@ class Features(Command):
     It takes raw events of any mapped source, or rows that stats or tstats reduced to 15 minutes, in any order.
     """
 
-    OPTIONS = options.FEATURES
+    OPTIONS = (
+        *options.FEATURES,
+        *(setting for setting in SETTINGS if setting.name in ("tz", "signals")),
+        Option("job", one_of(*WINDOW_JOBS), "Keep only the windows that uebadue asked for in this job."),
+    )
     EXAMPLE = "`ueba_events` | uebafeatures span=1d"
 
     @cached_property
     def _builder(self) -> FeatureBuilder:
         from ueba.features.builder import FeatureBuilder
 
-        return FeatureBuilder(load_site(self.search), self.notes, **self.options)
+        site = load_site(self.search, self.options["tz"], self.options["signals"])
+        return FeatureBuilder(site, self.notes, self.options["level"], self.options["span"])
+
+    def start(self) -> None:
+        self._due = self.options["job"] and due_windows(self.search, self.options["job"])
 
     def add(self, rows: pa.Table) -> None:
         self._builder.add(rows)
@@ -52,9 +62,22 @@ class Features(Command):
     def finish(self) -> pa.Table | None:
         if "_builder" in vars(self):
             with suppress(NoEventsError) if self.search.is_scheduled else nullcontext():
-                return self._builder.finish()
+                return self._whole(self._builder.finish())
         say_nothing_came(self, "events")
         return None
+
+    def _whole(self, rows: pa.Table) -> pa.Table:
+        """A range of events that holds whole days in one zone cuts through those of another."""
+        from ueba.arrays.columns import numbers
+        from ueba.evaluation.days import between
+
+        if not self._due:
+            return rows
+        # A backfill may have been asked for any number of days.
+        first_day = numbers(rows, "first_event").min() // options.DAY * options.DAY
+        return between(
+            rows, first_day if self.options["job"] == "backfill" else self._due["earliest"], self._due["latest"]
+        )
 
 
 class Train(Buffered):
@@ -78,7 +101,8 @@ class Train(Buffered):
 
         if not self.has_rows:
             raise InputError("The search gave no rows to train on; widen its time range or loosen its filters.")
-        return report_rows(self.engine.train(lambda: newest(self.take_rows()), **self.options))
+        settings = {**self.options, "signals": load_site(self.search, signals=self.options["signals"]).declared}
+        return report_rows(self.engine.train(lambda: newest(self.take_rows()), **settings))
 
 
 class Score(Buffered):

@@ -8,7 +8,9 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ueba.arrays.columns import numbers
 from ueba.features.columns import count_column, kinds_in
+from ueba.options import DAY
 
 USERS, UNSCORED = "(users)", "(unscored)"
 # Users do things in bursts, so absence is judged by how many would have done a thing, not by how often.
@@ -28,7 +30,7 @@ def daily_volumes(rows: pa.Table, before: float) -> dict[int, dict[str, int]]:
     flags = {kind: pc.greater(rows[count_column(kind)].cast(pa.float64()), 0) for kind in kinds}
     flags[USERS] = rows["user"].is_valid()
     flags[UNSCORED] = pc.starts_with(rows["ueba_status"], "unscored")
-    days = rows["_time"].cast(pa.float64())
+    days = pa.array(numbers(rows, "_time") // DAY * DAY)
     return {
         int(day): {name: pc.sum(flag.filter(pc.equal(days, day))).as_py() or 0 for name, flag in flags.items()}
         for day in days.unique().to_pylist()

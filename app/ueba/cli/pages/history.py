@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from ueba.arrays.columns import numbers, texts
 from ueba.cli.pages.charts import Axis, Chart, calendar, from_zero
 from ueba.cli.queue import Alert
-from ueba.evaluation.days import between, events_by_hour, times_of
+from ueba.evaluation.days import between, dates_of, events_by_hour, offsets_of, times_of
 from ueba.options import DAY, HOUR
 
 DAYS_BEFORE, DAYS_AFTER = 90, 30
@@ -24,7 +24,7 @@ class HistoryPlots:
 
     def __init__(self, scored: pa.Table, history: pa.Table, users: list[str]) -> None:
         self._scored, self._history = (_of_users(rows, users) for rows in (scored, history))
-        self._scoring_began = np.nanmin(times_of(scored), initial=np.inf)
+        self._scoring_began = np.nanmin(dates_of(scored), initial=np.inf)
 
     def of(self, alerts: list[Alert]) -> list[Chart]:
         """Scores, active hours, and the first contributor that is a field of the rows. `alerts` are one user's."""
@@ -33,7 +33,7 @@ class HistoryPlots:
         scored, history = (between(_of_users(rows, [worst.user]), *period) for rows in (self._scored, self._history))
         if not len(history):
             return []
-        days = _Days(times_of(history), [alert.time for alert in alerts], self._scoring_began)
+        days = _Days(dates_of(history), [alert.date for alert in alerts], self._scoring_began)
         fields = (name for name, *_ in worst.contributors if (numbers(history, name) > 0).any())
         return [
             days.bars(scored, "ueba_score", "Score", SCORES),
@@ -50,7 +50,7 @@ class _Days:
         self._alerted, self._scoring_began = _day(np.array(alert_times)), _day(scoring_began)
 
     def bars(self, rows: pa.Table, field: str, title: str, y: Axis | None = None) -> Chart:
-        days, day = np.unique(_day(times_of(rows)), return_inverse=True)
+        days, day = np.unique(dates_of(rows), return_inverse=True)
         highest = np.zeros(len(days))
         np.fmax.at(highest, day, numbers(rows, field))
         if len(days) < len(day):
@@ -62,10 +62,11 @@ class _Days:
         return chart
 
     def hours(self, rows: pa.Table) -> Chart:
-        times = times_of(rows)
+        offsets, zone = offsets_of(rows), texts(rows, "tz")[0].as_py() or "UTC"
         row, hour = np.nonzero(events_by_hour(rows))
-        active = np.unique(_day(times[row]) + hour * HOUR if len(row) else times // HOUR * HOUR)
-        chart, marked = self._chart("Hours with activity (UTC)", HOURS), np.isin(_day(active), self._alerted)
+        local = dates_of(rows)[row] + (hour * HOUR + offsets[row]) % DAY if len(row) else times_of(rows) + offsets
+        active = np.unique(local // HOUR * HOUR)
+        chart, marked = self._chart(f"Hours with activity ({zone})", HOURS), np.isin(_day(active), self._alerted)
         for chosen, style in ((active[~marked], "fine plain"), (active[marked], "fine alerted")):
             chart.dots(_day(chosen), chosen % DAY / HOUR, style)
         return chart

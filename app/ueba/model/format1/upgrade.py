@@ -99,7 +99,7 @@ class UpgradedModel(_Converted):
         self.info = json.loads(json.dumps({**old, **scoring_info(observer, scorer)}))
 
     def checkpoint(self, checkpoint: Bundle) -> Bundle | _Converted:
-        """Its shards are in format 1 until each is next saved. One of another version lends only what has not changed."""
+        """Each shard stays in format 1 until it is saved. One of another version lends only what has not changed."""
         if checkpoint.info.get("model") != self.id:
             return checkpoint
         converted = _Converted(checkpoint, self._converter)
@@ -158,7 +158,7 @@ def _signals(old: Mapping[str, Any], measures: Sequence[_Measure]) -> SignalSet:
 def _sources(signals: SignalSet, measures: Sequence[_Measure]) -> np.ndarray:
     """The old column whose history each signal takes, or -1. What is rare in the company takes that of what is new."""
     column = {(measure.name, measure.scale): place for place, measure in enumerate(measures)}
-    scale = {"log": "amount", "level": None}
+    scale: dict[str, Any] = {"log": "amount", "level": None}
     names = (signal.parent if signal.settings.get("among") == "company" else signal.name for signal in signals)
     return np.array([column.get((name, scale.get(each.scale, each.scale)), -1) for name, each in zip(names, signals)])
 

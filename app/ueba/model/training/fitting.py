@@ -123,7 +123,8 @@ class Fitter:
 
     def _planted(self, scorer: Scorer, eligible: np.ndarray) -> dict[Threat, Frame]:
         """The inputs of each threat's rows, from as many copies of the sample as it takes to have enough."""
-        table, found = self.sample.within(_PLANTING_ROWS).table, {}
+        table = self.sample.within(_PLANTING_ROWS).table
+        found: dict[str, list[np.ndarray]] = {}
         starts = np.isin(row_keys(table), eligible)
         for seed in range(min(_WANTED_THREATS * DAYS_PER_THREAT // len(table) + 1, _MOST_PLANTINGS)):
             planted = plant(table, starts, self.pipeline.observer.signals, seed)

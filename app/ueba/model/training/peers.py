@@ -20,11 +20,8 @@ class PeerTally:
         active = batch.days.reduce(np.logical_or, present)
         totals = batch.runs.reduce(np.add, np.where(present, step.observation.observed, 0))
         member = batch.member[batch.days.starts]
-        for sums, owner, own in zip(
-            self._sums,
-            (group, group, group, group[member], group[member]),
-            (1, batch.runs.lengths[:, None], totals, 1, active),
-        ):
+        added: tuple[np.ndarray | int, ...] = (1, batch.runs.lengths[:, None], totals, 1, active)
+        for sums, owner, own in zip(self._sums, (group, group, group, group[member], group[member]), added):
             np.add.at(sums, owner, own)
 
     def result(self) -> Frame:

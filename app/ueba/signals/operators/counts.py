@@ -106,8 +106,8 @@ def _sized_kinds(context: Context) -> Occurrences:
     familiar = {signal.kind for signal in context.signals}
     kinds = [kind for kind in context.kinds if kind not in familiar]
     counts = np.zeros((context.batch.size, len(kinds)))
-    for place, kind in enumerate(kinds):
-        counts[:, place] = context.batch.numbers(count_column(kind))
+    for place, name in enumerate(kinds):
+        counts[:, place] = context.batch.numbers(count_column(name))
     row, kind = np.nonzero(counts >= 1)
     count = counts[row, kind]
     size = np.minimum(np.log2(count) // 2, _SIZES - 1).astype(np.int64)

@@ -119,7 +119,7 @@ def _stretches(starts: np.ndarray, length: int) -> str:
     """Such as "Sunday 01:00-03:00 and 22:00-23:00"."""
     runs, parts, named = Runs.of(starts - length * np.arange(len(starts))), [], None
     for start, count in zip(starts[runs.starts].astype(np.int64).tolist(), runs.lengths.tolist()):
-        day = calendar.day_name[_weekday(np.array(start))]
+        day = calendar.day_name[int(_weekday(np.array(start)))]
         clock = "-".join(
             f"{time % DAY // HOUR:02}:{time % HOUR // 60:02}" for time in sorted({start, start + count * length})
         )

@@ -86,7 +86,10 @@ class SharedBy(FieldOperator):
             return Attempts.of({"value": value, "user": batch.user[row], "time": batch.time[row]}, most)
 
         by = signal.selectors["by"]
-        return {_owner(signal): lambda: attempts(by, 0), f"{signal.field}.successes": lambda: attempts(_SUCCESS, KEPT + 1)}
+        return {
+            _owner(signal): lambda: attempts(by, 0),
+            f"{signal.field}.successes": lambda: attempts(_SUCCESS, KEPT + 1),
+        }
 
     def read(self, signal: Signal, context: Context) -> Reading | None:
         batch, found = context.batch, context.occurrences(signal.field)

@@ -1,10 +1,10 @@
 <dashboard version="2" theme="light">
   <label>Triage</label>
-  <description>Alerts by their entity's risk. Click one, then its verdict.</description>
+  <description>Cases, worst first. Click one, then its verdict.</description>
   <definition><![CDATA[
 {
   "title": "Triage",
-  "description": "Alerts by their entity's risk. Click one, then its verdict.",
+  "description": "Cases, worst first. Click one, then its verdict.",
   "inputs": {
     "data": {
       "type": "input.dropdown",
@@ -26,7 +26,7 @@
       "options": {
         "token": "show",
         "defaultValue": "open",
-        "items": [{"label": "Open alerts", "value": "open"}, {"label": "All alerts", "value": "all"}]
+        "items": [{"label": "Open cases", "value": "open"}, {"label": "All cases", "value": "all"}]
       }
     },
     "notes": {
@@ -56,21 +56,21 @@
       "type": "ds.search",
       "name": "Totals",
       "options": {
-        "query": "`ueba_judged_alerts($data$)`\n| eval _after=$Give:job.done|s$.$Undo:job.done|s$\n| eval open=if(isnull(verdict), user, null()), high=if(ueba_severity=\"high\", open, null())\n| stats count(open) as open count(high) as high dc(open) as entities count(verdict) as judged"
+        "query": "`ueba_cases($data$)`\n| eval _after=$Give:job.done|s$.$Undo:job.done|s$\n| eval open=if(isnull(verdict), user, null()), high=if(ueba_severity=\"high\", open, null())\n| stats count(open) as open count(high) as high dc(open) as entities count(verdict) as judged"
       }
     },
     "queue": {
       "type": "ds.search",
       "name": "Queue",
       "options": {
-        "query": "`ueba_judged_alerts($data$)`\n| eval _after=$Give:job.done|s$.$Undo:job.done|s$\n| where isnull(verdict) OR $show|s$=\"all\"\n| eventstats max(ueba_risk) as risk by user\n| sort 0 -risk, user, -_time\n| eval Risk=round(risk), Entity=user, Score=`ueba_short_score`, From=strftime(_time, \"%Y-%m-%d %H:%M\"), _id=ueba_id\n| eval Reason=mvappend(ueba_reason, \"Verdict: \".`ueba_verdict_label`)\n| table Risk Entity Score From Reason _id"
+        "query": "`ueba_cases($data$)`\n| eval _after=$Give:job.done|s$.$Undo:job.done|s$\n| where isnull(verdict) OR $show|s$=\"all\"\n| sort 0 -ueba_score, -_time\n| eval Severity=ueba_severity, Entity=user, Score=`ueba_short_score`, From=strftime(_time, \"%Y-%m-%d %H:%M\"), _id=ueba_id\n| eval Reason=mvappend(ueba_reason, \"Verdict: \".`ueba_verdict_label`)\n| table Severity Entity Score From Reason _id"
       }
     },
     "alert": {
       "type": "ds.search",
       "name": "Alert",
       "options": {
-        "query": "`ueba_alert_revisions($data$)` ueba_id=$alert|s$ | `ueba_newest`\n| eval Alert=mvappend(user.\", from \".strftime(_time, \"%Y-%m-%d %H:%M\").\", score \".`ueba_short_score`, ueba_reason, \"ATT&CK: \".ueba_technique, \"Under 0.70 with: \".ueba_counterfactual), _user=user\n| table Alert _user",
+        "query": "`ueba_alert_revisions($data$)` ueba_id=$alert|s$ | `ueba_newest`\n| eval Alert=mvappend(user.\", from \".strftime(_time, \"%Y-%m-%d %H:%M\").\", score \".`ueba_short_score`, ueba_reason, \"To check: \".ueba_check, \"ATT&CK: \".ueba_technique, \"Under 0.70 with: \".ueba_counterfactual), _user=user\n| table Alert _user",
         "queryParameters": {"earliest": "0", "latest": "now"}
       }
     },
@@ -82,11 +82,19 @@
         "queryParameters": {"earliest": "0", "latest": "now"}
       }
     },
+    "members": {
+      "type": "ds.search",
+      "name": "Members",
+      "options": {
+        "query": "`ueba_score_revisions($data$)` ueba_severity IN (medium, high) [search `ueba_alert_revisions($data$)` ueba_id=$alert|s$ | eval ueba_case=coalesce(ueba_case, ueba_id) | head 1 | table ueba_case] | `ueba_newest`\n| sort 0 -ueba_score\n| eval Entity=user, Score=`ueba_short_score`, From=strftime(_time, \"%Y-%m-%d %H:%M\"), Reason=ueba_reason, _user=user\n| table Entity Score From Reason _user",
+        "queryParameters": {"earliest": "0", "latest": "now"}
+      }
+    },
     "choices": {
       "type": "ds.search",
       "name": "Choices",
       "options": {
-        "query": "`ueba_alert_revisions($data$)` ueba_id=$alert|s$ | `ueba_newest`\n| eval _after=$Give:job.status|s$.$Undo:job.status|s$\n| eval verdict=split(\"true_positive fp_behaviour_change fp_known_exception\", \" \") | mvexpand verdict\n| eval Verdict=`ueba_verdict_label`, Effect=case(verdict=\"true_positive\", \"Keeps it out of the baseline\", verdict=\"fp_behaviour_change\", \"Learns it as normal for them\", verdict=\"fp_known_exception\", \"Mutes these features for 30 days\")\n| eval _id=ueba_id, _verdict=verdict, _notes=$notes|s$, _key=ueba_id.\"-\".now().\"-\".random()\n| table Verdict Effect _id _verdict _notes _key",
+        "query": "`ueba_alert_revisions($data$)` ueba_id=$alert|s$ | `ueba_newest`\n| eval _after=$Give:job.status|s$.$Undo:job.status|s$\n| eval verdict=split(\"true_positive fp_behaviour_change fp_known_exception benign\", \" \") | mvexpand verdict\n| eval Verdict=`ueba_verdict_label`, Effect=case(verdict=\"true_positive\", \"Keeps it out of the baseline\", verdict=\"fp_behaviour_change\", \"Learns it as normal for them\", verdict=\"fp_known_exception\", \"Accepts this much for 30 days\", verdict=\"benign\", \"Closes it, and changes nothing\")\n| eval _id=ueba_id, _verdict=verdict, _notes=$notes|s$, _key=ueba_id.\"-\".now().\"-\".random()\n| table Verdict Effect _id _verdict _notes _key",
         "queryParameters": {"earliest": "0", "latest": "now"}
       }
     },
@@ -143,7 +151,7 @@
     },
     "open": {
       "type": "splunk.singlevalue",
-      "title": "Open alerts",
+      "title": "Open cases",
       "dataSources": {"primary": "totals"},
       "options": {
         "majorValue": "> primary | seriesByName('open') | lastPoint()",
@@ -166,7 +174,7 @@
     },
     "entities": {
       "type": "splunk.singlevalue",
-      "title": "Entities with open alerts",
+      "title": "Entities with open cases",
       "dataSources": {"primary": "totals"},
       "options": {
         "majorValue": "> primary | seriesByName('entities') | lastPoint()",
@@ -189,13 +197,13 @@
     "queue": {
       "type": "splunk.table",
       "title": "Queue",
-      "description": "By each entity's highest risk in the period. Click an alert to judge it.",
+      "description": "Each case's latest alert, worst case first. Click one for its members and its verdict.",
       "dataSources": {"primary": "queue"},
       "options": {
         "count": 10,
         "showInternalFields": false,
         "columnFormat": {
-          "Risk": {"width": 70},
+          "Severity": {"width": 85},
           "Entity": {"width": 130},
           "Score": {"rowBackgroundColors": "> table | seriesByName('Score') | rangeValue(severity)", "width": 80},
           "From": {"width": 100},
@@ -230,6 +238,20 @@
         "columnFormat": {"Alert": {"rowColors": "> table | seriesByName('Alert') | pick(ink)"}}
       },
       "context": {"ink": ["#3c444d"]},
+      "eventHandlers": [
+        {
+          "type": "drilldown.customUrl",
+          "options": {"url": "/app/ueba/ueba_entity?form.data=$data|u$&form.user=$row._user.value|u$", "newTab": true}
+        }
+      ]
+    },
+    "members": {
+      "type": "splunk.table",
+      "title": "Members of the selected case",
+      "description": "Click for an entity's history.",
+      "dataSources": {"primary": "members"},
+      "hideWhenNoData": true,
+      "options": {"count": 10, "showInternalFields": false},
       "eventHandlers": [
         {
           "type": "drilldown.customUrl",
@@ -355,13 +377,14 @@
       {"item": "high", "type": "block", "position": {"x": 360, "y": 70, "w": 360, "h": 90}},
       {"item": "entities", "type": "block", "position": {"x": 720, "y": 70, "w": 360, "h": 90}},
       {"item": "judged", "type": "block", "position": {"x": 1080, "y": 70, "w": 360, "h": 90}},
-      {"item": "queue", "type": "block", "position": {"x": 0, "y": 160, "w": 920, "h": 940}},
+      {"item": "queue", "type": "block", "position": {"x": 0, "y": 160, "w": 920, "h": 980}},
       {"item": "alert", "type": "block", "position": {"x": 920, "y": 160, "w": 520, "h": 260}},
-      {"item": "choices", "type": "block", "position": {"x": 920, "y": 420, "w": 520, "h": 160}},
-      {"item": "give_failed", "type": "block", "position": {"x": 920, "y": 580, "w": 520, "h": 70}},
-      {"item": "undo_failed", "type": "block", "position": {"x": 920, "y": 650, "w": 520, "h": 70}},
-      {"item": "standing", "type": "block", "position": {"x": 920, "y": 720, "w": 520, "h": 110}},
-      {"item": "why", "type": "block", "position": {"x": 920, "y": 830, "w": 520, "h": 270}}
+      {"item": "choices", "type": "block", "position": {"x": 920, "y": 420, "w": 520, "h": 200}},
+      {"item": "give_failed", "type": "block", "position": {"x": 920, "y": 620, "w": 520, "h": 70}},
+      {"item": "undo_failed", "type": "block", "position": {"x": 920, "y": 690, "w": 520, "h": 70}},
+      {"item": "standing", "type": "block", "position": {"x": 920, "y": 760, "w": 520, "h": 110}},
+      {"item": "why", "type": "block", "position": {"x": 920, "y": 870, "w": 520, "h": 270}},
+      {"item": "members", "type": "block", "position": {"x": 0, "y": 1140, "w": 1440, "h": 420}}
     ]
   }
 }
