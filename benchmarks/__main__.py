@@ -10,7 +10,7 @@ from pathlib import Path
 
 BENCHMARKS = {
     "detection": "CERT, SEA and keystrokes, beside the alternatives (needs --data)",
-    "simulated": "budgets, floods, poisoned training, attack intensity and feedback",
+    "simulated": "budgets, company-wide changes, poisoned training, attack intensity and feedback",
     "reasons": "whether reasons and counterfactuals are faithful",
     "speed": "training, scoring and explaining, against scikit-learn and shap",
     "features": "uebafeatures' speed and growth",

@@ -1,6 +1,6 @@
-"""Alert budgets, floods, poisoned training, attack intensity and feedback, on simulated companies.
+"""Alert budgets, company-wide changes, poisoned training, attack intensity and feedback, on simulated companies.
 
-python -m benchmarks.simulated [quiet] [floods] [attacks] [intensity] [feedback]
+python -m benchmarks.simulated [quiet] [changes] [attacks] [intensity] [feedback]
 """
 
 from __future__ import annotations
@@ -8,6 +8,7 @@ from __future__ import annotations
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +21,13 @@ import pyarrow as pa
 from ueba.alerts.verdicts import Feedback
 from ueba.arrays.columns import numbers
 from ueba.engine import Engine
-from ueba.evaluation.days import UserDays, between
+from ueba.evaluation.days import UserDays, between, dates_of
 from ueba.evaluation.experiments import Experiments
 from ueba.evaluation.intensity import intensity_needed
 from ueba.notes import Notes
-from ueba.options import DAY
 from ueba.scoring.calibration import MEDIUM
 from ueba.simulate.attacks import ATTACKS
+from ueba.simulate.changes import CHANGES
 from ueba.simulate.company import Company
 from ueba.simulate.rows import feature_rows
 from ueba.store.base import Store
@@ -34,8 +35,14 @@ from ueba.store.memory import MemoryBackend
 
 MODEL = "simulated"
 LEVELS = ("window", "event")
-DISTURBANCES = {"busy_days": [66], "holidays": [73], "silent_days": [79, 80]}
-AFTERMATH_DAYS = 5
+CHANGE_DAY, ATTACK_DAY = 44, 45
+DISTURBANCES: dict[str, dict[str, Any]] = {
+    **{name: {"changes": {name: CHANGE_DAY}} for name in CHANGES},
+    "busy_days": {"busy_days": [CHANGE_DAY, ATTACK_DAY]},
+    "holiday": {"holidays": [CHANGE_DAY]},
+    "outage": {"silent_days": [CHANGE_DAY, ATTACK_DAY]},
+}
+DURING = {"window": ("mail_theft", "malware", "stolen_account"), "event": ("stolen_account", "brute_force")}
 
 Figures = Iterator[tuple[str, str]]
 
@@ -56,8 +63,9 @@ class Trial:
         """In order of time, each with the truth of its user-day as `planted`, or None."""
         truth = {(row["user"], row["_time"]): row for row in self.company.truth.sort_by("attack").to_pylist()}
         scored = self.score(rows)
-        alerts = scored.filter(numbers(scored, "ueba_alert") == 1).to_pylist()
-        return [{**alert, "planted": truth.get((alert["user"], alert["_time"] // DAY * DAY))} for alert in alerts]
+        alerts = scored.filter(numbers(scored, "ueba_alert") == 1)
+        dated = zip(alerts.to_pylist(), dates_of(alerts))
+        return [{**alert, "planted": truth.get((alert["user"], date))} for alert, date in dated]
 
 
 def caught(alerts: Iterable[dict[str, Any]]) -> set[str]:
@@ -75,17 +83,16 @@ def quiet_rates(trials: Iterable[Trial]) -> tuple[float, float, int]:
     return 1000 * alerts / user_days, 1000 * passing / user_days, user_days
 
 
-def flood_counts(people: int, level: str = "window", **training: Any) -> dict[str, tuple[int, int]]:
-    """Per disturbance, the alerts during it and the days after: without it, and with it."""
-    trial = Trial(Company(people, attacks=False), level, **training)
-    company = Company(people, attacks=False, **DISTURBANCES)  # type: ignore[arg-type]
-    disturbed = between(feature_rows(company, level=level), company.train_until)
-    alerted = [[(alert["_time"] - company.start) // DAY for alert in trial.alerts(rows)] for rows in (None, disturbed)]
-    counts = {}
-    for name, days in DISTURBANCES.items():
-        usual, then = (sum(days[0] - 1 <= day <= days[-1] + AFTERMATH_DAYS for day in each) for each in alerted)
-        counts[name] = usual, then
-    return counts
+def change_effects(people: int, level: str, seed: int = 0, **training: Any) -> Iterator[tuple[str, int, set[str]]]:
+    """For each change to a company: the alerts that it adds in ten days, and the attacks during it that it hides."""
+    company = partial(Company, people, 54, seed, attacks=DURING[level], lookalikes=False, train_days=42)
+    trial = Trial(company(attack_day=ATTACK_DAY), level, **training)
+    usual = trial.alerts()
+    for name, change in DISTURBANCES.items():
+        rows = feature_rows(company(attack_day=ATTACK_DAY, **change), level=level)
+        then = trial.alerts(between(rows, trial.company.train_until))
+        added = sum(not alert["planted"] for alert in then) - sum(not alert["planted"] for alert in usual)
+        yield name, added, caught(usual) - caught(then)
 
 
 def intensities(company: Company, steps: int = 100) -> tuple[float, dict[str, dict[str, float | None]]]:
@@ -133,10 +140,16 @@ def quiet() -> Figures:
             yield f"Quiet, {size} people, {level} rows: alerts per 1,000 user-days at budget 1", figure
 
 
-def floods() -> Figures:
-    for level in LEVELS:
-        for name, (usual, then) in flood_counts(500, level).items():
-            yield f"500 people, {level} rows: alerts in the week of {name}", f"{then} ({usual} without)"
+def changes() -> Figures:
+    for people in (200, 5000):
+        for level in LEVELS:
+            effects = list(change_effects(people, level))
+            yield (
+                f"Alerts that a change adds, {people:,} people, {level} rows",
+                ", ".join(f"{name} {added}" for name, added, _ in effects),
+            )
+            hidden = [f"{incident} by {name}" for name, _, lost in effects for incident in lost]
+            yield f"Attacks that a change hides, {people:,} people, {level} rows", ", ".join(hidden) or "none"
 
 
 def attacks() -> Figures:
@@ -174,7 +187,7 @@ def feedback() -> Figures:
         yield f"Attacks lost to verdicts, {level} rows", f"{len(lost)} of {sum(len(effect[2]) for effect in effects)}"
 
 
-SUBJECTS = {subject.__name__: subject for subject in (quiet, floods, attacks, intensity, feedback)}
+SUBJECTS = {subject.__name__: subject for subject in (quiet, changes, attacks, intensity, feedback)}
 
 
 def measure(data: Path | None = None) -> list[tuple[str, str]]:

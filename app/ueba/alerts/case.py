@@ -116,9 +116,9 @@ class Case:
         self.users, self.is_high = max(self.users, other.users), self.is_high or other.is_high
 
     def _worse_for_its_user(self, row: Passing) -> str | None:
-        lead = row.own_causes[0]
-        if lead.family not in self.families:
-            return f"gained evidence of {lead.family}"
+        for cause in (row.own_causes[0], *(each for each in row.own_causes if each.surprisal > TELLING)):
+            if cause.family not in self.families:
+                return f"gained evidence of {cause.family}"
         for cause in row.own_causes:
             told = self.sizes.setdefault(cause.signal, max(abs(cause.size), 1))
             if cause.surprisal > TELLING and abs(cause.size) >= _TENFOLD * told:

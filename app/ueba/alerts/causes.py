@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ueba.alerts.risk import EPISODE_GAP
 from ueba.baselines.prevalence import COMMON_FROM
 from ueba.options import DAY, HOUR
 from ueba.signals.context import Context
@@ -92,9 +93,9 @@ class Crowds:
 
     def __init__(self, seen: dict[str, list[list]], alerts_a_day: float) -> None:
         self.seen = seen  # by key: [time, user, ratio], in order
-        # Any one signal may have half of the budget, and a day's alerts come within about eight hours.
+        # Any one signal may have the whole budget, and a day's alerts come within about eight hours.
         days = {HOUR: 1 / 8, DAY: 1, SHARED_FOR: SHARED_FOR / DAY}
-        self._needed = {seconds: _beyond_chance(alerts_a_day / 2 * share) for seconds, share in days.items()}
+        self._needed = {seconds: _beyond_chance(alerts_a_day * share) for seconds, share in days.items()}
         self._kept_a_day = max(_KEPT_A_DAY, self._needed[SHARED_FOR])
 
     def sort_out(self, rows: list[Passing], joined: Mapping[str, set[str]]) -> None:
@@ -104,7 +105,10 @@ class Crowds:
         for row in rows:
             self._find_shared_values(row, joined.get(row.user, set()))
             own = (each for each, kept in zip(row.causes, row.kept) if kept and each.surprisal > TELLING)
-            self._note(row, ((each.signal, each.ratio) for each in own))
+            # An episode that goes on is one user in a crowd on its first day alone, or long ones would add up to crowds.
+            known = joined.get(row.user, set())
+            fresh = (each for each in own if each.signal in known or not self._has_lately_had(row, each.signal))
+            self._note(row, ((each.signal, each.ratio) for each in fresh))
         for row in rows:
             known = joined.get(row.user, set())
             for place, cause in enumerate(row.causes):
@@ -137,6 +141,9 @@ class Crowds:
     def _lately(self, key: str, time: float, seconds: float) -> list[list]:
         seen = self.seen.get(key, [])
         return seen[bisect(seen, [time - seconds]) : bisect(seen, [math.nextafter(time, math.inf)])]
+
+    def _has_lately_had(self, row: Passing, key: str) -> bool:
+        return row.user in self._users(key, row.time, EPISODE_GAP)
 
     def _users(self, key: str, time: float, seconds: float) -> set[str]:
         return {user for _, user, _ in self._lately(key, time, seconds)}

@@ -10,7 +10,7 @@ from ueba.arrays.runs import Runs
 
 _TAIL_ROWS = 25  # fewer rows than this above a value say too little of how rare it is
 _STEEPEST = 3.0  # nats of surprisal for a unit of raw value, so that a signal which never varied can stir unnoticed
-_FAIR_SHARES, _ALWAYS_COUNTED = 12, 2
+_USER_SHARES, _DAY_SHARES, _ALWAYS_COUNTED = 12, 3, 2
 
 
 class Curve(NamedTuple):
@@ -23,21 +23,34 @@ class Curve(NamedTuple):
     def __call__(self, raw: np.ndarray) -> np.ndarray:
         return np.interp(raw, self.values, self.surprisals) + self.slope * np.maximum(raw - self.values[-1], 0)
 
+    def no_flatter(self, slope: float, beyond: float) -> Curve:
+        """Rises by at least `slope` once it has passed the surprisal `beyond`."""
+        values, surprisals = self.values, list(self.surprisals)
+        for knot in range(1, len(values)):
+            if surprisals[knot - 1] >= beyond:
+                surprisals[knot] = max(
+                    surprisals[knot], surprisals[knot - 1] + slope * (values[knot] - values[knot - 1])
+                )
+        return Curve(values, surprisals, max(self.slope, slope))
+
 
 def fit_curve(raw: np.ndarray, user: np.ndarray, day: np.ndarray, tail_share: float = 0, unit: float = 1) -> Curve:
     """From finite values, with each one's user and day as numbers from 0. The highest `tail_share` set the slope.
 
     `unit` is about how much of the raw value is worth one nat.
 
-    No one user or day may hold more than twelve times its share of the values above any point. An attack in the
+    No user may hold over twelve times their share of the values above any point, and no day thrice. An attack in the
     training period is one user's many days, or many users' one day, and so does not pass for ordinary.
+    With a `tail_share`, the user who went highest is left out: what one user alone did is still unheard of.
     """
     raw = raw / unit
     size, lowest = len(raw), float(raw.min())
     order = np.flatnonzero(raw > lowest)
     order = order[np.argsort(-raw[order])]
+    if tail_share and len(order):
+        order = order[user[order] != user[order[0]]]
     highest = raw[order]
-    counts_from = np.maximum(_counts_from(user, order), _counts_from(day, order))
+    counts_from = np.maximum(_counts_from(user, order, _USER_SHARES), _counts_from(day, order, _DAY_SHARES))
 
     values, surprisals = [lowest], [0.0]
     above, tail = size, max(int(size * tail_share), _TAIL_ROWS)
@@ -61,10 +74,10 @@ def fit_curve(raw: np.ndarray, user: np.ndarray, day: np.ndarray, tail_share: fl
     return Curve([value * unit for value in values], surprisals, float(slope) / unit)
 
 
-def _counts_from(holder: np.ndarray, order: np.ndarray) -> np.ndarray:
+def _counts_from(holder: np.ndarray, order: np.ndarray, shares: int) -> np.ndarray:
     """For values from the highest down, the share of all values among which each is within its holder's fair share."""
     held = holder[order]
     by_holder = np.argsort(held, kind="stable")
     rank = np.empty(len(order))
     rank[by_holder] = Runs.of(held[by_holder]).rank
-    return (rank + 1 - _ALWAYS_COUNTED) / (_FAIR_SHARES * np.bincount(holder)[held])
+    return (rank + 1 - _ALWAYS_COUNTED) / (shares * np.bincount(holder)[held])

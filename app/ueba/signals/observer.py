@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Callable
+from typing import Any, Callable
 
 import numpy as np
 
@@ -114,7 +114,7 @@ class Observer:
 
     def _summarise(self, batch: Batch) -> Population:
         context = Context(batch, self.signals, self.company)
-        makers: dict[Any, Any] = {}
+        makers: dict[str, Callable[[], Any]] = {}
         for signal in self.signals:
             makers.update(OPERATORS[signal.operator].summaries(signal, context))
         return Population.of_rows({owner: make() for owner, make in makers.items()}, batch.time)

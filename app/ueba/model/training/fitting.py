@@ -9,6 +9,7 @@ from typing import Any, Callable
 
 import numpy as np
 
+from ueba.alerts.causes import TELLING
 from ueba.arrays.frames import Frame, concat, pack, take
 from ueba.arrays.runs import Runs
 from ueba.baselines.batch import OWN_FROM_DAYS, Batch
@@ -29,6 +30,7 @@ from ueba.signals.observation import Observation
 from ueba.signals.observer import Measured
 
 _SIGNAL_TAIL = 0.01  # the share of rows that set the slope of a signal's tail
+_LEAST_SLOPE = 0.8
 _PLANTING_ROWS, _WANTED_THREATS, _MOST_PLANTINGS = 40_000, 1200, 6
 _FEWEST_PLANTED, _MOST_COMPARED = 15, 15_000
 
@@ -119,12 +121,15 @@ class Fitter:
             threats = _fit_threats(inputs, self._planted(scorer, eligible))
         odds = threats.log_odds(inputs, scorer.leading(take(raws, scored)))
         curves[OVERALL] = curve(np.logaddexp.reduce(odds, axis=0), in_nats=True)
+        if threats.weights:
+            # Ordinary rows reach true log odds of x with a chance that falls as e^-x. A far longer tail is of attacks.
+            curves[OVERALL] = curves[OVERALL].no_flatter(_LEAST_SLOPE, beyond=TELLING)
         return Scorer(detectors, curves, threats), len(days.starts)
 
     def _planted(self, scorer: Scorer, eligible: np.ndarray) -> dict[Threat, Frame]:
         """The inputs of each threat's rows, from as many copies of the sample as it takes to have enough."""
         table = self.sample.within(_PLANTING_ROWS).table
-        found: dict[str, list[np.ndarray]] = {}
+        found: dict[Threat, list[Frame]] = {}
         starts = np.isin(row_keys(table), eligible)
         for seed in range(min(_WANTED_THREATS * DAYS_PER_THREAT // len(table) + 1, _MOST_PLANTINGS)):
             planted = plant(table, starts, self.pipeline.observer.signals, seed)

@@ -11,7 +11,7 @@ from ueba.arrays.grouping import distinct, totals
 from ueba.arrays.runs import Runs
 from ueba.baselines.occurrences import parse_columns
 from ueba.features import tallies
-from ueba.features.columns import hours_column
+from ueba.features.columns import count_column, hours_column
 from ueba.options import DAY, HOUR
 from ueba.signals.context import Context, Reading
 from ueba.signals.operators.base import Operator
@@ -41,10 +41,9 @@ def hours_of(context: Context) -> Hours:
     """Leaves out what happens to people at any hour, such as mail that they receive."""
 
     def find() -> Hours:
-        batch, activities = context.batch, context.signals.activities
+        batch = context.batch
         if batch.level == "window":
-            kinds = [kind for kind in context.kinds if not activities.get(kind, {}).get("passive")]
-            _, found = parse_columns(batch, [hours_column(kind) for kind in kinds])
+            _, found = parse_columns(batch, [hours_column(kind) for kind in _active_kinds(context)])
             first = (batch.time // HOUR).astype(np.int64)
             keys, events = totals(found.row * 24 + (tallies.hours(found) - first[found.row]) % 24, found.count)
             row = keys // 24
@@ -108,7 +107,16 @@ class AfterLeaving(Operator):
             return None
         hours = hours_of(context)
         after = hours.local >= batch.numbers("end_date", np.inf)[hours.row] + DAY  # It is the start of the last day.
-        return Reading(np.bincount(hours.row, after, batch.size) > 0)
+        # Anybody can try a leaver's account and be refused.
+        acted = ~batch.among("action", "failure")
+        if batch.level == "window":
+            kinds = (kind for kind in _active_kinds(context) if not kind.endswith("_failed"))
+            acted = sum((batch.numbers(count_column(kind)) for kind in kinds), np.zeros(batch.size)) > 0
+        return Reading(acted & (np.bincount(hours.row, after, batch.size) > 0))
+
+
+def _active_kinds(context: Context) -> list[str]:
+    return [kind for kind in context.kinds if not context.signals.activities.get(kind, {}).get("passive")]
 
 
 def _weekday(local: np.ndarray) -> np.ndarray:
