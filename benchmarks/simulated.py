@@ -40,7 +40,7 @@ DISTURBANCES: dict[str, dict[str, Any]] = {
     **{name: {"changes": {name: CHANGE_DAY}} for name in CHANGES},
     "busy_days": {"busy_days": [CHANGE_DAY, ATTACK_DAY]},
     "holiday": {"holidays": [CHANGE_DAY]},
-    "outage": {"silent_days": [CHANGE_DAY, ATTACK_DAY]},
+    "outage": {"silent_days": [CHANGE_DAY, ATTACK_DAY], "silent_activities": ["email_received", "file"]},
 }
 DURING = {"window": ("mail_theft", "malware", "stolen_account"), "event": ("stolen_account", "brute_force")}
 

@@ -81,7 +81,7 @@ class Cases:
         passes: Callable[[list[Passing]], list[bool]],
     ) -> dict[int, Placed]:
         """By row id. `passes` says whether rows would pass on what they have `kept`."""
-        crowds, placed = Crowds(self._seen, company.budget * company.users / 1000), {}
+        crowds, placed = Crowds(self._seen, company.budget, company.users), {}
         times = [list(group) for _, group in groupby(sorted(rows, key=_order), attrgetter("time"))]
         joined = self._keys_by_member()
         for group in times:
@@ -146,7 +146,7 @@ class _Index:
 
         found = among("row", [f"{row.id:016x}"])
         if row.swept:
-            sharing = among("key", row.common)
+            sharing = among("key", row.leading_keys)
             found += [case for case in sharing if row.user in case.members] + sharing
         else:
             # A row that alerted for a crowd may since have gained evidence of its own.
@@ -158,7 +158,7 @@ class _Index:
 
     def _open(self, row: Passing) -> Case:
         cause = row.own_causes[0]
-        keys = row.common if row.swept else [key for key in cause.value_keys if key not in row.common]
+        keys = row.leading_keys if row.swept else [key for key in cause.value_keys if key not in row.common]
         lead = keys[0] if keys else f"({row.user})"
         # The id does not depend on who came first, so that a day scored in parts gives the same cases.
         names = (f"{lead} {row.time // DAY} {turn}" for turn in range(len(self._cases) + 1))
@@ -200,7 +200,7 @@ def _story(case: Case, row: Passing, company: Company) -> str:
     when = f"on {first}" if first == last else f"since {first}"
     if not row.swept:
         return f"This case also has {listed(others[:_NAMED_MEMBERS], len(others))}, {when}. For {row.user}:"
-    field, _, value = (case.lead if case.lead in row.common else row.common[0]).partition("=")
+    field, _, value = (case.lead if case.lead in row.common else row.leading_keys[0]).partition("=")
     is_rare = any(value in cause.values for cause in row.causes if cause.signal.startswith("unheard_of_"))
     what = (
         f"The {company.nouns.get(field, field)} {value}{', rare in the company until now,' * is_rare}"

@@ -26,10 +26,14 @@ _BY_CHANCE = 1e-3  # so many users at once would be this unlikely on an ordinary
 _KEPT_A_DAY = 25
 _FAR_MORE = 3  # times the size that the others had
 _MOST_KEYS = 50_000
+BUSY, _BUSY_FROM = "(busy)", 3  # the key of rows with more of everything, which is of this many families
 
 
 class Cause(NamedTuple):
-    """An unusual signal of a row. `ratio` is its `size` over the user's usual. `values` are any rare ones."""
+    """An unusual signal of a row. `ratio` is its `size` over the user's usual. `values` are any rare ones.
+
+    It `is_habit` if it is more of something that the user does on most days.
+    """
 
     column: int
     signal: str
@@ -40,6 +44,7 @@ class Cause(NamedTuple):
     field: str
     values: tuple[str, ...]
     is_personal: bool
+    is_habit: bool
 
     @property
     def value_keys(self) -> list[str]:
@@ -50,8 +55,9 @@ class Cause(NamedTuple):
 class Passing:
     """A row that passed 0.70. Its `causes` are the most surprising first.
 
-    `common` has the keys that it shares with others: `field=value`, or a signal's name. `crowd` has some who share the
-    first. `kept` is the part of each cause that is not among them. It is `swept` if that alone would not pass.
+    `common` has the keys that it shares with others: `field=value`, or a signal's name. Its `leading_keys` choose its
+    case, and `crowd` has some who share the first. `kept` is the part of each cause that is not among them. It is
+    `swept` if that alone would not pass.
     """
 
     id: int
@@ -62,6 +68,7 @@ class Passing:
     causes: list[Cause]
     to_local: float = 0  # added to its time, gives one whose UTC date is the row's own
     common: list[str] = field(default_factory=list)
+    leading_keys: list[str] = field(default_factory=list)
     kept: list[float] = field(default_factory=list)
     crowd: set[str] = field(default_factory=set)
     may_be_swept: bool = False
@@ -70,6 +77,11 @@ class Passing:
     @property
     def own_causes(self) -> list[Cause]:
         return [cause for cause, kept in zip(self.causes, self.kept) if kept > 0.5 or self.swept] or self.causes
+
+    @property
+    def busyness(self) -> float:
+        """How many times their usual the user did, at most, of the habits that stand out."""
+        return max((each.ratio for each in self.causes if each.is_habit and each.surprisal > 2 * UNUSUAL), default=1)
 
 
 def causes_of(observation: Observation, context: Context, rows: np.ndarray) -> Iterator[list[Cause]]:
@@ -81,18 +93,21 @@ def causes_of(observation: Observation, context: Context, rows: np.ndarray) -> I
         causes = []
         for column in order[: max(np.count_nonzero(surprisal[index] > UNUSUAL), 1)].tolist():
             signal, size = context.told(column, row), float(np.nan_to_num(observation.observed[index, column]))
-            values = context.values(signal.name, row)[:_MOST_VALUES] if signal.operator in _OF_RARITY else []
-            figures = round(float(surprisal[index, column]), 3), size, round(abs(size) / float(usual[index, column]), 3)
-            names = tuple(value[:200] for value in values)
-            causes.append(Cause(column, signal.name, signal.family, *figures, signal.field, names, signal.personal))
+            is_rare, own = signal.operator in _OF_RARITY, round(float(surprisal[index, column]), 3)
+            names = tuple(value[:200] for value in context.values(signal.name, row)[:_MOST_VALUES]) if is_rare else ()
+            # A few new things are no more than a crowd's in number, and may be far more surprising.
+            ratio = round(abs(size) / float(usual[index, column]) * (own if is_rare else 1), 3)
+            kind = signal.personal, not is_rare and bool(observation.p_present[index, column] > 0.5)
+            causes.append(Cause(column, signal.name, signal.family, own, size, ratio, signal.field, names, *kind))
         yield causes
 
 
 class Crowds:
     """Who lately passed with each value, and with each signal for values of their own. It keeps a few of each day."""
 
-    def __init__(self, seen: dict[str, list[list]], alerts_a_day: float) -> None:
+    def __init__(self, seen: dict[str, list[list]], budget: float, users: int) -> None:
         self.seen = seen  # by key: [time, user, ratio], in order
+        self._rare, alerts_a_day = math.log(1000 / budget), budget * users / 1000
         # Any one signal may have the whole budget, and a day's alerts come within about eight hours.
         days = {HOUR: 1 / 8, DAY: 1, SHARED_FOR: SHARED_FOR / DAY}
         self._needed = {seconds: _beyond_chance(alerts_a_day * share) for seconds, share in days.items()}
@@ -104,26 +119,17 @@ class Crowds:
             self._note(row, ((key, 0) for cause in row.causes for key in cause.value_keys))
         for row in rows:
             self._find_shared_values(row, joined.get(row.user, set()))
-            own = (each for each, kept in zip(row.causes, row.kept) if kept and each.surprisal > TELLING)
-            # An episode that goes on is one user in a crowd on its first day alone, or long ones would add up to crowds.
-            known = joined.get(row.user, set())
-            fresh = (each for each in own if each.signal in known or not self._has_lately_had(row, each.signal))
-            self._note(row, ((each.signal, each.ratio) for each in fresh))
+            self._note_signals(row, joined.get(row.user, set()))
         for row in rows:
             known = joined.get(row.user, set())
-            for place, cause in enumerate(row.causes):
-                if cause.is_personal:
-                    row.kept[place] = 1
-                elif row.kept[place] and self._is_shifted(cause, row, cause.signal in known):
-                    row.common.append(cause.signal)
-                    row.kept[place] = 0
-            crowds = [self._users(key, row.time, SHARED_FOR) for key in row.common]
-            row.crowd = crowds[0] if crowds else set()
+            self._find_shared_signals(row, known)
+            crowds = {key: self._users(key, row.time, SHARED_FOR) for key in row.common}
+            if crowds:
+                row.leading_keys = self._leading_keys(row, crowds)
+                row.crowd = crowds[row.leading_keys[0]]
             # A value that two users happen to share must not take in a row that is mostly about something else.
-            is_widespread = any(
-                key in known or "=" not in key or len(crowd) >= COMMON_FROM for key, crowd in zip(row.common, crowds)
-            )
-            row.may_be_swept = is_widespread or row.kept[0] <= 0.5
+            is_widespread = any(key in known or "=" not in key or len(crowds[key]) >= COMMON_FROM for key in crowds)
+            row.may_be_swept = row.kept[0] <= 0.5 or (is_widespread and not self._is_glaring(row.causes[0]))
 
     def forget(self, before: float) -> None:
         kept = ((key, [each for each in seen if each[0] >= before]) for key, seen in self.seen.items())
@@ -142,6 +148,15 @@ class Crowds:
         seen = self.seen.get(key, [])
         return seen[bisect(seen, [time - seconds]) : bisect(seen, [math.nextafter(time, math.inf)])]
 
+    def _note_signals(self, row: Passing, known: set[str]) -> None:
+        # In a flood every signal stirs in some rows by chance. Only those count that would be rare enough to alert.
+        strong = [each for each in row.causes if each.surprisal > self._rare or each is row.causes[0]]
+        keys = [(each.signal, each.ratio) for each, kept in zip(row.causes, row.kept) if kept and each in strong]
+        families = {each.family for each in row.causes if each.is_habit and each.surprisal > TELLING}
+        keys += [(BUSY, row.busyness)] * (row.causes[0].is_habit and len(families) >= _BUSY_FROM)
+        # An episode that goes on is one user in a crowd on its first day alone, or long ones would add up to crowds.
+        self._note(row, [(key, ratio) for key, ratio in keys if key in known or not self._has_lately_had(row, key)])
+
     def _has_lately_had(self, row: Passing, key: str) -> bool:
         return row.user in self._users(key, row.time, EPISODE_GAP)
 
@@ -156,14 +171,41 @@ class Crowds:
             own = cause.value_keys or [key for key in keys if cause.family == key.partition("=")[0]]
             row.kept.append(1 - sum(key in row.common for key in own) / len(own) if own else 1)
 
-    def _is_shifted(self, cause: Cause, row: Passing, is_member: bool) -> bool:
+    def _find_shared_signals(self, row: Passing, known: set[str]) -> None:
+        explained: set[str] = set()  # values, which several signals may tell of
+        for place, cause in enumerate(row.causes):
+            sizes = {cause.signal: cause.ratio, **({BUSY: row.busyness} if cause.is_habit else {})}
+            if cause.is_personal:
+                row.kept[place] = 1
+            elif cause.values and explained.issuperset(cause.value_keys):
+                row.kept[place] = 0
+            elif row.kept[place] and (keys := [key for key in sizes if self._is_shifted(key, sizes[key], row, known)]):
+                row.common += [key for key in keys if key not in row.common]
+                row.kept[place] = 0
+                explained.update(cause.value_keys)
+
+    def _leading_keys(self, row: Passing, crowds: Mapping[str, set[str]]) -> list[str]:
+        """Those of its strongest shared cause, or of a glaring one that fewer share, which a flood must not take in."""
+        shared = [
+            (cause, keys)
+            for cause in row.causes
+            if (keys := [key for key in (*cause.value_keys, *[BUSY] * cause.is_habit, cause.signal) if key in crowds])
+        ]
+        glaring = (keys for cause, keys in shared if cause.values and self._is_glaring(cause))
+        return min([shared[0][1], *glaring], key=lambda keys: max(len(crowds[key]) for key in keys))
+
+    def _is_glaring(self, cause: Cause) -> bool:
+        return cause.surprisal > 2 * self._rare
+
+    def _is_shifted(self, key: str, size: float, row: Passing, known: set[str]) -> bool:
+        """Whether a crowd had this within a week, and this `size` is not far more than theirs."""
         periods = ((seconds, needed) for seconds, needed in self._needed.items() if seconds >= row.span)
-        if not (
-            is_member or any(len(self._users(cause.signal, row.time, seconds)) >= needed for seconds, needed in periods)
-        ):
+        if any(len(self._users(key, row.time, seconds)) >= needed for seconds, needed in periods):
+            self._note(row, [(f"crowd of {key}", 0)])
+        if key not in known and not self._lately(f"crowd of {key}", row.time, EPISODE_GAP):
             return False
-        others = [ratio for _, user, ratio in self._lately(cause.signal, row.time, SHARED_FOR) if user != row.user]
-        return bool(others) and cause.ratio <= _FAR_MORE * max(median(others), 1)
+        others = [ratio for _, user, ratio in self._lately(key, row.time, EPISODE_GAP) if user != row.user]
+        return bool(others) and size <= _FAR_MORE * max(median(others), 1)
 
 
 def _beyond_chance(expected: float) -> int:
