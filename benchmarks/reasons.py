@@ -31,7 +31,7 @@ class Faithfulness(NamedTuple):
 def faithfulness(engine: Engine, model: str, rows: pa.Table, most: int = 10_000) -> Faithfulness:
     """Random features are put to zero, which is at least as calming as their expected value."""
     explained, random = engine.explain(rows, model, alerts_only=True), np.random.default_rng(0)
-    features = [measure.name for measure in engine.model(model).observer.scales.measures if measure.family]
+    features = [signal.name for signal in engine.model(model).observer.signals if signal.family]
     places = np.flatnonzero(numbers(explained, "ueba_alert") == 1)[:most]
     alerts = explained.take(places).to_pylist()
     named = [dict(zip(alert["ueba_feature"], alert["ueba_expected"])) for alert in alerts]

@@ -62,7 +62,7 @@ def test_any_numeric_table_even_without_times(ueba):
     Path("table.csv").write_text("\n".join(["user,load", *lines]))
     Path("odd.csv").write_text("user,load\nu1,12\nu1,90000")
     assert ueba("train table.csv --model t --fields load --detectors profile").status == 0
-    assert "1 alert among 2 rows" in ueba("explain odd.csv --model t --report r.html").out
+    assert "1 alert in 1 case among 2 rows" in ueba("explain odd.csv --model t --report r.html").out
 
 
 def test_the_demo_saves_a_company_that_evaluate_can_judge(ueba):

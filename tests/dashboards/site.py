@@ -39,8 +39,8 @@ def set_up_site(splunkd):
     for place, user in enumerate(ODD_NAMES):
         logon = {"user": user, "activity": "logon", "action": "success", "dest": f"ws-{place}"}
         events += [{**logon, "_time": start + day * DAY + 9 * HOUR} for day in range(DAYS)]
-        attack = {"_time": start + (DAYS - 1) * DAY + 2 * HOUR, "dest": NEW_HOST}
-        events += [{**logon, **attack}, {**logon, **attack, "activity": f"tool{place}", "count": 500 * (place + 1)}]
+        attack = {"_time": start + (DAYS - 1) * DAY + 9 * HOUR, "dest": f"{NEW_HOST}{place}"}
+        events += [{**logon, **attack}, {**logon, **attack, "activity": f"tool{place}", "count": 500 * 4**place}]
     splunkd.indexes.add("logs", events)
 
     health = Sketch(splunkd.search)

@@ -22,7 +22,7 @@ def test_a_thing_is_first_seen_once_for_each_user_and_never_in_their_earliest_ro
         ("bo", "250", None),
         ("bo", "400", "desk=1"),
     )
-    found = first_seen(rows).select(["user", "_time", "name", "events"]).to_pylist()
+    found = first_seen(rows, ["dest"]).select(["user", "_time", "name", "events"]).to_pylist()
     assert [tuple(row.values()) for row in found] == [
         ("bo", 400, "desk", 1),
         ("ana", 300, "x;y", 1),
@@ -31,12 +31,12 @@ def test_a_thing_is_first_seen_once_for_each_user_and_never_in_their_earliest_ro
 
 
 def test_rows_without_things_have_no_firsts():
-    assert len(first_seen(windows(("ana", "100", "desk=1")).drop_columns(["logon_dest"]))) == 0
+    assert len(first_seen(windows(("ana", "100", "desk=1")).drop_columns(["logon_dest"]), ["dest"])) == 0
 
 
 def test_firsts_need_window_rows():
     with pytest.raises(InputError, match="give window rows"):
-        first_seen(pa.table({"user": ["ana"], "_time": [1]}))
+        first_seen(pa.table({"user": ["ana"], "_time": [1]}), ["dest"])
 
 
 def test_the_heat_map_leads_with_the_worst_row_and_shows_its_cause(splunkd):

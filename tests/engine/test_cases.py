@@ -1,152 +1,207 @@
-"""Faults that users of similar tools reported."""
+"""One cause is one case. It alerts when it opens or gets worse, and hides nobody's own evidence."""
 
 import numpy as np
-import pyarrow as pa
 import pytest
 
-from tests.engine.support import alerts, at, event, explained, new_engine, office, rows_of, train_on
-from ueba.arrays.columns import numbers, with_columns
+from tests.engine.support import alerts, at, event, explained, office, rows_of, train_on
+from ueba.alerts.closing import Closing
+from ueba.alerts.verdicts import Feedback
+from ueba.errors import InputError
 from ueba.evaluation.days import between
 
-PARIS = {"lat": 48.86, "lon": 2.35, "city": "Paris", "country": "FR", "src": "198.51.100.1"}
-SYDNEY = {"lat": -33.87, "lon": 151.21, "city": "Sydney", "country": "AU", "src": "203.0.113.9"}
-VIRGINIA = {"lat": 39.04, "lon": -77.49, "city": "Ashburn", "country": "US", "src": "192.0.2.7"}
-EVERY_DETECTOR = None
+PEOPLE, DAY = 60, 40
+LEVELS = pytest.mark.parametrize("level", ["window", "event"])
 
 
-def test_no_limit_on_users_and_a_huge_last_day_alerts():
-    day, person = np.divmod(np.arange(110_000), 1100)
-    size = np.random.default_rng(0).lognormal(np.log(1e6), 0.3, len(day)).round()
-    size[-1] = 5e9
-    events = [
-        event(d, f"u{p:04}", "email_sent", bytes=b) for d, p, b in zip(day.tolist(), person.tolist(), size.tolist())
+def usb(day, count=30, user="u0"):
+    return event(day, user, "usb", count=count)
+
+
+def run(program, day, people, hour=11.0):
+    return [event(day, f"u{person}", "process", hour + person / 100, process=program) for person in people]
+
+
+def with_programs(days):
+    return office(days, PEOPLE) + [each for day in range(days) for each in run("word.exe", day, range(PEOPLE))]
+
+
+def changed(events, change):
+    """From DAY on, `change` gives each logon's new fields, by its user's number."""
+    return [
+        {**each, **change(int(each["user"][1:]))} if each["_time"] >= at(DAY, 0) and "src" in each else each
+        for each in events
     ]
-    engine, rows = new_engine(), rows_of(events)
-    assert engine.train(rows, "m", detectors=["profile"]).info["report"]["rows"] == 110_000
-    worst = max(alerts(engine, between(rows, at(99, 0))), key=lambda row: row["ueba_score"])
-    assert (worst["user"], worst["ueba_severity"], worst["ueba_feature"][0]) == ("u1099", "high", "sent_emails_size")
 
 
-@pytest.mark.parametrize("people", [1, 20])
-def test_a_constant_history_hides_nothing(people):
-    files = [event(day, "u0", "file", count=44 - day % 7) for day in range(64)]
-    usb, million = event(61, "u0", "usb", count=500), event(69, "u0", "file", count=1_000_000)
-    engine, rows = train_on([*office(70, people), *files, usb, million], 60, detectors=EVERY_DETECTOR)
-    found = {row["_time"]: row for row in explained(engine, rows) if row["user"] == "u0"}
-    assert [(found[at(day, 0)]["ueba_alert"], found[at(day, 0)]["ueba_feature"][0]) for day in (61, 69)] == [
-        (1, "usb_count"),
-        (1, "file_count"),
-    ]
-    assert found[at(61, 0)]["ueba_reason"].startswith("Used USB storage 500 times; never before in 61 active days")
-    assert found[at(69, 0)]["ueba_score"] > 0.95 and found[at(63, 0)]["ueba_score"] < 0.5
+def changes_of(user, found):
+    return {round((row["_time"] - at(0, 0)) // 86_400): row["ueba_change"] for row in found if row["user"] == user}
 
 
-def test_unknown_executables_are_named_and_an_empty_list_is_ordinary():
-    random, usual = np.random.default_rng(0), ["outlook.exe", "excel.exe", "chrome.exe", "teams.exe"]
-    ran = [event(day, f"u{p}", "process", process=name) for day in range(40) for p in range(20) for name in usual]
-    unknown = [event(40, "u0", "process", process=name) for name in ("mimikatz.exe", "nc.exe")]
-    engine, rows = train_on(
-        [*office(41), *(each for each in ran if random.random() < 0.8), *unknown], 40, detectors=None
-    )
+def test_an_episode_alerts_again_only_when_it_gets_worse():
+    extra = [usb(41), usb(42), usb(43, 35), usb(44, 8000), usb(45), event(45, "u0", "malware", count=9), usb(60)]
+    found = alerts(*train_on(office(61) + extra, DAY))
+    assert changes_of("u0", found) == {
+        41: "opened",
+        44: "grew to usb_count=8000",
+        45: "gained evidence of malware",
+        60: "opened",
+    }
+    assert len({row["ueba_case"] for row in found if row["user"] == "u0"}) == 2
+
+
+def test_a_case_alerts_when_it_goes_on_after_a_verdict_that_did_not_cover_it():
+    engine, rows = train_on([*office(45), usb(41), usb(43)], DAY)
+    [first] = alerts(engine, rows)
+    verdict = Feedback(engine.store).give(first, "benign", "ann")
+    assert changes_of("u0", alerts(engine, rows)) == {41: "opened", 43: f"went on after verdict {verdict['id']}"}
+
+
+def test_a_colleagues_verdict_on_a_case_stands():
+    engine, rows = train_on([*office(45), usb(41), usb(43, 8000)], DAY)
+    first, second = alerts(engine, rows)
+    feedback = Feedback(engine.store)
+    verdict = feedback.give(second, "true_positive", "ann")
+    for row in (first, second):
+        with pytest.raises(InputError, match="ann judged this first, as true_positive"):
+            feedback.give(row, "benign", "bob")
+    assert feedback.verdicts() == [verdict]
+
+
+def test_an_outbreak_is_one_case_that_tells_the_whole():
+    engine, rows = train_on(with_programs(42) + run("locker.exe", 41, range(25)), DAY)
     [alert] = alerts(engine, rows)
-    assert alert["user"] == "u0" and "mimikatz.exe, nc.exe" in alert["ueba_reason"]
-    assert explained(engine, rows) == explained(engine, rows)
+    assert "locker.exe, rare in the company until now, was unusual for 25 of 60 people" in alert["ueba_reason"]
+    members = [row for row in explained(engine, rows) if row["ueba_case"] == alert["ueba_case"]]
+    assert len(members) == 25 and sum(row["ueba_risk"] for row in members) == 0
 
 
-def test_one_bad_fit_stops_nothing():
-    service = [event(day, "backup", "file", 2, count=1000, bytes=5e6) for day in range(62)]
-    odd = [event(30, "visitor"), event(61, "visitor"), event(20, "u1", "email_sent", bytes=float("nan"))]
-    engine, rows = train_on([*office(62), *service, *odd], 60, detectors=EVERY_DETECTOR)
-    scored = engine.score(rows, "m").rows
-    assert np.isfinite(numbers(scored, "ueba_score")).all() and not numbers(scored, "ueba_alert").any()
-    assert {row["user"] for row in scored.to_pylist() if row["ueba_status"] == "group"} == {"visitor"}
-    notes = " ".join(map(str, engine.notes))
-    assert "judged by their group until they have five days of history: 1" in notes and "bytes" in notes
+def test_one_verdict_covers_everyone_who_was_swept_up():
+    engine, rows = train_on(with_programs(43) + run("agent.exe", 41, range(4)) + run("agent.exe", 42, range(60)), DAY)
+    first, grown = alerts(engine, rows)
+    assert grown["ueba_change"].startswith("grew to")
+    Feedback(engine.store).give(first, "fp_behaviour_change", "ann")
+    assert [row["_time"] for row in alerts(engine, rows) if row["_time"] > first["_time"]] == []
 
 
-def test_only_true_impossible_travel_alerts():
-    usual = [event(day, user, hour=9 + step / 3, **PARIS) for day in range(40) for user in "abc" for step in range(4)]
-    trips = [
-        *(event(40, "a", hour=9 + step / 6, **place) for step, place in enumerate([PARIS, VIRGINIA, PARIS])),
-        *(
-            event(40, "b", hour=9 + step / 6, **place)
-            for step, place in enumerate([PARIS, {**SYDNEY, "src": PARIS["src"]}])
-        ),
-        *(event(40, "c", hour=9 + step / 2, **place) for step, place in enumerate([PARIS, SYDNEY, SYDNEY])),
-    ]
-    networks = pa.table({"network": ["192.0.2.0/24"], "type": ["vpn"]})
-    engine, rows = train_on(usual + trips, 40, "event", EVERY_DETECTOR, site={"networks": networks})
-    [alert] = alerts(engine, rows)
-    assert (alert["user"], alert["impossible_travel"], alert["ueba_technique"]) == ("c", 1, "T1078")
-    assert "Paris, FR and then Sydney, AU: 16,961 km in 30 minutes, or 33,921 km/h" in alert["ueba_reason"]
+@LEVELS
+@pytest.mark.parametrize(
+    "change",
+    [lambda _: {"src": "198.51.100.7"}, lambda person: {"src": f"10.0.0.{(person + 17) % PEOPLE}"}],
+    ids=["gateway", "dhcp"],
+)
+def test_a_change_of_addresses_raises_few_alerts_and_hides_no_attack(level, change):
+    attack = [event(42, "u7", hour=3 + turn / 500, src="203.0.113.9", action="failure") for turn in range(60)]
+    found = alerts(*train_on(changed(office(47, PEOPLE), change) + attack, DAY, level))
+    assert 42 in changes_of("u7", found)
+    assert 1 <= sum(row["user"] != "u7" for row in found) <= 5
 
 
-@pytest.mark.parametrize("level", ["window", "event"])
-@pytest.mark.parametrize("zone", [None, "Europe/Berlin"])
-def test_daylight_saving_raises_no_alert(level, zone):
-    events = [event(day, "jo", hour=8 if day < 84 else 7, dest="pc") for day in range(95) if day % 7 < 5]
-    site = {"people": pa.table({"user": ["jo"], "group": ["sales"], "tz": [zone]})} if zone else {}
-    assert alerts(*train_on(events, 82, level, site=site)) == []
+@LEVELS
+def test_a_new_relay_is_no_sprayer(level):
+    typos = [event(day, f"u{day * 7 % PEOPLE}", hour=8, action="failure", src="10.0.0.0") for day in range(47)] * 2
+    found = alerts(*train_on(changed(office(47, PEOPLE) + typos, lambda _: {"src": "10.9.9.9"}), DAY, level))
+    assert len({row["user"] for row in found}) <= 3
 
 
-def test_late_failures_are_counted_and_alert_once():
-    failures = [event(40, "u0", hour=9 + 55 / 60, action="failure", src="10.0.0.0") for _ in range(40)]
-    today = [each for each in office(41) if each["_time"] >= at(40, 0)]
-    for level in ("window", "event"):
-        engine, _ = train_on(office(41), 40, level)
-        found = []
-        for arrived in (today, today + failures, today + failures):
-            scored = engine.score(rows_of(arrived, level), "m", "live")
-            scored.commit()
-            found += [row for row in engine.explain(scored.rows, "m").to_pylist() if row["ueba_alert"]]
-        assert len({(row["ueba_id"], row["ueba_risk"]) for row in found}) == 1
-        assert found[0]["ueba_observed"][0] in (40, 41) and found[0]["ueba_risk"] == found[0]["ueba_points"]
+def test_a_new_source_is_one_case():
+    web = [event(day, f"u{p}", "web", count=20 + (p + day) % 9) for day in range(DAY, 60) for p in range(PEOPLE)]
+    engine, rows = train_on(office(60, PEOPLE) + web, DAY)
+    assert len(alerts(engine, rows)) == 1
+    assert max(row["ueba_score"] for row in explained(engine, rows) if row["_time"] >= at(55, 0)) < 0.7
 
 
-def test_a_rare_visitor_is_scored_and_an_outage_is_one_warning():
-    tuesdays = [event(day, "contractor", dest="guest") for day in range(1, 70, 7)]
-    events = [each for each in office(70) if each["activity"] == "logon" or not at(62, 0) <= each["_time"] < at(64, 0)]
-    engine, rows = train_on(events + tuesdays, 60)
-    scored = explained(engine, rows)
-    assert [row["ueba_status"] for row in scored if row["user"] == "contractor"] == ["own"]
-    assert not any(row["ueba_alert"] for row in scored)
-    [warning] = [str(note) for note in engine.notes if note.warning]
-    assert "email_sent events was silent for everyone: 2" in warning
+def test_far_more_than_a_busy_company_has_its_own_alert():
+    busy = [event(41, f"u{p}", "email_sent", count=60) for p in range(PEOPLE)]
+    found = alerts(*train_on([*office(42, PEOPLE), *busy, event(41, "u9", "email_sent", count=5000)], DAY))
+    assert len(found) == 2 and [row["ueba_points"] > 0 for row in found if row["user"] == "u9"] == [True]
 
 
-def test_an_attack_on_many_users_at_once_is_no_busy_day():
-    theft = [event(41, f"u{p}", "email_sent", count=500) for p in range(7)]
-    outbreak = [event(45, f"u{p}", "malware") for p in range(7, 14)]
-    found = alerts(*train_on([*office(46), *theft, *outbreak], 40))
-    assert {row["user"] for row in found} >= {f"u{p}" for p in range(14)}
+@LEVELS
+def test_a_spray_is_one_case_and_the_account_that_it_enters_is_another(level):
+    sprayed = [event(41, f"u{p}", hour=9 + p / 100, action="failure", src="203.0.113.5") for p in range(30)]
+    entered = event(42, "u17", hour=9, src="203.0.113.5")
+    found = alerts(*train_on([*office(43, PEOPLE), *sprayed, entered], DAY, level))
+    assert len(found) <= 4 and found[-1]["user"] == "u17"
+    assert found[-1]["ueba_reason"].startswith("Logged on from an address (203.0.113.5) that failed on")
 
 
-def test_very_busy_accounts_train_on_their_newest_rows(monkeypatch):
-    monkeypatch.setattr("ueba.model.training.trainer._SAMPLE_CELLS", 10_000)
-    engine, _ = train_on(office(61), 60, "event", EVERY_DETECTOR)
-    report = engine.store.open("m").info["report"]
-    assert 100 < report["fitted_rows"] < 500 and report["rows"] == 3600
+def test_an_account_that_goes_on_from_a_reached_host_joins_the_case():
+    reach = [event(41, "u1", hour=2 + turn / 60, src="203.0.113.9", dest="pc2") for turn in range(3)]
+    onward = [event(41, "u3", hour=3 + turn / 60, src="pc2", dest=f"pc{10 + turn}") for turn in range(3)]
+    found = alerts(*train_on([*office(42), *reach, *onward], DAY, "event"))
+    assert {row["user"] for row in found} == {"u1", "u3"} and len({row["ueba_case"] for row in found}) == 1
+    assert "went on to u3" in [row["ueba_change"] for row in found]
 
 
-def test_a_new_attack_beside_an_old_oddity_is_no_repeat():
-    nights = [event(day, "u0", hour=2, count=20) for day in (42, 44)]
-    found = alerts(*train_on([*office(46), *nights, event(44, "u0", "usb", count=500)], 40))
-    assert [row["_time"] for row in found if row["user"] == "u0"] == [at(42, 0), at(44, 0)]
+def test_hourly_scoring_gives_the_cases_of_the_whole_day():
+    events = with_programs(41) + run("update.exe", DAY, range(PEOPLE), hour=7.6) + [usb(DAY, 500)]
+    engine, rows = train_on(events, DAY)
+    today, told = [each for each in events if each["_time"] >= at(DAY, 0)], set()
+    for hour in (8, 9, 12, 24):
+        scored = engine.score(rows_of([each for each in today if each["_time"] < at(DAY, hour)]), "m", "live")
+        scored.commit()
+        told |= {(row["ueba_case"], row["ueba_change"]) for row in scored.rows.to_pylist() if row["ueba_alert"]}
+    assert {case for case, _ in told} == {row["ueba_case"] for row in alerts(engine, rows)} and len(told) <= 4
 
 
-def test_mail_to_a_leaver_is_not_their_activity():
-    people = pa.table({"user": ["gone"], "group": ["sales"], "end_date": ["2026-02-01"]})
-    mail = [event(day, "gone", "email_received") for day in [*range(27), 42]]
-    assert "gone" not in [row["user"] for row in alerts(*train_on(office(43) + mail, 40, site={"people": people}))]
+def test_both_levels_share_a_case_which_outlives_retraining_and_closes_when_quiet():
+    events = office(60) + [event(41, "u0", hour=3 + turn / 500, action="failure") for turn in range(60)]
+    engine, windows = train_on(events, DAY)
+    early = [each for each in events if each["_time"] < at(DAY, 0)]
+    engine.train(rows_of(early, "event"), "e", detectors=["profile"])
+    by_event = engine.score(between(rows_of(events, "event"), at(DAY, 0), at(42, 0)), "e", "live")
+    by_event.commit()
+    [case] = set(by_event.rows["ueba_case"].drop_null().to_pylist())
+    engine.train(rows_of(early), "m", detectors=["profile"])
+    by_window = engine.score(between(windows, end=at(43, 0)), "m", "live")
+    by_window.commit()
+    assert by_window.rows["ueba_case"].drop_null().to_pylist() == [case]
+    assert not Closing(engine.store).is_closed(case, at(41, 3), told=0)
+    engine.score(windows, "m", "live").commit()
+    engine.score(between(rows_of(events, "event"), at(42, 0)), "e", "live").commit()
+    assert Closing(engine.store).is_closed(case, at(41, 3), told=0)
 
 
-def test_a_failed_logon_is_told_as_a_try():
-    [alert] = alerts(*train_on([*office(41), event(40, "u0", action="failure", dest="pc7")], 40, "event"))
-    assert "Tried 1 host" in alert["ueba_reason"] and "Used" not in alert["ueba_reason"]
+def test_a_try_dated_2099_does_not_erase_what_an_address_has_tried():
+    def tries(people, day=DAY):
+        spray = {"action": "failure", "src": "203.0.113.9"}
+        return rows_of([event(day, f"u{person}", hour=10 + person / 60, **spray) for person in people], "event")
+
+    engine, _ = train_on(office(DAY + 1), DAY, "event")
+    for rows in (tries(range(10)), tries([0], day=27_000)):
+        engine.score(rows, "m", "live").commit()
+    [row] = explained(engine, tries([10]), checkpoint="live")
+    assert "failed on 10 other accounts" in row["ueba_reason"]
 
 
-def test_a_repeated_row_alerts_once_and_an_unknown_zone_stops_nothing():
-    engine, rows = train_on([*office(41), event(40, "u0", "usb", count=500)], 40)
-    twice = with_columns(pa.concat_tables([rows, rows]), {"tz": pa.array(["Mars/Olympus"] * 2 * len(rows))})
-    assert [row["user"] for row in alerts(engine, twice)] == ["u0"]
-    assert "no known time zone" in " ".join(map(str, engine.notes))
+ATTACKS = {
+    "usb": lambda user: [usb(42, 200, user)],
+    "tools": lambda user: [event(42, user, "process", process=name) for name in ("mimikatz.exe", "nc.exe")],
+    "mail": lambda user: [event(42, user, "email_sent", count=400)],
+    "night": lambda user: [event(42, user, hour=3, src="203.0.113.9", dest=f"vault{turn}") for turn in range(4)],
+}
+OTHERS_DO = [
+    *ATTACKS.values(),
+    lambda user: [event(42, user, "process", process="update.exe")],
+    lambda user: [event(41, user, "email_sent", count=40)],
+    lambda user: [event(day, user, src="198.51.100.7") for day in (41, 42)],
+]
+
+
+@pytest.mark.parametrize("attack", ATTACKS)
+def test_other_users_rows_never_take_an_attack_out_of_every_alerting_case(attack):
+    usual = with_programs(43) + ATTACKS[attack]("u0")
+    engine, rows = train_on(usual, DAY)
+    assert 42 in changes_of("u0", alerts(engine, rows))
+    random, later = np.random.default_rng(0), [each for each in usual if each["_time"] >= at(DAY, 0)]
+    for _ in range(12):
+        doings = [
+            each
+            for choice in random.choice(len(OTHERS_DO), 2)
+            for person in random.choice(range(1, PEOPLE), random.choice([1, 4, 20, 59]), replace=False)
+            for each in OTHERS_DO[choice](f"u{person}")
+        ]
+        scored = explained(engine, rows_of(later + doings))
+        [own] = [row for row in scored if (row["user"], row["_time"]) == ("u0", at(42, 0))]
+        told = [row["ueba_feature"] for row in scored if row["ueba_alert"] and row["ueba_case"] == own["ueba_case"]]
+        assert own["ueba_score"] >= 0.7 and any(set(own["ueba_feature"]) & set(features) for features in told)

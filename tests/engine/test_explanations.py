@@ -1,6 +1,6 @@
 """Reasons are faithful to the score, and outlive their model."""
 
-import json
+import re
 from collections import Counter
 
 import numpy as np
@@ -78,5 +78,8 @@ def test_a_name_stays_text_in_the_search():
 def test_a_row_from_the_training_period_counts_no_day_twice():
     training = company_rows("window")[0]
     scored, days = trained().score(training, "m").rows, Counter(training["user"].to_pylist())
-    told = [row for row in scored.select(["user", "ueba_evidence"]).to_pylist() if row["ueba_evidence"]]
-    assert told and all(json.loads(row["ueba_evidence"])["rows"] <= days[row["user"]] for row in told)
+    rows = scored.select(["user", "ueba_evidence"]).drop_null().to_pylist()
+    told = [
+        (row["user"], int(n)) for row in rows for n in re.findall(r"(\d+) (?:earlier )?active", row["ueba_evidence"])
+    ]
+    assert told and all(number <= days[user] for user, number in told)

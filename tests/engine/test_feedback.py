@@ -22,16 +22,27 @@ def usb(day, count=30, user="u0"):
     return event(day, user, "usb", count=count)
 
 
-def test_an_exception_covers_its_features_until_it_expires_and_can_be_undone():
-    brute_force = event(50, "u0", action="failure", count=200)
-    feedback, own_alerts, _ = company(usb(41), usb(46), usb(50), brute_force, usb(56))
+def test_an_exception_covers_about_its_size_until_it_expires_and_can_be_undone(monkeypatch):
+    brute_force = event(59, "u0", action="failure", count=200)
+    feedback, own_alerts, _ = company(usb(41), usb(50), usb(59), brute_force, usb(68, 3000), usb(80, 80))
     before = own_alerts()
-    verdict = feedback.give(before[41], "fp_known_exception", "ann", "backups", days=12)
-    assert set(before) == {41, 46, 50, 56} and set(own_alerts()) == {50, 56}
-    assert own_alerts()[50]["ueba_feature"][0] == "num_f_logins"
-    assert feedback.give(before[41], "fp_known_exception", "bob", "backups", days=12) == verdict
+    with monkeypatch.context() as patch:
+        patch.setattr("ueba.alerts.verdicts.clock.time", lambda: at(45))
+        verdict = feedback.give(before[41], "fp_known_exception", "ann", "backups", days=30)
+    assert verdict["expires"] == at(75)
+    assert set(before) == {41, 50, 59, 68, 80} and set(own_alerts()) == {59, 68, 80}
+    assert own_alerts()[59]["ueba_feature"][0] == "num_f_logins"
+    assert feedback.give(before[41], "fp_known_exception", "bob", "backups") == verdict
     assert feedback.undo(verdict["id"], "bob")["undone"]["who"] == "bob"
     assert own_alerts() == before and feedback.verdicts() == []
+
+
+def test_an_exception_covers_only_the_values_that_were_judged():
+    usual = [event(day, f"u{p}", "process", process="word.exe") for day in range(60) for p in range(20)]
+    tools = [event(day, "u0", "process", process=name) for day, name in ((41, "backup.exe"), (50, "nc.exe"))]
+    feedback, own_alerts, _ = company(*usual, *tools, days=60)
+    feedback.give(own_alerts()[41], "fp_known_exception", "ann")
+    assert set(own_alerts()) == {50}
 
 
 def test_a_change_of_behaviour_is_learned_but_far_more_still_alerts():
@@ -77,6 +88,8 @@ def test_bad_feedback_is_refused():
         feedback.give(ordinary, "fp_known_exception", "ann")
     with pytest.raises(OptionError, match="ends before it starts"):
         feedback.declare_incident("outage", ["u0"], 2, 1, "ann")
+    with pytest.raises(OptionError, match="at most 14 days"):
+        feedback.declare_incident("outage", ["u0"], at(0), at(15), "ann")
 
 
 def test_an_exception_for_one_new_activity_covers_no_other():
@@ -89,7 +102,7 @@ def test_an_exception_for_one_new_activity_covers_no_other():
 
 def test_what_an_exception_does_not_cover_is_still_the_reason():
     small = [event(day, "u19", "usb", bytes=1000) for day in range(40)]
-    feedback, own_alerts, _ = company(*small, usb(41), {**usb(46), "bytes": 5e10}, days=47)
+    feedback, own_alerts, _ = company(*small, {**usb(41), "bytes": 1000}, {**usb(46), "bytes": 5e10}, days=47)
     feedback.give(own_alerts()[41], "fp_known_exception", "ann")
     assert own_alerts()[46]["ueba_feature"][0] == "usb_bytes"
 

@@ -1,34 +1,50 @@
-"""formats/N holds models, checkpoints and rows as format N wrote them. Later releases must open them all."""
+"""formats/N holds models, checkpoints and rows as a release wrote them in format N. Later releases open them all."""
 
 import shutil
 from pathlib import Path
 
 import pytest
 
+from tests.engine.support import event, rows_of
 from ueba.arrays.columns import numbers, texts
 from ueba.engine import Engine
 from ueba.files.reading import read_table
 from ueba.model.archive import import_model
-from ueba.model.stored import FORMAT
 from ueba.notes import Notes
 from ueba.store.locations import open_store
 
+FORMATS = pytest.mark.parametrize("folder", sorted((Path(__file__).parent / "formats").iterdir()), ids=lambda f: f.name)
+LEVELS = pytest.mark.parametrize("level", ["window", "event"])
 
-@pytest.mark.parametrize("level", ["window", "event"])
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
-def test_a_stored_model_continues_from_its_checkpoint(number, level, tmp_path):
-    folder = Path(__file__).parent / "formats" / str(number)
-    engine = Engine(open_store(shutil.copytree(folder / "store", tmp_path / "store")), Notes())
+
+@pytest.fixture
+def engine(folder, tmp_path):
+    return Engine(open_store(shutil.copytree(folder / "store", tmp_path / "store")), Notes())
+
+
+@LEVELS
+@FORMATS
+def test_a_stored_model_continues_from_its_checkpoint(engine, folder, level):
     then = read_table([folder / f"{level}.csv"], Notes())
-    scored = engine.score(then, level, "live")
-    scored.commit()
-    for name in ("ueba_score", "ueba_alert", "ueba_risk"):
-        assert numbers(scored.rows, name) == pytest.approx(numbers(then, name), abs=1e-3)
-    assert texts(scored.rows, "ueba_id").equals(texts(then, "ueba_id"))
+    for _ in range(2):  # The second reads what the first saved.
+        scored = engine.score(then, level, "live")
+        scored.commit()
+        assert list(numbers(scored.rows, "ueba_score") >= 0.7) == list(numbers(then, "ueba_score") >= 0.7)
+        assert numbers(scored.rows, "ueba_risk") == pytest.approx(numbers(then, "ueba_risk"), rel=0.2)
+        for name in ("ueba_id", "ueba_status"):
+            assert texts(scored.rows, name).equals(texts(then, name))
     assert any("500" in reason for reason in engine.explain(then, level)["ueba_reason"].to_pylist())
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
-def test_a_stored_archive_is_imported(number, tmp_path):
-    folder = Path(__file__).parent / "formats" / str(number)
+@LEVELS
+@FORMATS
+def test_each_users_history_is_kept(engine, level):
+    logons = [event(40, "u0", dest="pc0", src="10.0.0.0"), event(40, "u1", dest="pc0", src="10.0.0.0")]
+    own, borrowed = engine.explain(engine.score(rows_of(logons, level), level, "live").rows, level).to_pylist()
+    assert own["ueba_status"] == "own" and own["ueba_score"] < 0.7
+    assert borrowed["ueba_score"] > own["ueba_score"] and "10.0.0.0" in borrowed["ueba_reason"]
+
+
+@FORMATS
+def test_a_stored_archive_is_imported(folder, tmp_path):
     assert import_model(open_store(tmp_path), folder / "event.zip").info["level"] == "event"

@@ -1,4 +1,4 @@
-"""Scoring is order-free, causal and resumable, and keeps quiet about nothing."""
+"""Scoring is order-free, causal, resumable and shardable, and keeps quiet about nothing."""
 
 import socket
 import subprocess
@@ -13,12 +13,13 @@ from hypothesis import strategies as st
 
 from tests.engine.support import COMPANY, company_rows, new_engine, outputs, trained
 from ueba.arrays.columns import numbers, texts, with_columns
-from ueba.baselines import walk
+from ueba.baselines.population import Population
 from ueba.evaluation.days import between
 from ueba.files.reading import read_table
 from ueba.files.writing import write_table
 from ueba.notes import Notes
 from ueba.options import DAY
+from ueba.scoring import pipeline
 from ueba.store.locations import open_store
 
 LEVELS = pytest.mark.parametrize("level", ["window", "event"])
@@ -60,7 +61,7 @@ def test_row_order_does_not_change_a_model():
 
 def test_the_size_of_batches_changes_nothing(monkeypatch):
     expected = at_once("event")
-    monkeypatch.setattr(walk, "_BATCH_CELLS", 20_000)
+    monkeypatch.setattr(pipeline, "_BATCH_CELLS", 20_000)
     assert in_pieces(trained("event"), [company_rows("event")[1]]) == expected
 
 
@@ -106,13 +107,36 @@ def test_daily_pieces_that_overlap_equal_scoring_at_once(level):
 def test_a_resent_window_replaces_its_predecessor_while_recent():
     rows, engine = company_rows("window")[1], trained()
     first_week = between(rows, end=COMPANY.train_until + 7 * DAY)
-    unfinished = with_columns(first_week, {"num_f_logins": np.full(len(first_week), 500)})
+    unfinished = with_columns(first_week, {"sent_emails": np.zeros(len(first_week))})
     assert in_pieces(engine, [unfinished, rows]) == at_once("window")
 
     again = engine.score(unfinished, "m", "live")
     late = again.rows["ueba_status"].to_pylist().count("late")
     assert late > 0.9 * len(first_week)
     assert f"too late to enter history, though they were scored: {late}." in str(list(engine.notes)[-1])
+
+
+@LEVELS
+def test_users_score_alike_in_any_shards_given_the_population(level):
+    rows, engine = company_rows(level)[1], trained(level)
+    shard = np.unique(rows["user"].to_pylist(), return_inverse=True)[1] % 3
+    shards = [rows.filter(shard == number) for number in range(3)]
+    population = Population.merged(engine.summarise(each, "m") for each in reversed(shards))
+    found = {}
+    for each in shards:
+        found.update(outputs(engine.score(each, "m", population=population).rows))
+    assert {key: row["ueba_score"] for key, row in found.items()} == {
+        key: row["ueba_score"] for key, row in at_once(level).items()
+    }
+
+
+def test_a_user_who_was_away_for_weeks_scores_alike_in_pieces():
+    rows = company_rows("window")[1]
+    day = (numbers(rows, "_time") - COMPANY.train_until) // DAY
+    rows = rows.filter(~((np.array(rows["user"].to_pylist()) < "f") & (day > 2) & (day < 24)))
+    ends = COMPANY.train_until + DAY * np.arange(0, 36, 3)
+    pieces = [between(rows, start, start + 3 * DAY) for start in ends]
+    assert in_pieces(trained(), pieces) == outputs(trained().score(rows, "m").rows)
 
 
 def test_nothing_is_written_without_a_commit():
@@ -180,7 +204,7 @@ def test_models_hold_no_pickle_and_a_whole_run_opens_no_connection(monkeypatch):
     bundle = engine.train(training, "m")
     engine.explain(engine.score(rows, "m").rows, "m")
     assert not opened
-    assert all(bundle.read(name)[:1] in b"[{" or name.endswith(".onnx") for name in bundle.names)
+    assert all(bundle.read(name)[:1] in b"[{" or name.endswith((".onnx", "last_day")) for name in bundle.names)
 
 
 def test_scoring_imports_no_training_library(tmp_path):

@@ -75,19 +75,6 @@ def received(gelf_input):
     return alerts(gelf_input.messages, prefix="_")
 
 
-def assert_each_attack_once(passed_on, findings):
-    """Each of the GELF `findings` is among the ids `passed_on` or near one of those, and no two of those are near."""
-    by_id = {each["_ueba_id"]: each for each in findings}
-
-    def near(finding):
-        span = DAY if float(finding["_time"]) % DAY == 0 else 0
-        same_user = (by_id[id] for id in passed_on if by_id[id]["_user"] == finding["_user"])
-        return sum(abs(float(other["_time"]) - float(finding["_time"])) <= span + DAY / 2 for other in same_user)
-
-    assert {near(by_id[id]) for id in passed_on} == {1}
-    assert all(map(near, findings))
-
-
 def flags(graylog, gelf_input):
     return ["--url", graylog.url, "--gelf", gelf_input.url, "--model", "m"]
 

@@ -6,7 +6,6 @@ import pytest
 from tests.graylog.company import (
     LEVELS,
     LIVE,
-    assert_each_attack_once,
     between,
     events_of,
     expected,
@@ -70,7 +69,7 @@ def survives(graylog, monkeypatch, kills, page_size):
     assert findings(disturbed) == findings(undisturbed) != set()
     assert len(disturbed.messages) == count
     high = [each for each in undisturbed.messages if each["_ueba_severity"] == "high"]
-    assert_each_attack_once(pager.incidents, high)
+    assert pager.incidents == {each["_ueba_case"] for each in high}
 
 
 def test_a_few_kills_lose_nothing(graylog, monkeypatch):
@@ -92,7 +91,8 @@ def test_a_kill_between_delivery_and_commit_repeats_ids_and_pages_nobody_twice(g
         wait_for(lambda: len(gelf_input.messages) == count)
         assert once(graylog, gelf_input) == 0
     assert len(gelf_input.messages) == 2 * len(findings(gelf_input)) == 2 * count
-    assert len(pager.received) == len(pager.incidents) > 0
+    pages = [page["payload"]["custom_details"] for page in pager.received if "payload" in page]
+    assert len(pages) == len({(page["case"], page["change"]) for page in pages}) > 0
 
 
 @pytest.mark.slow

@@ -8,12 +8,12 @@ import urllib3
 
 from tests.graylog.company import (
     COMPANY,
+    EVENTS,
     LEVELS,
     LIVE,
     PAST,
     UNTIL,
     alerts,
-    assert_each_attack_once,
     between,
     expected,
     feature_rows,
@@ -100,7 +100,18 @@ def test_groups_and_time_zones_come_from_the_model_when_no_people_file_is_given(
     engine.train(feature_rows(PAST, level, COMPANY.people), "m", budget=100, detectors=["profile"])
     graylog.add(LIVE)
     assert once(graylog, gelf_input) == 0
-    assert received(gelf_input) == alerts(engine.score(feature_rows(LIVE, level, COMPANY.people), "m").rows.to_pylist())
+    assert received(gelf_input) == alerts(engine.score(feature_rows(LIVE, level), "m").rows.to_pylist())
+    assert {message["_ueba_status"] for message in gelf_input.messages} == {"own"}
+
+
+def test_days_are_each_users_own_and_one_that_was_cut_is_left_out(graylog, gelf_input, tmp_path):
+    engine, rows = Engine(default_store(), Notes()), feature_rows(EVENTS, "window", COMPANY.people)
+    engine.train(between(rows, 0, UNTIL), "m", budget=100, detectors=["profile"])
+    write_table(COMPANY.people, tmp_path / "people.csv")
+    for day in range(-1, 7):
+        graylog.add(between(EVENTS, UNTIL + day * DAY, UNTIL + (day + 1) * DAY))
+    assert once(graylog, gelf_input, "--people", tmp_path / "people.csv", "--page-size", 130) == 0
+    assert received(gelf_input) == alerts(engine.score(between(rows, UNTIL, 2**32), "m").rows.to_pylist())
 
 
 def test_a_backlog_behind_the_cursor_scores_as_it_does_on_time(graylog, gelf_input):
@@ -197,13 +208,13 @@ def test_people_are_told_once_even_while_a_service_or_the_input_is_down(graylog,
     assert len(pager.received) == paged == len(high) > 0
     assert {each["links"][0]["href"] for each in pager.received} == {each["_ueba_link"] for each in high}
     posted = [re.search(r"/findings/(\w+)", str(message))[1] for message in slack.received]
-    assert_each_attack_once(posted, gelf_input.messages)
+    assert sorted(posted) == sorted(message["_ueba_id"] for message in gelf_input.messages)
     errors = capsys.readouterr().err
     assert "Delivery to Slack failed" in errors
     assert not any(secret in errors for secret in secrets.values())
 
 
-def test_two_services_that_see_one_attack_page_once(graylog, gelf_input, monkeypatch):
+def test_two_services_that_see_one_attack_open_one_incident(graylog, gelf_input, monkeypatch):
     for level in LEVELS:
         publish(level, model=level)
     graylog.add(QUIET_DAY)
@@ -212,9 +223,8 @@ def test_two_services_that_see_one_attack_page_once(graylog, gelf_input, monkeyp
         monkeypatch.setenv("UEBA_PAGERDUTY_KEY", pager.routing_key)
         monkeypatch.setenv("UEBA_PAGERDUTY_URL", pager.url)
         assert [once(graylog, gelf_input, "--model", level) for level in LEVELS] == [0, 0]
-    high = {message["_ueba_model"] for message in about(gelf_input) if message["_ueba_severity"] == "high"}
-    assert high == {"window:1", "event:1"}
-    assert [page["payload"]["source"] for page in pager.received].count(USER) == 1
+    assert [message["_ueba_change"] for message in about(gelf_input)].count("opened") == 1
+    assert len({page["dedup_key"] for page in pager.received if page["payload"]["source"] == USER}) == 1
 
 
 def test_a_webhook_is_verified_with_the_sites_own_authority(graylog, gelf_input, certificate, monkeypatch):

@@ -78,12 +78,19 @@ class PagerDutyDouble(ServiceDouble):
         """The dedup keys that paged somebody."""
         return {message["dedup_key"] for message in self.received}
 
+    @property
+    def open(self):
+        last = {message["dedup_key"]: message["event_action"] for message in self.received}
+        return {key for key, action in last.items() if action == "trigger"}
+
     def is_valid(self, message, body):
+        if message.get("event_action") == "resolve":
+            return message.get("routing_key") == self.routing_key and 0 < len(message.get("dedup_key", "")) <= 255
         payload = message.get("payload", {})
         return (
             len(body) <= 512 * 1024
             and message.get("routing_key") == self.routing_key
-            and message.get("event_action") in ("trigger", "acknowledge", "resolve")
+            and message.get("event_action") == "trigger"
             and len(message.get("dedup_key", "")) <= 255
             and 0 < len(payload.get("summary", "")) <= 1024
             and bool(payload.get("source"))

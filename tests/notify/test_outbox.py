@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.notify.doubles import ROUTING_KEY, PagerDutyDouble, SlackDouble, WebhookDouble
-from ueba.notify import Delivery, Finding, Outbox, PagerDuty, Slack, Webhook, attacks, outbox
+from ueba.notify import Delivery, Finding, Outbox, PagerDuty, Slack, Webhook, outbox
 from ueba.options import DAY, HOUR
 from ueba.store.locations import open_store
 
@@ -23,7 +23,6 @@ class Clock:
 @pytest.fixture(autouse=True)
 def clock(monkeypatch):
     monkeypatch.setattr(outbox, "time", Clock())
-    monkeypatch.setattr(attacks, "time", outbox.time)
     return outbox.time
 
 
@@ -43,12 +42,8 @@ def finding(id, score=0.9, **fields):
     return Finding.from_row({"ueba_id": id, "user": id, "_time": 0.0, "ueba_score": score, **fields})
 
 
-def event(id, hour, score=0.9):
-    return finding(id, score, user="ann", _time=hour * HOUR)
-
-
-def window(id, day, score=0.9):
-    return finding(id, score, user="ann", _time=day * DAY, span=DAY)
+def news(id, case, change="opened", score=0.9, hour=0):
+    return finding(id, score, user="ann", _time=hour * HOUR, ueba_case=case, ueba_change=change)
 
 
 def filled(records, notifier, *ids, **settings):
@@ -66,41 +61,40 @@ def test_each_service_hears_once_from_its_own_threshold(records):
             assert (len(slack.received), len(pager.received)) == (score >= 0.70, score >= 0.85)
 
 
-def test_an_attack_that_grows_reaches_slack_at_first_and_pagerduty_then(records):
+def test_each_service_hears_of_each_opening_and_worsening_once(records):
+    alerts = [
+        news("a", "first", score=0.75),
+        news("by another model", "first", score=0.8),
+        news("b", "first", "turned high"),
+        news("b", "first", "grew to usb_count=900"),
+        news("c", "unrelated", hour=34),
+    ]
     with SlackDouble() as slack, PagerDutyDouble() as pager:
-        for alert in (event("medium", 23.7, 0.75), window("day", 0, 0.83), event("high", 24.1), window("next", 1)):
+        for alert in alerts * 2:
             box = Outbox(records, [Slack(slack.url), PagerDuty(ROUTING_KEY, pager.url)])
             box.submit([alert])
             box.deliver()
-    (message,) = slack.received
-    assert "0.75" in str(message)
-    assert [page["dedup_key"] for page in pager.received] == ["high"]
+    assert len(slack.received) == 4 and "the case turned high" in slack.received[1]["text"]
+    assert [page["dedup_key"] for page in pager.received] == ["first", "first", "unrelated"]
 
 
-@pytest.mark.parametrize(
-    ("alerts", "passed_on"),
-    [
-        ([event("a", 20), event("b", 32), event("c", 8)], "a"),
-        ([event("a", 20), event("b", 32.1), event("c", 7.9)], "abc"),
-        ([window("a", 1), event("b", 12), event("c", 60), event("d", 60.1)], "ad"),
-        ([window(id, day) for day, id in enumerate("abcde")], "ace"),
-        ([event("a", 0), finding("b")], "ab"),
-    ],
-    ids=["near", "apart", "around a window", "an attack that goes on", "another user"],
-)
-def test_only_a_users_alerts_within_twelve_hours_are_one_attack(records, hook, alerts, passed_on):
+def test_an_incident_is_resolved_once_when_its_case_closes_even_after_an_outage(records):
+    with PagerDutyDouble() as pager:
+        box = Outbox(records, [PagerDuty(ROUTING_KEY, pager.url)])
+        box.submit([news("a", "over"), news("b", "going on")])
+        box.deliver()
+        pager.fail_next(503)
+        assert [len(box.resolve(lambda case, *_: case == "over")) for _ in range(3)] == [1, 0, 0]
+    assert (pager.open, len(pager.received)) == ({"going on"}, 3)
+
+
+def test_an_alert_that_was_sent_before_it_had_a_case_is_not_sent_again(records, hook):
     box = Outbox(records, [Webhook(hook.url)])
-    for alert in alerts:
+    for alert in (finding("a"), news("a", "first"), news("a", "first", "turned high")):
         box.submit([alert])
         box.deliver()
-    assert [message["id"] for message in hook.received] == list(passed_on)
-
-
-def test_the_worst_of_alerts_that_come_together_speaks_for_them(records, hook):
-    box = Outbox(records, [Webhook(hook.url)])
-    box.submit([event("bad", 1, 0.86), event("worst", 2, 0.99)])
-    box.deliver()
-    assert [message["id"] for message in hook.received] == ["worst"]
+    assert [message["change"] for message in hook.received] == ["", "turned high"]
+    assert len({headers["Idempotency-Key"] for headers in hook.headers}) == 2
 
 
 def test_a_new_secret_repeats_nothing(records, hook):

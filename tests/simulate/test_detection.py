@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from benchmarks.simulated import LEVELS, Trial, caught, feedback_effect, flood_counts, intensities, quiet_rates
+from benchmarks.simulated import LEVELS, Trial, caught, change_effects, feedback_effect, intensities, quiet_rates
 from ueba.simulate.company import Company
 
 DETECTORS = pytest.mark.parametrize(
@@ -23,9 +23,9 @@ def test_a_quiet_company_keeps_its_budget(level, detectors):
 
 @DETECTORS
 @pytest.mark.parametrize("level", LEVELS)
-def test_company_wide_days_raise_no_flood(level, detectors):
-    for name, (usual, then) in flood_counts(200, level, detectors=detectors).items():
-        assert then <= 2 * usual + 3, name
+def test_company_wide_changes_raise_no_flood_and_hide_no_attack(level, detectors):
+    for name, added, hidden in change_effects(200, level, detectors=detectors):
+        assert added <= 10 and not hidden, name
 
 
 @DETECTORS

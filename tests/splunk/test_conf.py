@@ -100,7 +100,7 @@ def test_every_field_that_a_search_reads_is_one_that_is_written(model):
         for settings in SAVED.values()
         for value in (expand_macros(settings["search"], MACROS), settings.get("action.risk.param._risk_message", ""))
     )
-    assert set(re.findall(r"\bueba_\w+", text)) - written == {"ueba_address"}
+    assert set(re.findall(r"\bueba_\w+", text)) - written == {"ueba_address", "ueba_news"}
 
 
 def test_what_the_code_names_is_shipped():

@@ -21,10 +21,11 @@ def installed(trained):
     """A Splunk with the models m and demo, and for each hostile name a live and a demo alert."""
     with Splunkd(now=int(trained.anomaly["_time"]) + DAY) as splunkd:
         splunkd.indexes.add("history", trained.history)
-        splunkd.indexes.add("odd", [{**trained.anomaly, "user": user} for user in HOSTILE])
+        splunkd.indexes.add("odd", [{**trained.anomaly, "user": user, "number": n} for n, user in enumerate(HOSTILE)])
         for model, data in (("m", "live"), ("demo", "demo")):
             splunkd.search(f"index=history | uebatrain model={model} detectors=profile", user="max")
-            splunkd.search(f"index=odd {STORE.format(model, data)}")
+            for number in range(len(HOSTILE)):  # One at a time, or they would be one case.
+                splunkd.search(f"index=odd number={number} {STORE.format(model, data)}")
         yield splunkd
 
 
@@ -51,6 +52,8 @@ def alert_id(splunkd):
         ("ana", "index=odd | uebascore model=m checkpoint=mine"),
         ("ana", "| uebamodels action=delete model=m"),
         ("ana", "| uebamodels action=export model=m"),
+        ("ana", "`ueba_alerts(live)` | uebarules action=add signal=num_f_logins up_to=9 group=everyone reason=x"),
+        ("ana", "index=history | uebafeatures signals=mine.toml"),
         ("ana", "| uebasite domains=elsewhere"),
         ("ana", "| uebasetup action=stop"),
         ("max", '| uebasetup sources="index=odd"'),
@@ -85,7 +88,7 @@ def test_a_verdict_records_its_caller_and_a_reload_writes_nothing(splunkd, alert
     assert splunkd.kv.collections == written
     (verdict,) = splunkd.search("| uebafeedback action=list")
     assert (verdict["who"], verdict["notes"]) == ("ana", "a=b | c")
-    assert [row["ueba_id"] for row in splunkd.search("index=odd | uebascore model=m | where ueba_alert=0")] == [
+    assert [row["ueba_id"] for row in splunkd.search("index=odd | uebascore model=m | where ueba_score<0.7")] == [
         alert_id
     ]
 
@@ -103,9 +106,40 @@ def test_a_verdict_on_an_alert_that_the_search_did_not_find_fails(splunkd, rows)
 def test_a_verdict_on_the_demo_leaves_real_models_alone(splunkd, alert_id):
     splunkd.search(f"`ueba_alerts(demo)` | uebafeedback id={alert_id} verdict=fp_known_exception", user="ana")
     quiet = [
-        len(splunkd.search(f"index=odd | uebascore model={model} | where ueba_alert=0")) for model in ("m", "demo")
+        len(splunkd.search(f"index=odd | uebascore model={model} | where ueba_score<0.7")) for model in ("m", "demo")
     ]
     assert quiet == [0, 1]
+
+
+def test_a_rule_is_previewed_saved_listed_and_removed(splunkd):
+    rule = '`ueba_alerts(live)` | uebarules signal=num_f_logins up_to=9999 user="=1+1" reason="Load test"'
+    removed = splunkd.search(rule, user="ana")
+    assert splunkd.search("| uebarules action=list") == []
+    assert splunkd.search(f"{rule} action=add", user="max") == removed
+    (saved,) = splunkd.search("| uebarules action=list", user="ana")
+    assert (saved["accepts"], saved["people"], saved["owner"]) == ("num_f_logins up to 9999", "=1+1", "max")
+    splunkd.search(f"| uebarules action=remove id={saved['id']}", user="max")
+    assert splunkd.search("| uebarules action=list") == []
+
+
+def test_the_site_s_signals_and_zone_reach_features_and_the_reducing_search(splunkd, tmp_path):
+    (tmp_path / "own.toml").write_text('[new_printer]\noperator = "first_seen"\nfield = "printer"')
+    splunkd.search(f"| uebasite signals={quote(str(tmp_path))} tz=Asia/Tokyo")
+    event = '| makeresults | eval _time=86400, user="ana", activity="print", printer="lobby"'
+    (row,) = splunkd.search(f"{event} | table _time `ueba_grouping_fields` | uebafeatures", user="ana")
+    assert (row["print_printer"], row["_time"]) == ("lobby=1", str(15 * 3600))
+
+
+def test_a_verdict_resolves_the_page_of_its_case(splunkd, alert_id):
+    with PagerDutyDouble() as pager:
+        splunkd.secrets = {"pagerduty": ROUTING_KEY}
+        settings = {"action.ueba_pagerduty.param.url": pager.url}
+        (alert,) = splunkd.search(f"`ueba_alerts(live)` | search ueba_id={alert_id}")
+        Scheduler(splunkd).run_action("ueba_pagerduty", [alert], settings)
+        assert pager.open == {alert["ueba_case"]}
+        splunkd.search(f"`ueba_alerts(live)` | uebafeedback id={alert_id} verdict=benign", user="ana")
+        Scheduler(splunkd).run_action("ueba_pagerduty", [alert], settings)
+        assert pager.open == set()
 
 
 def test_an_incident_is_declared_listed_and_undone(splunkd):

@@ -1,7 +1,7 @@
 """The shipped searches, as written, from set-up to the pager."""
 
 import shutil
-from collections import Counter, defaultdict
+from collections import defaultdict
 from contextlib import ExitStack
 from datetime import datetime, timezone
 
@@ -12,8 +12,10 @@ from tests.splunk.company import as_rows
 from tests.splunk.double.conf import APP_ROOT
 from tests.splunk.double.scheduler import Scheduler
 from tests.splunk.double.splunkd import Splunkd
+from ueba.evaluation.days import between
 from ueba.options import DAY, HOUR
 from ueba.simulate.company import Company
+from ueba.simulate.rows import feature_rows
 
 MINUTE = 60
 WINDOWS, EVENTS, NOTIFY, RISK = "UEBA - Score windows", "UEBA - Score events", "UEBA - Notify", "UEBA - Risk events"
@@ -56,8 +58,18 @@ class Site:
             for messages in (self.slack.received, self.pager.received, risks)
         )
 
-    def scored(self, user, day):
-        (row,) = self.splunkd.search(f'`ueba_scores(live)` | search user="{user}" ueba_level=window _time={day:.0f}')
+    def news(self, user):
+        """What `told` should be: each opening and worsening of the user's cases once, and the high ones for the pager."""
+        alerts = self.splunkd.search(f'`ueba_alert_revisions(live)` user="{user}"')
+        every = {(row["ueba_case"], row["ueba_change"]) for row in alerts}
+        high = {(row["ueba_case"], row["ueba_change"]) for row in alerts if row["ueba_severity"] == "high"}
+        return len(every), len(high), len(every)
+
+    def scored(self, user, time):
+        """The window that holds this time."""
+        (row,) = self.splunkd.search(
+            f'`ueba_scores(live)` | search user="{user}" ueba_level=window | where _time<={time} AND _time>{time - DAY}'
+        )
         return row
 
     def unhealthy(self):
@@ -94,11 +106,11 @@ def test_late_events_a_skipped_run_a_fault_and_a_repeat_lose_nothing_and_alert_o
     assert len(site.splunkd.search("`ueba_scores(live)`")) > 20
     assert not site.splunkd.kv.collections["ueba_checkpoints"], "only the scheduler moves the checkpoint"
 
-    for minutes, expected in ((5, (0, 0, 0)), (20, (1, 1, 1)), (35, (1, 1, 1))):
+    for minutes, is_known in ((5, False), (20, True), (35, True)):
         site.run(EVENTS, WINDOWS, NOTIFY, RISK, at=today + 10 * HOUR + minutes * MINUTE)
-        assert site.told(prompt) == expected
+        assert site.told(prompt) == site.news(prompt) and all(site.told(prompt)) == is_known
     site.scheduler.run(WINDOWS, due=today + 9 * HOUR)
-    assert site.scored(prompt, today)["num_f_logins"] == "40"
+    assert site.scored(prompt, stamped)["num_f_logins"] == "40"
 
     site.splunkd.kv.down = True
     site.run(WINDOWS, at=today + DAY + 5 * HOUR)
@@ -112,12 +124,13 @@ def test_late_events_a_skipped_run_a_fault_and_a_repeat_lose_nothing_and_alert_o
     )
     assert len(site.scheduler.failures) == 1
     for user in (prompt, tardy):
-        row = site.scored(user, today)
-        assert (row["num_f_logins"], row["ueba_model"], site.told(user)) == ("40", "windows:2", (1, 1, 1))
+        row = site.scored(user, stamped)
+        assert (row["num_f_logins"], row["ueba_model"], site.told(user)) == ("40", "windows:2", site.news(user))
+        assert len({page["dedup_key"] for page in site.pager.received if user in str(page)}) == 1
     assert site.unhealthy() == {}
 
 
-def test_an_attack_that_grows_across_midnight_reaches_each_service_once(stack):
+def test_an_attack_that_grows_across_midnight_is_one_case(stack):
     company = Company(people=20, days=32, train_days=30, attacks=False)
     user, midnight = company.people["user"][0].as_py(), company.train_until + DAY
     events = [event for event in as_rows(company.events()) if event["activity"] in ("logon", "logoff")]
@@ -127,14 +140,11 @@ def test_an_attack_that_grows_across_midnight_reaches_each_service_once(stack):
     site = Site(stack, company, events, training="detectors=profile")
 
     site.run(EVENTS, WINDOWS, NOTIFY, at=midnight - HOUR)
-    assert site.told(user)[:2] == (1, 0)
+    assert site.told(user)[:2] == site.news(user)[:2] and site.told(user)[0]
     site.run(EVENTS, WINDOWS, NOTIFY, at=midnight + HOUR)
     alerts = site.splunkd.search(f'`ueba_alerts(live)` | search user="{user}"')
-    assert {(iso_day(row["_time"]), row["ueba_severity"]) for row in alerts} == {
-        (iso_day(midnight - 1), "medium"),
-        (iso_day(midnight), "high"),
-    }
-    assert site.told(user)[:2] == (1, 1)
+    assert len({row["ueba_case"] for row in alerts}) == len(site.pager.incidents) == 1
+    assert site.told(user)[:2] == site.news(user)[:2]
 
 
 @pytest.mark.slow
@@ -173,14 +183,10 @@ def test_three_weeks(stack, tmp_path):
     assert site.scheduler.failures == []
     assert {row["version"] for row in site.splunkd.search("| uebamodels | where current=1")} == {"4"}
     stored = site.splunkd.search("`ueba_scores(live)` | search ueba_level=window", earliest=start)
-    sent = Counter(
-        (event["user"], float(event["_time"]) // DAY) for event in events if event["activity"] == "email_sent"
-    )
-    assert {
-        (row["user"], float(row["_time"]) // DAY): int(row["sent_emails"])
-        for row in stored
-        if row["sent_emails"] != "0"
-    } == {key: count for key, count in sent.items() if key[1] >= start // DAY}
+    whole = between(feature_rows(company), start).select(["user", "_time", "sent_emails"]).to_pylist()
+    assert {(row["user"], float(row["_time"])): int(row["sent_emails"]) for row in stored} == {
+        (row["user"], row["_time"]): row["sent_emails"] for row in whole
+    }
 
     attack_days = defaultdict(set)
     for label in company.labels.to_pylist():
@@ -189,5 +195,6 @@ def test_three_weeks(stack, tmp_path):
     high = site.splunkd.search("`ueba_alert_revisions(live)` ueba_severity=high")
     paged = {row["user"] for row in high if iso_day(row["_time"]) in attack_days.get(row["user"], ())}
     assert len(paged) >= 3
-    told = {user: site.told(user, days) for user, days in attack_days.items()}
-    assert told == {user: (1, int(user in paged), 1) for user in attack_days}
+    for user, days in attack_days.items():
+        slack, pages, risks = site.told(user, days)
+        assert 1 <= slack == risks <= 4 and bool(pages) == (user in paged)

@@ -10,7 +10,15 @@ from splunklib.binding import Context
 
 from tests.store.loopback import LoopbackServer
 
-COLLECTIONS = ("ueba_models", "ueba_checkpoints", "ueba_feedback", "ueba_rules", "ueba_settings", "ueba_outbox", "ueba_runs")
+COLLECTIONS = (
+    "ueba_models",
+    "ueba_checkpoints",
+    "ueba_feedback",
+    "ueba_rules",
+    "ueba_settings",
+    "ueba_outbox",
+    "ueba_runs",
+)
 _COMPARISONS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le, "$ne": operator.ne}
 
 

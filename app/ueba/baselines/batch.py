@@ -40,9 +40,18 @@ class Batch:
 
     State holds what the closed rows taught, and the open rows themselves. Its frames have owners: each reads its own
     with `recall` or `carried`, and hands back the next with `keep` or `carry`. A `late` batch is only looked at.
+    No row before the `horizon` stays open, since the population forgets what it would need to be measured again.
     """
 
-    def __init__(self, table: pa.Table, level: str, history: History | None = None, *, late: bool = False) -> None:
+    def __init__(
+        self,
+        table: pa.Table,
+        level: str,
+        history: History | None = None,
+        *,
+        late: bool = False,
+        horizon: float = -np.inf,
+    ) -> None:
         self._parts, self._part_of = table, slice(None) if level != "window" else windows_of(table).of_row
         table = added_up(table) if level == "window" else table
         self.table, self.level, self.late, self.size = table, level, late, len(table)
@@ -58,7 +67,7 @@ class Batch:
         self._positions: dict[float, np.ndarray] = {}
 
         closed = self._recalled(ACCOUNTS, "closed", np.full(len(self.users), -np.inf))
-        self.closed = closed if late else np.maximum(closed, self._closing_time())
+        self.closed = closed if late else np.maximum(closed, self._closing_time(horizon))
         self.live = (self.time >= closed[self.member]) | late
         self.closing = self.live & (self.time < self.closed[self.member]) & (not late)
         self.confirmed: Confirmed = _nothing_confirmed
@@ -198,9 +207,10 @@ class Batch:
     def _last_settled(self) -> tuple[np.ndarray, np.ndarray]:
         return self.runs.starts + np.maximum(self.settled - 1, 0), self.settled > 0
 
-    def _closing_time(self) -> np.ndarray:
+    def _closing_time(self, horizon: float) -> np.ndarray:
         sane = self.runs.count(self.time <= clock.time() + DAY)  # A row from the future must not close the present.
         last = self.runs.starts + np.maximum(sane - 1, 0)
         by_days = (self.day[last] - OPEN_DAYS[self.level]) * float(DAY)
+        by_days = np.maximum(by_days, np.minimum(horizon, np.nextafter(self.time[last], np.inf)))
         by_rows = np.minimum(self.time[np.maximum(last - MAX_OPEN_ROWS, 0)], self.time[last] - HOUR)
         return np.where(sane > 0, np.where(sane > MAX_OPEN_ROWS, np.maximum(by_days, by_rows), by_days), -np.inf)

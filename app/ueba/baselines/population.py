@@ -17,6 +17,7 @@ from ueba.options import DAY
 Kind = TypeVar("Kind", bound="Summary")
 
 FOLDER = f"{PREFIX}population/"
+_LAST_DAY = f"{FOLDER}last_day"
 
 
 class Summary(ABC):
@@ -69,20 +70,27 @@ class Population:
         summary = self.summaries.get(owner)
         return summary if isinstance(summary, kind) else None
 
+    @property
+    def horizon(self) -> float:
+        """The time from which rows may still be resent. It moves a week at a time."""
+        return (self.last_day - max(OPEN_DAYS.values())) // 7 * 7 * DAY if np.isfinite(self.last_day) else -np.inf
+
     def closed(self) -> Population:
-        """As small as it can be while the latest days stay open to resent and late rows."""
+        """Without what only rows before the horizon could need."""
         if not np.isfinite(self.last_day):
             return self
-        day = int(self.last_day) - max(OPEN_DAYS.values())
+        day = int(self.horizon // DAY)
         return Population({owner: summary.closed(day) for owner, summary in self.summaries.items()}, self.last_day)
 
     def reopened(self) -> Population:
         return Population({owner: summary.reopened() for owner, summary in self.summaries.items()})
 
     def files(self) -> dict[str, bytes]:
-        return {f"{FOLDER}{each.name}/{owner}": pack(each.arrays) for owner, each in self.summaries.items()}
+        files = {f"{FOLDER}{each.name}/{owner}": pack(each.arrays) for owner, each in self.summaries.items()}
+        return {**files, _LAST_DAY: str(float(self.last_day)).encode()}
 
     @classmethod
     def of_files(cls, files: Mapping[str, bytes]) -> Population:
-        paths = {name: name.removeprefix(FOLDER).partition("/") for name in files}
-        return cls({owner: Summary.types[kind](unpack(files[name])) for name, (kind, _, owner) in paths.items()})
+        paths = {name: name.removeprefix(FOLDER).partition("/") for name in files if name != _LAST_DAY}
+        summaries = {owner: Summary.types[kind](unpack(files[name])) for name, (kind, _, owner) in paths.items()}
+        return cls(summaries, float(files.get(_LAST_DAY, b"-inf")))

@@ -55,11 +55,13 @@ class Run:
         return replace(prepared, table=observer.company.completed(prepared.table))
 
     def results(self, prepared: Prepared, others: Population | None = None) -> Iterator[Result]:
-        parts = [self.model.population(self.state), self.pipeline.summarise(prepared.table), others or Population()]
-        population = Population.merged(parts)
+        known = self.model.population(self.state)
+        population = Population.merged([known, self.pipeline.summarise(prepared.table), others or Population()])
+        yield from self.pipeline.run(self.state, population, prepared.table, prepared.timed)
         if self.state.kept:
+            if population.horizon > known.horizon:
+                self.pipeline.settle(self.state, population)
             self.state.write(population.closed().files())
-        return self.pipeline.run(self.state, population, prepared.table, prepared.timed)
 
     def score(self, rows: pa.Table, budget: float, others: Population | None = None) -> pa.Table:
         """Every row and column, in order, with the output fields."""

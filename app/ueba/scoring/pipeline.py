@@ -77,11 +77,21 @@ class Pipeline:
                 chosen = late == is_late
                 users = np.unique(user[chosen])
                 part, own = (sent, history) if chosen.all() else (sent.filter(chosen), history.only(users))
-                batch, fresh = self._with_open_rows(part, own, is_late)
+                batch, fresh = self._with_open_rows(part, own, is_late, population.horizon)
                 step = self.observe(self.observer.measure(batch, population), state.kept and not is_late)
                 if state.kept and not is_late:
                     state.update(users, self._next_history(step.context))
                 yield Result(step, fresh, np.unique(places[chosen]), own)
+
+    def settle(self, state: State, population: Population) -> None:
+        """Closes the rows before the horizon of users who have sent nothing since."""
+        idle = []
+        for history in map(state.shard, range(1 << state.bits)):
+            user, time = (history.rows[name].to_numpy() for name in (USER, TIME))
+            idle.append(history.rows.filter((time >= history.closed(user)) & (time < population.horizon)))
+        rows = pa.concat_tables(idle, promote_options="default")
+        for _ in self.run(state, population, rows.sort_by([(name, "ascending") for name in (USER, TIME, KEY)])):
+            pass
 
     def _slices(self, table: pa.Table) -> Iterator[slice]:
         """Cuts sorted rows between users."""
@@ -90,12 +100,12 @@ class Pipeline:
         bounds = [*users.starts[Runs.of(cost // _BATCH_CELLS).starts].tolist(), len(table)] if len(table) else []
         return map(slice, bounds, bounds[1:])
 
-    def _batch(self, table: pa.Table, history: History | None, late: bool = False) -> Batch:
-        batch = Batch(table, self.observer.signals.level, history, late=late)
+    def _batch(self, table: pa.Table, history: History | None, late: bool = False, horizon: float = -np.inf) -> Batch:
+        batch = Batch(table, self.observer.signals.level, history, late=late, horizon=horizon)
         batch.confirmed, batch.responding = self.feedback.confirmed, self.feedback.responding(batch)
         return batch
 
-    def _with_open_rows(self, sent: pa.Table, history: History, late: bool) -> tuple[Batch, np.ndarray]:
+    def _with_open_rows(self, sent: pa.Table, history: History, late: bool, horizon: float) -> tuple[Batch, np.ndarray]:
         """The batch, and which of its rows were sent. A late row is only looked at, and so needs no others."""
         table = (
             sent if late or not len(history.rows) else pa.concat_tables([sent, history.rows], promote_options="default")
@@ -108,7 +118,7 @@ class Pipeline:
             table = table.filter(
                 standing(table, stored) if self.observer.signals.level == "window" else copies.rank == 0
             )
-        return self._batch(table, history, late), np.unique(copies.of_row[~stored])
+        return self._batch(table, history, late, horizon), np.unique(copies.of_row[~stored])
 
     def _next_history(self, context: Context) -> History:
         event_features(context)  # Its running totals are part of history.

@@ -86,7 +86,7 @@
       "type": "ds.search",
       "name": "Members",
       "options": {
-        "query": "`ueba_score_revisions($data$)` ueba_severity IN (medium, high) [search `ueba_alert_revisions($data$)` ueba_id=$alert|s$ | eval ueba_case=coalesce(ueba_case, ueba_id) | head 1 | table ueba_case] | `ueba_newest`\n| sort 0 -ueba_score\n| eval Entity=user, Score=`ueba_short_score`, From=strftime(_time, \"%Y-%m-%d %H:%M\"), Reason=ueba_reason, _user=user\n| table Entity Score From Reason _user",
+        "query": "`ueba_score_revisions($data$)` ueba_severity IN (medium, high) | `ueba_newest`\n| eval chosen=if(ueba_id=$alert|s$, 1, 0) | eventstats max(chosen) as chosen by ueba_case | where chosen=1\n| sort 0 -ueba_score\n| eval Entity=user, Score=`ueba_short_score`, From=strftime(_time, \"%Y-%m-%d %H:%M\"), Reason=ueba_reason, _user=user\n| table Entity Score From Reason _user",
         "queryParameters": {"earliest": "0", "latest": "now"}
       }
     },
