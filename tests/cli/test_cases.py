@@ -5,16 +5,21 @@ from pathlib import Path
 import pytest
 
 from tests.cli.rows import alerts
-from tests.engine.support import event, office, rows_of
+from tests.engine.support import event, office, programs, rows_of
 from ueba.files.writing import write_table
 
 
 @pytest.fixture
 def outbreak(ueba):
-    usual = [event(day, f"u{p}", "process", process="word.exe") for day in range(42) for p in range(20)]
+    usual = programs(42)
     locker = [event(41, f"u{p}", "process", process="locker.exe") for p in range(8)]
     write_table(rows_of([*office(42), *usual, *locker, event(41, "u19", "usb", count=900)]), Path("rows.csv"))
-    assert ueba("run rows.csv --detectors profile --model m -o scored.csv --report report.html").status == 0
+    assert (
+        ueba(
+            "run rows.csv --detectors profile --train-until 2026-02-15 --model m -o scored.csv --report report.html"
+        ).status
+        == 0
+    )
     return next(row["ueba_case"] for row in alerts("scored.csv") if "locker.exe" in row["ueba_reason"])
 
 

@@ -64,6 +64,13 @@ def office(days, people=20, seed=0):
     return events
 
 
+def programs(days, people=20, seed=0):
+    """Everyone runs some of a few ordinary programs each day."""
+    random, names = np.random.default_rng(seed), ["word.exe", "excel.exe", "chrome.exe", "teams.exe", "zoom.exe"]
+    ran = (event(day, f"u{p}", "process", process=name) for day in range(days) for p in range(people) for name in names)
+    return [each for each in ran if random.random() < 0.6]
+
+
 def rows_of(events, level="window", span=DAY, notes=None, **site):
     names = dict.fromkeys(name for each in events for name in each)
     builder = FeatureBuilder(Site(**site), notes or Notes(), level, span)

@@ -76,7 +76,9 @@ def test_an_outbreak_is_one_case_that_tells_the_whole():
 
 
 def test_one_verdict_covers_everyone_who_was_swept_up():
-    engine, rows = train_on(with_programs(43) + run("agent.exe", 41, range(4)) + run("agent.exe", 42, range(60)), DAY)
+    engine, rows = train_on(
+        with_programs(43) + run("agent.exe", 41, range(4)) + run("agent.exe", 42, range(4, 60)), DAY
+    )
     first, grown = alerts(engine, rows)
     assert grown["ueba_change"].startswith("grew to")
     Feedback(engine.store).give(first, "fp_behaviour_change", "ann")

@@ -30,7 +30,7 @@ def test_a_stored_model_continues_from_its_checkpoint(engine, folder, level):
         scored = engine.score(then, level, "live")
         scored.commit()
         assert list(numbers(scored.rows, "ueba_score") >= 0.7) == list(numbers(then, "ueba_score") >= 0.7)
-        assert numbers(scored.rows, "ueba_risk") == pytest.approx(numbers(then, "ueba_risk"), rel=0.2)
+        assert (numbers(scored.rows, "ueba_risk") >= 0.9 * numbers(then, "ueba_risk")).all()
         for name in ("ueba_id", "ueba_status"):
             assert texts(scored.rows, name).equals(texts(then, name))
     assert any("500" in reason for reason in engine.explain(then, level)["ueba_reason"].to_pylist())

@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pytest
 
-from tests.engine.support import alerts, at, event, explained, office, train_on
+from tests.engine.support import alerts, at, event, explained, office, programs, train_on
 from ueba.alerts.cases import removed_in
 from ueba.alerts.listing import removed_by
 from ueba.alerts.rules import Rule, Rules
@@ -20,7 +20,8 @@ def rule(**given):
 
 @pytest.fixture(scope="module")
 def events():
-    usual = office(80) + [event(day, f"u{p}", "process", process="word.exe") for day in range(80) for p in range(20)]
+    slips = [event(day, f"u{p}", src=f"10.0.1.{p}", dest=f"pc{p}") for day in range(80) for p in range(day % 3, 20, 3)]
+    usual = office(80) + programs(80) + slips
     return [
         *usual,
         event(41, "u0", "process", process="backup.exe"),

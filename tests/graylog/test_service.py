@@ -32,6 +32,7 @@ from tests.splunk.double.process import run_command
 from tests.store.servers import free_port
 from ueba.cli.main import main
 from ueba.engine import Engine
+from ueba.evaluation import days
 from ueba.files.writing import write_table
 from ueba.notes import Notes
 from ueba.notify import Slack, outbox
@@ -106,12 +107,12 @@ def test_groups_and_time_zones_come_from_the_model_when_no_people_file_is_given(
 
 def test_days_are_each_users_own_and_one_that_was_cut_is_left_out(graylog, gelf_input, tmp_path):
     engine, rows = Engine(default_store(), Notes()), feature_rows(EVENTS, "window", COMPANY.people)
-    engine.train(between(rows, 0, UNTIL), "m", budget=100, detectors=["profile"])
+    engine.train(days.between(rows, end=UNTIL), "m", budget=100, detectors=["profile"])
     write_table(COMPANY.people, tmp_path / "people.csv")
     for day in range(-1, 7):
         graylog.add(between(EVENTS, UNTIL + day * DAY, UNTIL + (day + 1) * DAY))
     assert once(graylog, gelf_input, "--people", tmp_path / "people.csv", "--page-size", 130) == 0
-    assert received(gelf_input) == alerts(engine.score(between(rows, UNTIL, 2**32), "m").rows.to_pylist())
+    assert received(gelf_input) == alerts(engine.score(days.between(rows, UNTIL), "m").rows.to_pylist())
 
 
 def test_a_backlog_behind_the_cursor_scores_as_it_does_on_time(graylog, gelf_input):

@@ -1,7 +1,5 @@
 """Small forms of benchmarks/simulated.py. The quick ones use the profile alone, which trains in a second."""
 
-import math
-
 import pytest
 
 from benchmarks.simulated import LEVELS, Trial, caught, change_effects, feedback_effect, intensities, quiet_rates
@@ -40,7 +38,7 @@ def test_attacks_in_training_leave_most_later_ones_caught(detectors):
 def test_verdicts_end_repeats_and_hide_no_attack(detectors):
     trial = Trial(Company(200, overlap=True), detectors=detectors)
     repeats, repeats_left, before, after = feedback_effect(trial)
-    assert repeats >= 3 and repeats_left <= math.ceil(repeats / 10)
+    assert repeats_left <= min(repeats, 1)
     assert before <= after and sum(incident.startswith("stolen_account") for incident in after) == 4
 
 

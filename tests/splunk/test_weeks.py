@@ -54,7 +54,10 @@ class Site:
         """How many Slack messages, pages and risk events name the user, and one of the `days` if they are given."""
         risks = [{**row, "_time": iso_day(row["_time"])} for row in self.scheduler.risk]
         return tuple(
-            sum(user in text and any(day in text for day in days or [""]) for text in map(str, messages))
+            sum(
+                (f"by {user}" in text or f"'user': '{user}'" in text) and any(day in text for day in days or [""])
+                for text in map(str, messages)
+            )
             for messages in (self.slack.received, self.pager.received, risks)
         )
 
@@ -90,7 +93,7 @@ def stack():
 
 
 def failed_logons(user, at, indexed):
-    logon = {"user": user, "activity": "logon", "action": "failure", "src": "203.0.113.9", "dest": "vpn"}
+    logon = {"user": user, "activity": "logon", "action": "failure", "src": f"203.0.{user[-1]}.9", "dest": "vpn"}
     return [{**logon, "_time": at + second, "_indextime": indexed} for second in range(40)]
 
 

@@ -35,6 +35,7 @@ class Case:
     alerts: dict[str, list[str]] = field(default_factory=dict)
     families: list[str] = field(default_factory=list)
     sizes: dict[str, float] = field(default_factory=dict)
+    ratios: dict[str, float] = field(default_factory=dict)
     users: int = 0
     is_high: bool = False
     verdicts: list[str] = field(default_factory=list)
@@ -100,6 +101,8 @@ class Case:
         told = [cause for cause in row.causes if cause.surprisal > TELLING] or row.causes
         self.families = sorted({*self.families, *(cause.family for cause in (*told, row.own_causes[0]))})
         self.sizes |= {cause.signal: max(abs(cause.size), self.sizes.get(cause.signal, 1)) for cause in row.causes}
+        for cause in row.causes:
+            self.ratios[cause.family] = max(cause.ratio, self.ratios.get(cause.family, 1))
 
     def absorb(self, other: Case) -> None:
         """Takes in what another model's checkpoint knows of the same case."""
@@ -113,6 +116,7 @@ class Case:
             sorted({*self.verdicts, *other.verdicts}),
         )
         self.hosts, self.sizes = {**other.hosts, **self.hosts}, {**other.sizes, **self.sizes}
+        self.ratios = {**other.ratios, **self.ratios}
         self.users, self.is_high = max(self.users, other.users), self.is_high or other.is_high
 
     def _worse_for_its_user(self, row: Passing) -> str | None:
@@ -120,7 +124,10 @@ class Case:
             if cause.family not in self.families:
                 return f"gained evidence of {cause.family}"
         for cause in row.own_causes:
-            told = self.sizes.setdefault(cause.signal, max(abs(cause.size), 1))
-            if cause.surprisal > TELLING and abs(cause.size) >= _TENFOLD * told:
+            # A signal that has not been told is set against the rest of its family.
+            is_far_more = cause.ratio >= _TENFOLD * self.ratios.get(cause.family, inf)
+            if cause.signal in self.sizes:
+                is_far_more = abs(cause.size) >= _TENFOLD * self.sizes[cause.signal]
+            if cause.surprisal > TELLING and is_far_more:
                 return f"grew to {cause.signal}={cause.size:.0f}"
         return None

@@ -41,14 +41,14 @@ def fit_curve(raw: np.ndarray, user: np.ndarray, day: np.ndarray, tail_share: fl
 
     No user may hold over twelve times their share of the values above any point, and no day thrice. An attack in the
     training period is one user's many days, or many users' one day, and so does not pass for ordinary.
-    With a `tail_share`, the user who went highest is left out: what one user alone did is still unheard of.
+    With a `tail_share`, the user and the day of the highest value are left out: what only they had is still unheard of.
     """
     raw = raw / unit
     size, lowest = len(raw), float(raw.min())
     order = np.flatnonzero(raw > lowest)
     order = order[np.argsort(-raw[order])]
     if tail_share and len(order):
-        order = order[user[order] != user[order[0]]]
+        order = order[(user[order] != user[order[0]]) & (day[order] != day[order[0]])]
     highest = raw[order]
     counts_from = np.maximum(_counts_from(user, order, _USER_SHARES), _counts_from(day, order, _DAY_SHARES))
 

@@ -68,10 +68,10 @@ def _scratch_store(with_feedback: bool) -> Store:
 def _split(rows: pa.Table, until: float | None, notes: Notes) -> tuple[pa.Table, pa.Table]:
     import numpy as np
 
-    from ueba.evaluation.days import times_of
+    from ueba.evaluation.days import dates_of, times_of
 
     times = times_of(rows)
-    days = np.unique(times[np.isfinite(times)] // DAY)
+    days = np.unique(dates_of(rows)[np.isfinite(times)] // DAY)
     if not len(days):
         raise InputError("There are no rows with a _time; check the input, and --level if it is events.")
     period = f"The rows run from {moment(np.nanmin(times))} to {moment(np.nanmax(times))}"

@@ -8,9 +8,10 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from ueba.arrays.columns import as_array, coded, texts
+from ueba.arrays.columns import as_array, coded, texts, with_columns
 from ueba.arrays.grouping import renamed
 from ueba.events.clock import utc_offsets
+from ueba.events.conversion import SUCCESS
 from ueba.events.selectors import Selector
 from ueba.events.site import Site
 from ueba.features.people import people_columns
@@ -72,6 +73,8 @@ class EventRows:
 
 def _in_order(events: pa.Table) -> pa.Table:
     """Sorts rows and columns, and drops empty columns. Every column breaks ties, so that arrival leaves no trace."""
+    # An action is part of an event's id, which must not depend on whether its neighbours have one.
+    events = with_columns(events, {"action": _column(events, "action", pa.string()).fill_null(SUCCESS)})
     given = {name for name in events.column_names if events[name].null_count < len(events)}
     first = {
         "_time": events["_time"],

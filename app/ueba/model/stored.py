@@ -83,7 +83,7 @@ class Model:
         checksums = tuple(holder.checksum(name) for name, holder in holders.items())
         if checksums != self._population[0]:
             self._population = checksums, Population.of_files({name: each.read(name) for name, each in holders.items()})
-        if not (former := state.former):
+        if not (former := state.former) or former.info.get("level") != self.level:
             return self._population[1]
         lent = Population.of_files({name: former.read(name) for name in former.names if name in holders})
         return Population.merged([self._population[1], lent.reopened()])
