@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 BENCHMARKS = {
+    "real": "real people's logs with planted attacks, with each detector left out (needs --data)",
     "detection": "CERT, SEA and keystrokes, beside the alternatives (needs --data)",
     "simulated": "budgets, company-wide changes, poisoned training, attack intensity and feedback",
     "reasons": "whether reasons and counterfactuals are faithful",
@@ -32,7 +33,9 @@ def main() -> int:
         formatter_class=RawTextHelpFormatter,
     )
     parser.add_argument("names", nargs="*", metavar="NAME", help="the benchmarks to run; by default, all")
-    parser.add_argument("--data", type=Path, metavar="FOLDER", help="the folder that holds cert/, sea/ and keystroke/")
+    parser.add_argument(
+        "--data", type=Path, metavar="FOLDER", help="the folder that holds real/, cert/, sea/ and keystroke/"
+    )
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.names if name not in BENCHMARKS]:
         parser.error(f"there is no benchmark {unknown[0]!r}; choose among {', '.join(BENCHMARKS)}")

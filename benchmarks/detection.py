@@ -1,4 +1,4 @@
-"""The product beside the alternatives and the published recipes, and each of its detectors alone and left out.
+"""The product beside the alternatives and the published recipes, and with each of its detectors left out.
 
     python -m benchmarks.detection DATA [cert] [sea] [keystrokes]
 
@@ -9,13 +9,12 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timezone
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
-from unittest import mock
 
 import numpy as np
 import pyarrow as pa
@@ -39,6 +38,11 @@ from ueba.store.memory import MemoryBackend
 RHYTHM = ("H_*", "DD_*", "UD_*")
 SAMPLES = 5
 JUDGED = ["user", "_time", "ueba_score"]
+WITHOUT_EACH: dict[str, dict[str, Any]] = {
+    "ueba": {},
+    **{f"without {name}": {"detectors": [each for each in DETECTORS if each != name]} for name in DETECTORS},
+    "without the three ONNX detectors": {"detectors": ["profile", "identity"]},
+}
 WARM_UP_SHARE = 0.1  # of history, which the alternatives skip since everything in it is seen for the first time
 
 
@@ -61,7 +65,7 @@ ALERTS = "; alerts catch {caught_by_alerts} with {false_alerts_per_1000:.2f} fal
 
 
 def compared(data_set: DataSet, data: Path) -> Figures:
-    folder, (start, end) = data / data_set.name.lower(), map(_epoch, (data_set.start, data_set.end))
+    folder, (start, end) = data / data_set.name.lower(), map(epoch, (data_set.start, data_set.end))
     rows = between(read_features(folder), end=end)
     judge = Judge(rows, read_table([folder / "labels.csv"], Notes()), start, end)
     for method, scored in chain(_ours(between(rows, end=start), between(rows, start)), _theirs(folder, start, end)):
@@ -72,19 +76,14 @@ def compared(data_set: DataSet, data: Path) -> Figures:
 
 def _ours(history: pa.Table, later: pa.Table) -> Iterator[tuple[str, pa.Table]]:
     variants: dict[str, dict[str, Any]] = {
-        "ueba": {},
+        **WITHOUT_EACH,
         **{name: {"recipe": name} for name in shipped_recipes() if name.startswith("published-")},
-        **{f"{name} alone": {"detectors": [name]} for name in DETECTORS},
-        **{f"without {name}": {"detectors": [each for each in DETECTORS if each != name]} for name in DETECTORS},
     }
     for name, training in variants.items():
-        engine = _trained(history, **training)
-        scored, weights = _scored(engine, later), engine.model("m").report["weights"]
+        engine = trained(history, **training)
+        scored, weights = engine.score(later, "m").rows, engine.model("m").report["weights"]
         weighed = ", ".join(f"{detector} {weight:g}" for detector, weight in weights.items() if weight)
         yield f"{name} (weights: {weighed})" if len(weights) > 1 else name, scored.select([*JUDGED, "ueba_alert"])
-        if list(weights) == ["sequence"]:
-            uncertainty = scored.select(["user", "_time", "ueba_uncertainty"])
-            yield f"{name}, by uncertainty without drift", uncertainty.rename_columns(JUDGED)
 
 
 def _theirs(folder: Path, start: float, end: float) -> Iterator[tuple[str, pa.Table]]:
@@ -108,8 +107,8 @@ def keystrokes(data: Path) -> Figures:
     test = test.sort_by([("user", "ascending"), ("_time", "ascending")])
     typist = test["user"].to_numpy().reshape(-1, SAMPLES)
     for recipe in (None, "published-neighbours"):
-        engine = _trained(train, fields=RHYTHM, recipe=recipe, detectors=["identity"])
-        named = np.reshape(texts(_scored(engine, test), "ueba_resembles").to_pylist(), typist.shape)
+        engine = trained(train, fields=RHYTHM, recipe=recipe, detectors=["identity"])
+        named = np.reshape(texts(engine.score(test, "m").rows, "ueba_resembles").to_pylist(), typist.shape)
         voted = np.array([Counter(five).most_common(1)[0][0] for five in named])
         one, vote, claim = (
             np.mean(names.reshape(len(typist), -1) == typist)
@@ -123,35 +122,30 @@ def _likeliest_claims(engine: Engine, rows: pa.Table, named: np.ndarray) -> np.n
     """Each five samples are scored as the work of everyone whom one resembles, and the least surprising name wins."""
     five, claim = map(np.array, zip(*sorted({(five, name) for five, names in enumerate(named) for name in names})))
     samples = rows.take((five[:, None] * SAMPLES + np.arange(SAMPLES)).ravel())
-    scored = _scored(engine, with_columns(samples, {"user": claim.repeat(SAMPLES)}))
+    scored = engine.score(with_columns(samples, {"user": claim.repeat(SAMPLES)}), "m").rows
     surprise = -np.log(numbers(scored, "ueba_rate")).reshape(-1, SAMPLES).sum(axis=1)
     return claim[np.lexsort((surprise, five))[np.searchsorted(five, np.arange(len(named)))]]
 
 
-def _scored(engine: Engine, rows: pa.Table) -> pa.Table:
-    """Reasons cost most of the time where many rows alert, so they are skipped unless the queue of alerts uses them."""
-    model = engine.model("m")
-    if model.level != "table" and not model.fusion.published:
-        return engine.score(rows, "m").rows
-    with mock.patch("ueba.explain.evidence.EVIDENCE_FROM", np.inf):
-        return engine.score(rows, "m").rows
-
-
-def _trained(rows: pa.Table, **training: Any) -> Engine:
+def trained(rows: pa.Table, **training: Any) -> Engine:
     engine = Engine(Store(MemoryBackend()), Notes())
     engine.train(rows, "m", **training)
     return engine
 
 
 def read_features(folder: Path) -> pa.Table:
+    return features_of(read_batches([folder / "events.csv.gz"], Notes()), folder)
+
+
+def features_of(batches: Iterable[pa.Table], folder: Path) -> pa.Table:
     people = folder / "people.csv"
     builder = FeatureBuilder(Site.from_files(people=str(people)) if people.exists() else Site(), Notes())
-    for events in read_batches([folder / "events.csv.gz"], Notes()):
+    for events in batches:
         builder.add(events)
     return builder.finish()
 
 
-def _epoch(day: str) -> float:
+def epoch(day: str) -> float:
     return datetime.fromisoformat(day).replace(tzinfo=timezone.utc).timestamp()
 
 

@@ -30,8 +30,8 @@ from benchmarks.simulated import MODEL, Figures, Trial
 from ueba.arrays.columns import coded, numbers, texts
 from ueba.engine import Engine
 from ueba.evaluation.days import between
+from ueba.explain.evidence import Explainer
 from ueba.features.columns import PUBLISHED_NUMERIC
-from ueba.model import run as scoring
 from ueba.notes import Notes
 from ueba.options import DAY
 from ueba.scoring.calibration import MEDIUM
@@ -134,16 +134,16 @@ def _score_timing_contributors(
     engine: Engine, rows: pa.Table, budget: float | None = None, lowest: float = 0
 ) -> tuple[pa.Table, float, float]:
     """The scored rows, the time for all, and the time for the contributors of the rows that score `lowest` or more."""
-    gather, spent = scoring.gather, []
+    gather, spent = Explainer.gather, []
 
-    def timed(model: Any, step: Any, places: np.ndarray, score: np.ndarray, budget: float) -> Any:
+    def timed(explainer: Explainer, step: Any, places: np.ndarray, score: np.ndarray) -> Any:
         began = time.process_time()
-        found = gather(model, step, places, score * (score >= lowest), budget)
+        found = list(gather(explainer, step, places, score * (score >= lowest)))
         spent.append(time.process_time() - began)
         return found
 
     began = time.process_time()
-    with mock.patch.object(scoring, "gather", timed):
+    with mock.patch.object(Explainer, "gather", timed):
         scored = engine.score(rows, MODEL, budget=budget).rows
     return scored, time.process_time() - began, sum(spent)
 

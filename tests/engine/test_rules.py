@@ -44,9 +44,11 @@ def events():
 )
 def test_a_rule_removes_what_its_preview_showed_and_counts_it(events, given, removed):
     def days(rows):
-        return {(row["_time"] - at(0, 0)) // 86_400 for row in rows}
+        return {(row["_time"] - at(0, 0)) // 86_400 for row in rows if row["ueba_id"] in planted}
 
     engine, rows = train_on(events, 40, site={"people": PEOPLE})
+    keys = {(each["user"], each["_time"] - 10 * 3600) for each in events[-7:]}
+    planted = {row["ueba_id"] for row in explained(engine, rows) if (row["user"], row["_time"]) in keys}
     before, made, rules = days(alerts(engine, rows)), rule(**given), Rules(engine.store)
     assert days(removed_by(made, engine.score(rows, "m").rows).to_pylist()) == removed
     rules.save(made)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.engine.support import alerts, event, office, train_on, trained
+from tests.engine.support import event, explained, office, train_on, trained
 from ueba.baselines.surprisal import fit_curve
 from ueba.scoring.threats import fit_logistic
 
@@ -11,16 +11,17 @@ PEOPLE, TRAINING_DAYS = 60, 50
 USER, DAY = np.divmod(np.arange(100_000), 100)
 
 
-def alerts_of_a_later_infection(days):
+def score_of_a_later_infection(days):
     """After training on one infection on each of the `days`."""
     earlier = [event(day, f"u{person}", "malware") for person, day in enumerate(days)]
     events = [*office(TRAINING_DAYS + 1, PEOPLE), *earlier, event(TRAINING_DAYS, "u59", "malware")]
-    return [row for row in alerts(*train_on(events, TRAINING_DAYS)) if row["user"] == "u59"]
+    [score] = (row["ueba_score"] for row in explained(*train_on(events, TRAINING_DAYS)) if row["user"] == "u59")
+    return score
 
 
 def test_one_infection_or_one_campaign_in_training_leaves_it_rare_and_one_a_day_does_not():
-    assert alerts_of_a_later_infection([30]) and alerts_of_a_later_infection([30] * 10)
-    assert not alerts_of_a_later_infection(range(10, 50))
+    assert score_of_a_later_infection([30]) >= 0.7 and score_of_a_later_infection([30] * 10) > 0.55
+    assert score_of_a_later_infection(range(10, 50)) < 0.4
 
 
 @pytest.mark.parametrize("draw", ["exponential", "lognormal", "pareto"])

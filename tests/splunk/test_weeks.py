@@ -93,7 +93,13 @@ def stack():
 
 
 def failed_logons(user, at, indexed):
-    logon = {"user": user, "activity": "logon", "action": "failure", "src": f"203.0.{user[-1]}.9", "dest": "vpn"}
+    logon = {
+        "user": user,
+        "activity": "logon",
+        "action": "failure",
+        "src": f"203.0.{user[-1]}.9",
+        "dest": f"vpn-{user}",
+    }
     return [{**logon, "_time": at + second, "_indextime": indexed} for second in range(40)]
 
 
@@ -129,7 +135,7 @@ def test_late_events_a_skipped_run_a_fault_and_a_repeat_lose_nothing_and_alert_o
     for user in (prompt, tardy):
         row = site.scored(user, stamped)
         assert (row["num_f_logins"], row["ueba_model"], site.told(user)) == ("40", "windows:2", site.news(user))
-        assert len({page["dedup_key"] for page in site.pager.received if user in str(page)}) == 1
+        assert len({page["dedup_key"] for page in site.pager.received if f"by {user}" in str(page)}) == 1
     assert site.unhealthy() == {}
 
 

@@ -36,6 +36,7 @@ class Case:
     families: list[str] = field(default_factory=list)
     sizes: dict[str, float] = field(default_factory=dict)
     ratios: dict[str, float] = field(default_factory=dict)
+    told_until: float = 0
     users: int = 0
     is_high: bool = False
     verdicts: list[str] = field(default_factory=list)
@@ -95,6 +96,7 @@ class Case:
 
     def tell(self, row: Passing, change: str, story: str, verdicts: Sequence[Mapping[str, Any]]) -> None:
         self.alerts[f"{row.id:016x}"] = [change, story]
+        self.told_until = max(self.told_until, row.time)
         self.alerts = dict(list(self.alerts.items())[-_MOST_ALERTS:])
         self.users, self.is_high = len(self.people(row)), self.is_high or row.score >= HIGH
         self.verdicts = sorted({*self.verdicts, *(each["id"] for each in verdicts if each["_time"] < row.time)})
@@ -116,11 +118,13 @@ class Case:
             sorted({*self.verdicts, *other.verdicts}),
         )
         self.hosts, self.sizes = {**other.hosts, **self.hosts}, {**other.sizes, **self.sizes}
-        self.ratios = {**other.ratios, **self.ratios}
+        self.ratios, self.told_until = {**other.ratios, **self.ratios}, max(self.told_until, other.told_until)
         self.users, self.is_high = max(self.users, other.users), self.is_high or other.is_high
 
     def _worse_for_its_user(self, row: Passing) -> str | None:
-        for cause in (row.own_causes[0], *(each for each in row.own_causes if each.surprisal > TELLING)):
+        # A row of a time that has been told is mostly the same events, seen by another model or scored again.
+        telling = [each for each in row.own_causes if each.surprisal > TELLING and row.time > self.told_until]
+        for cause in (row.own_causes[0], *telling):
             if cause.family not in self.families:
                 return f"gained evidence of {cause.family}"
         for cause in row.own_causes:

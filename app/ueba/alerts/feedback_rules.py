@@ -24,6 +24,7 @@ Record = Mapping[str, Any]
 CEILING = 3  # times the size that was judged
 LONGEST_INCIDENT_DAYS = 14
 _EXCUSING = ("fp_behaviour_change", "fp_known_exception")
+_FAR_ABOVE = 4  # standard deviations
 _STIRRED = 1.5  # nats; a smaller spike is not worth a look at its values
 # Responders work late, on hosts and with tools that they seldom use. Moving data out is no part of that.
 _RESPONDING = (
@@ -71,11 +72,11 @@ class FeedbackRules:
         for verdict, rows in self._covered(batch):
             for cell in _judged(verdict, rows, observation, context):
                 kept[cell] = 0
-        judged = observation.with_part(kept) if (kept < 1).any() else observation
+        judged = _with_part(observation, kept) if (kept < 1).any() else observation
         for rule, row, column, part in self._accepted(observation, context):
             kept[row, column] = max(kept[row, column] - (1 - part), 0)
             context.accepted.setdefault(row, (rule.id, judged.observed[row]))
-        return observation.with_part(kept) if context.accepted else judged
+        return _with_part(observation, kept) if context.accepted else judged
 
     def _covered(self, batch: Batch) -> Iterator[tuple[Record, np.ndarray]]:
         known, members = find(batch.users, self._excused_user)
@@ -103,6 +104,19 @@ class FeedbackRules:
                 for rule in (*named, *of_values):
                     if batch.time[row] < rule.expires and rule.is_for(user, group) and (part := rule.kept(*facts)) < 1:
                         yield rule, row, column, part
+
+
+def _with_part(observation: Observation, kept: np.ndarray) -> Observation:
+    """An amount far above the usual that nobody accepted keeps one event of its activity, or it would go with them."""
+    kept, signals = kept.copy(), observation.signals
+    for column, signal in enumerate(signals):
+        if signal.parent and "amount" in signal.settings:
+            parent, rows = (
+                signals.column[signal.parent],
+                (kept[:, column] > 0) & (observation.z[:, column] > _FAR_ABOVE),
+            )
+            kept[rows, parent] = np.maximum(kept[rows, parent], 1 / np.maximum(observation.observed[rows, parent], 1))
+    return observation.with_part(kept)
 
 
 def _judged(verdict: Record, rows: np.ndarray, observation: Observation, context: Context) -> Iterator[tuple[int, int]]:

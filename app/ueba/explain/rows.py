@@ -97,7 +97,7 @@ def _worded(row: _Row, evidence: dict[str, Any], top: int) -> dict[str, Any]:
     sentences = _without_repeats(named) or [_DIFFUSE]
     is_impostor = (threat or "").startswith("someone else") and any(each["operator"] == "likelihood" for each in named)
     if is_impostor and resembles and resembles not in ((user or "").lower(), evidence["group"]):
-        sentences.append(f"This is most like {resembles}.")
+        sentences.append(f"The pattern looks most like that of {resembles}.")
     techniques = (each.get("technique") for each in contributors if each["share"] >= _TELLING_SHARE and score >= MEDIUM)
     return {
         "ueba_reason": " ".join(filter(None, [evidence.get("story"), *sentences])),
