@@ -15,6 +15,7 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest import mock
 
 import numpy as np
 import pyarrow as pa
@@ -27,11 +28,13 @@ from ueba.engine import Engine
 from ueba.evaluation.days import between
 from ueba.evaluation.figures import Judge
 from ueba.events.site import Site
+from ueba.explain.evidence import Explainer
 from ueba.features.builder import FeatureBuilder
 from ueba.files.reading import read_batches, read_table
 from ueba.model.recipe import shipped_recipes
 from ueba.notes import Notes
 from ueba.options import DETECTORS
+from ueba.scoring.calibration import MEDIUM
 from ueba.store.base import Store
 from ueba.store.memory import MemoryBackend
 
@@ -81,7 +84,7 @@ def _ours(history: pa.Table, later: pa.Table) -> Iterator[tuple[str, pa.Table]]:
     }
     for name, training in variants.items():
         engine = trained(history, **training)
-        scored, weights = engine.score(later, "m").rows, engine.model("m").report["weights"]
+        scored, weights = _scored(engine, later), engine.model("m").report["weights"]
         weighed = ", ".join(f"{detector} {weight:g}" for detector, weight in weights.items() if weight)
         yield f"{name} (weights: {weighed})" if len(weights) > 1 else name, scored.select([*JUDGED, "ueba_alert"])
 
@@ -125,6 +128,16 @@ def _likeliest_claims(engine: Engine, rows: pa.Table, named: np.ndarray) -> np.n
     scored = engine.score(with_columns(samples, {"user": claim.repeat(SAMPLES)}), "m").rows
     surprise = -np.log(numbers(scored, "ueba_rate")).reshape(-1, SAMPLES).sum(axis=1)
     return claim[np.lexsort((surprise, five))[np.searchsorted(five, np.arange(len(named)))]]
+
+
+def _scored(engine: Engine, rows: pa.Table) -> pa.Table:
+    """Reasons cost most of the time where many rows alert, and no figure here needs them."""
+
+    def no_evidence(_explainer: Explainer, _step: Any, _rows: np.ndarray, score: np.ndarray) -> Any:
+        return ((place, {"contributors": []}) for place in np.flatnonzero(score >= MEDIUM).tolist())
+
+    with mock.patch.object(Explainer, "gather", no_evidence):
+        return engine.score(rows, "m").rows
 
 
 def trained(rows: pa.Table, **training: Any) -> Engine:

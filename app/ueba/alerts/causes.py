@@ -185,14 +185,18 @@ class Crowds:
                 explained.update(cause.value_keys)
 
     def _leading_keys(self, row: Passing, crowds: Mapping[str, set[str]]) -> list[str]:
-        """Those of its strongest shared cause, or of a glaring one that fewer share, which a flood must not take in."""
+        """Those of its strongest shared cause, or of a glaring one that far fewer share, lest a flood take it in."""
         shared = [
             (cause, keys)
             for cause in row.causes
             if (keys := [key for key in (*cause.value_keys, *[BUSY] * cause.is_habit, cause.signal) if key in crowds])
         ]
+
+        def size(keys: list[str]) -> int:
+            return max(len(crowds[key]) for key in keys)
+
         glaring = (keys for cause, keys in shared if cause.values and self._is_glaring(cause))
-        return min([shared[0][1], *glaring], key=lambda keys: max(len(crowds[key]) for key in keys))
+        return next((keys for keys in glaring if _FAR_MORE * size(keys) <= size(shared[0][1])), shared[0][1])
 
     def _is_glaring(self, cause: Cause) -> bool:
         return cause.surprisal > 2 * self._rare
