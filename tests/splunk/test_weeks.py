@@ -62,7 +62,7 @@ class Site:
         )
 
     def news(self, user):
-        """What `told` should be: each opening and worsening of the user's cases once, and the high ones for the pager."""
+        """What `told` should be: each change of the user's cases once, and the high ones for the pager."""
         alerts = self.splunkd.search(f'`ueba_alert_revisions(live)` user="{user}"')
         every = {(row["ueba_case"], row["ueba_change"]) for row in alerts}
         high = {(row["ueba_case"], row["ueba_change"]) for row in alerts if row["ueba_severity"] == "high"}
