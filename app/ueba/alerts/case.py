@@ -60,7 +60,9 @@ class Case:
         member[:2] = min(member[0], row.time), max(member[1], row.time)
         self.opened, self.last = min(self.opened, row.time), max(self.last, row.time)
         if row.swept:
-            self.keys += [key for key in row.common if key not in self.keys][: _MOST_KEYS - len(self.keys)]
+            # A value that a member met in passing must not draw in those to whom it is the main thing.
+            keys = [key for key in row.common if "=" not in key or key in row.leading_keys]
+            self.keys = list(dict.fromkeys([*self.keys, *keys]))[:_MOST_KEYS]
         elif len(self.hosts) < _MOST_KEYS:
             reached = (value for cause in row.own_causes if cause.field == "dest" for value in cause.values)
             self.hosts = {**dict.fromkeys(reached, row.time), **self.hosts}

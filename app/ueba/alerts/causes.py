@@ -186,11 +186,12 @@ class Crowds:
 
     def _leading_keys(self, row: Passing, crowds: Mapping[str, set[str]]) -> list[str]:
         """Those of its strongest shared cause, or of a glaring one that far fewer share, lest a flood take it in."""
-        shared = [
-            (cause, keys)
-            for cause in row.causes
-            if (keys := [key for key in (*cause.value_keys, *[BUSY] * cause.is_habit, cause.signal) if key in crowds])
-        ]
+        shared = []
+        for cause in row.causes:
+            values = [key for key in cause.value_keys if key in crowds]
+            signals = [key for key in (*[BUSY] * cause.is_habit, cause.signal) if key in crowds]
+            if keys := values if values and self._is_glaring(cause) else values + signals:
+                shared.append((cause, keys))
 
         def size(keys: list[str]) -> int:
             return max(len(crowds[key]) for key in keys)
