@@ -56,6 +56,14 @@ def test_a_case_alerts_when_it_goes_on_after_a_verdict_that_did_not_cover_it():
     assert changes_of("u0", alerts(engine, rows)) == {41: "opened", 43: f"went on after verdict {verdict['id']}"}
 
 
+def test_a_verdict_on_an_event_covers_the_rest_of_its_burst():
+    burst = [event(41, "u0", hour=3 + turn / 500, action="failure") for turn in range(9)]
+    engine, rows = train_on(office(42) + burst, DAY, "event")
+    before = alerts(engine, rows)
+    Feedback(engine.store).give(before[-1], "benign", "ann")
+    assert alerts(engine, rows) == before
+
+
 def test_a_colleagues_verdict_on_a_case_stands():
     engine, rows = train_on([*office(45), usb(41), usb(43, 8000)], DAY)
     first, second = alerts(engine, rows)

@@ -8,7 +8,7 @@ from math import inf
 from typing import Any
 
 from ueba.alerts.causes import TELLING, Passing
-from ueba.alerts.risk import EPISODE_GAP
+from ueba.alerts.risk import BURST_GAP, EPISODE_GAP
 from ueba.baselines.prevalence import COMMON_FROM
 from ueba.scoring.calibration import HIGH
 
@@ -88,7 +88,7 @@ class Case:
             return worst, f"grew to {len(self.members):,} users"
         for row in rows:
             uncovered = (each for each in verdicts if not row.swept or each["verdict"] == "true_positive")
-            if unheeded := [each for each in uncovered if each["id"] not in self.verdicts and each["_time"] < row.time]:
+            if unheeded := [each for each in uncovered if each["id"] not in self.verdicts and _is_after(row, each)]:
                 return row, f"went on after verdict {unheeded[-1]['id']}"
             if not row.swept and row.user in newcomers:
                 return row, f"went on to {row.user}"
@@ -101,7 +101,7 @@ class Case:
         self.told_until = max(self.told_until, row.time)
         self.alerts = dict(list(self.alerts.items())[-_MOST_ALERTS:])
         self.users, self.is_high = len(self.people(row)), self.is_high or row.score >= HIGH
-        self.verdicts = sorted({*self.verdicts, *(each["id"] for each in verdicts if each["_time"] < row.time)})
+        self.verdicts = sorted({*self.verdicts, *(each["id"] for each in verdicts if _is_after(row, each))})
         told = [cause for cause in row.causes if cause.surprisal > TELLING] or row.causes
         self.families = sorted({*self.families, *(cause.family for cause in (*told, row.own_causes[0]))})
         self.sizes |= {cause.signal: max(abs(cause.size), self.sizes.get(cause.signal, 1)) for cause in row.causes}
@@ -137,3 +137,8 @@ class Case:
             if cause.surprisal > TELLING and is_far_more:
                 return f"grew to {cause.signal}={cause.size:.0f}"
         return None
+
+
+def _is_after(row: Passing, verdict: Mapping[str, Any]) -> bool:
+    """A verdict on one event is on the rest of its burst too."""
+    return row.time >= verdict["_time"] + BURST_GAP

@@ -15,7 +15,7 @@ from ueba.options import DAY, HOUR
 EPISODE_GAP = 7 * DAY  # a quiet time this long ends an episode
 RISK_HALF_LIFE = 7 * DAY
 REMEMBERED = 8 * RISK_HALF_LIFE
-_BURST_GAP = HOUR
+BURST_GAP = HOUR
 _BURST_ENTRY_GAP = 600  # a long burst needs only an entry this often
 _REPEAT_POINTS = 0.5
 
@@ -50,7 +50,7 @@ def add_risk(rows: Frame, passed: np.ndarray, ledger: Frame) -> tuple[Frame, Fra
         own = entries.setdefault(user, [])
         last = own[place - 1] if (place := bisect(own, (user, time, inf))) else None
         gap = time - last.time if last else inf
-        points = worth if alert else worth * _REPEAT_POINTS * (gap > _BURST_GAP)
+        points = worth if alert else worth * _REPEAT_POINTS * (gap > BURST_GAP)
         entry = Entry(user, time, row_id, last.episode if last and gap <= EPISODE_GAP else row_id, points)
         if points or gap >= _BURST_ENTRY_GAP:
             insort(own, entry)
