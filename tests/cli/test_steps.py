@@ -1,5 +1,4 @@
 import json
-import re
 from pathlib import Path
 
 import pytest
@@ -75,5 +74,5 @@ def test_the_demo_saves_a_company_that_evaluate_can_judge(ueba):
 
 @pytest.mark.slow
 def test_the_demo_ranks_its_attacks_first(ueba):
-    lines = [line for line in ueba("demo").out.splitlines() if re.match(r" [1-5]  0\.\d+ ", line)]
+    lines = [line for line in ueba("demo").out.splitlines() if line.startswith("high ")][:5]
     assert len(lines) == 5 and all("[attack: " in line for line in lines)

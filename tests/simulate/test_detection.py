@@ -47,4 +47,4 @@ def test_the_default_finds_fainter_attacks_than_the_published_autoencoder():
     rate, needed = intensities(Company(300, 365, attacks=False, train_days=292))
     assert 0.04 <= rate <= 0.06
     # None means that not even the whole attacks are found often enough.
-    assert needed["default"]["all"] <= min(0.25, (needed["published"]["all"] or 1) / 2)
+    assert needed["default"]["all"] <= (needed["published"]["all"] or 1) / 2

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Callable
 
 import numpy as np
@@ -21,7 +22,7 @@ _MOST_PER_WINDOW = 10
 def plant(held_out: pa.Table, attacks: Sequence[Attack], trials: int = TRIALS, seed: int = 0) -> Mixture:
     """Gives each of up to `trials` users one of their held-out rows and one attack.
 
-    With one row per user, no trial becomes the history of another. With few in any window, they make no crowd.
+    With one row per user, and programs and hosts of its own, no trial becomes the history of another.
     """
     chosen: list[int] = []
     users, per_time = set(), Counter[float]()
@@ -32,7 +33,12 @@ def plant(held_out: pa.Table, attacks: Sequence[Attack], trials: int = TRIALS, s
             per_time[times[row]] += 1
             chosen.append(row)
     rows = held_out.take(chosen)
-    return Mixture(rows, [attacks[trial % len(attacks)] for trial in range(len(rows))])
+    return Mixture(rows, [_with_own_names(attacks[trial % len(attacks)], trial) for trial in range(len(rows))])
+
+
+def _with_own_names(attack: Attack, trial: int) -> Attack:
+    things = {column: {f"{trial}-{name}": n for name, n in tally.items()} for column, tally in attack.things.items()}
+    return replace(attack, things=things)
 
 
 def detection_by_intensity(

@@ -52,19 +52,24 @@ def last_run(search: Search, job: str) -> Record:
 def due_windows(search: Search, job: str, days: int = BACKFILL_DAYS) -> Bounds:
     """When the windows start that a job is to make."""
     now, last = search.now, last_run(search, job)
+    overhang = DAY * _has_zones(search)  # A window that starts on a UTC day may end on the next.
+
+    def settled(time: float) -> int:
+        return settled_until(time) - overhang
+
     if job == "backfill":
-        return {"earliest": settled_until(now) - days * DAY, "latest": settled_until(now)}
+        return {"earliest": settled(now) - days * DAY, "latest": settled(now)}
     if job == "features":
         # It keeps behind scoring, so that no day is trained on before it has been judged.
         earliest = (last["newest"] // DAY + 1) * DAY if last.get("newest") else _training_end(search, WINDOW_MODEL)
-        return {"earliest": earliest, "latest": settled_until(min(now, last_run(search, "windows").get("until", 0)))}
+        return {"earliest": earliest, "latest": settled(min(now, last_run(search, "windows").get("until", 0)))}
     trained = _training_end(search, WINDOW_MODEL)  # Asked for in any case, so that a missing model costs no scan.
     if not last:
         return {"earliest": trained, "latest": now}
     # A run that is repeated after later ones must not put half a day in the place of the whole.
     now = max(now, last["until"])
     if open_from(now) > open_from(last["until"]):
-        return {"earliest": settled_until(last["until"]), "latest": now}
+        return {"earliest": settled(last["until"]), "latest": now}
     return {"earliest": _oldest_open(search, now), "latest": now}
 
 
@@ -76,6 +81,10 @@ def due_events(search: Search) -> Bounds:
         return {"earliest": trained, **ahead}
     behind = {"earliest": settled_until(last["until"]), "_index_earliest": last["until"] - INDEXING_SECONDS}
     return {**behind, **ahead} if now > last["until"] else {}
+
+
+def _has_zones(search: Search) -> bool:
+    return load_site(search).zones != ["UTC"]
 
 
 def _oldest_open(search: Search, now: float) -> int:
@@ -104,7 +113,7 @@ class Due(Generating):
         bounds = due_events(self.search) if job == "events" else due_windows(self.search, job, self.options["days"])
         if not bounds or bounds["earliest"] >= bounds["latest"]:
             bounds = NO_TIME
-        elif job in ("backfill", "features") and load_site(self.search).zones != ["UTC"]:
+        elif job in ("backfill", "features") and _has_zones(self.search):
             bounds["latest"] += DAY + HOUR
         return table_of([{"search": " ".join(f"{name}={int(seconds)}" for name, seconds in bounds.items())}])
 
