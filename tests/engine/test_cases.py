@@ -106,6 +106,17 @@ def test_a_change_of_addresses_raises_few_alerts_and_hides_no_attack(level, chan
     assert 1 <= sum(row["user"] != "u7" for row in found) <= 5
 
 
+def test_small_coincidences_during_a_flood_open_no_cases():
+    random = np.random.default_rng(0)
+    visits = [
+        event(day, f"u{p}", hour=13, src=f"10.0.0.{p}", dest=f"srv{random.integers(40)}")
+        for day in range(46)
+        for p in range(PEOPLE)
+    ]
+    found = alerts(*train_on(changed(office(46, PEOPLE) + visits, lambda _: {"src": "198.51.100.7"}), DAY, "event"))
+    assert len({row["ueba_case"] for row in found}) <= 2
+
+
 @LEVELS
 def test_a_new_relay_is_no_sprayer(level):
     typos = [event(day, f"u{day * 7 % PEOPLE}", hour=8, action="failure", src="10.0.0.0") for day in range(47)] * 2

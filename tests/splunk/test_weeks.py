@@ -3,7 +3,7 @@
 import shutil
 from collections import defaultdict
 from contextlib import ExitStack
-from datetime import datetime, timezone
+from datetime import date, datetime, timedelta, timezone
 
 import pytest
 
@@ -199,11 +199,12 @@ def test_three_weeks(stack, tmp_path):
 
     attack_days = defaultdict(set)
     for label in company.labels.to_pylist():
-        attack_days[label["user"]].add(str(label["day"]))
+        # East of UTC, a day's window starts on the date before.
+        attack_days[label["user"]] |= {label["day"], str(date.fromisoformat(label["day"]) - timedelta(1))}
     assert len(attack_days) == len(attacks)
     high = site.splunkd.search("`ueba_alert_revisions(live)` ueba_severity=high")
     paged = {row["user"] for row in high if iso_day(row["_time"]) in attack_days.get(row["user"], ())}
     assert len(paged) >= 3
     for user, days in attack_days.items():
         slack, pages, risks = site.told(user, days)
-        assert 1 <= slack == risks <= 4 and bool(pages) == (user in paged)
+        assert 1 <= slack == risks <= 4 and bool(pages) == (user in paged), user

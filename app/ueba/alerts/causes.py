@@ -196,6 +196,8 @@ class Crowds:
         def size(keys: list[str]) -> int:
             return max(len(crowds[key]) for key in keys)
 
+        # What is not rare, and only a handful share, is chance beside a flood.
+        shared = [each for each in shared if each[0].surprisal > self._rare or size(each[1]) >= COMMON_FROM] or shared
         glaring = (keys for cause, keys in shared if cause.values and self._is_glaring(cause))
         return next((keys for keys in glaring if _FAR_MORE * size(keys) <= size(shared[0][1])), shared[0][1])
 
