@@ -22,7 +22,7 @@ from benchmarks.processes import search, shell
 from benchmarks.simulated import LEVELS, Figures
 from tests.store.kv_double import KVServer
 from ueba.arrays.columns import numbers, texts, with_columns
-from ueba.evaluation.days import between
+from ueba.evaluation.days import between, dates_of
 from ueba.events.site import Site
 from ueba.features.builder import FeatureBuilder
 from ueba.files.writing import write_table
@@ -66,8 +66,9 @@ class CountingServer(KVServer):
 
 def company() -> Figures:
     rows = feature_rows(Company(USERS, DAYS, start=START, attacks=False))
-    last_day = numbers(rows, "_time").max()
-    history, day = between(rows, end=last_day), between(rows, last_day)
+    dates = dates_of(rows)
+    last_day = np.quantile(dates, 0.995, method="lower")  # In the east, a few rows are of the day after.
+    history, day = rows.filter(dates < last_day), rows.filter(dates == last_day)
     del rows
     size = f"{USERS:,} users, {len(history):,} rows over {DAYS - 1} days and then {len(day):,} of one day"
     whole = _costs(history, day)

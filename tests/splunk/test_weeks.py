@@ -173,8 +173,8 @@ def test_three_weeks(stack, tmp_path):
     arriving = [
         {**event, "_indextime": float(event["_time"]) + delays[place % 20]} for place, event in enumerate(events)
     ]
-    # At the default budget, the faintest of these attacks scores about 0.70.
-    site, start = Site(stack, company, arriving, training="budget=2"), company.train_until
+    # At the default budget, the faintest of these attacks stays under 0.70.
+    site, start = Site(stack, company, arriving, training="budget=4"), company.train_until
 
     def skips(name, time):
         """Most runs of the frequent searches, which keeps this test to minutes, and every run for two days."""
