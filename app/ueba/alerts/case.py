@@ -19,7 +19,7 @@ _MOST_KEYS, _MOST_ALERTS = 200, 200
 
 @dataclass
 class Case:
-    """`lead` is the key by which others may join it: its first row's leading value, or else signal.
+    """`lead` is the key by which others may join it: its first row's leading value or shared signal, else its user.
 
     `members` has each user's first and last time, and whether they were only swept up in it. `keys` are what they
     have in common, and `hosts` when each was reached. The rest is what its `alerts` have told, which are kept by row.

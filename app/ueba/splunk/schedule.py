@@ -20,6 +20,8 @@ from ueba.store.records import Record
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from ueba.events.site import Site
+
 WINDOW_MODEL, EVENT_MODEL = "windows", "events"
 # A day is scored every hour until this long after its end. The macro ueba_closed has the same figure.
 OPEN_SECONDS = 4 * HOUR
@@ -49,10 +51,10 @@ def last_run(search: Search, job: str) -> Record:
     return search.store.records("runs").get(job) or {}
 
 
-def due_windows(search: Search, job: str, days: int = BACKFILL_DAYS) -> Bounds:
+def due_windows(search: Search, job: str, site: Site, days: int = BACKFILL_DAYS) -> Bounds:
     """When the windows start that a job is to make."""
     now, last = search.now, last_run(search, job)
-    overhang = DAY * _has_zones(search)  # A window that starts on a UTC day may end on the next.
+    overhang = DAY * _has_zones(site)  # A window that starts on a UTC day may end on the next.
 
     def settled(time: float) -> int:
         return settled_until(time) - overhang
@@ -70,7 +72,7 @@ def due_windows(search: Search, job: str, days: int = BACKFILL_DAYS) -> Bounds:
     now = max(now, last["until"])
     if open_from(now) > open_from(last["until"]):
         return {"earliest": settled(last["until"]), "latest": now}
-    return {"earliest": _oldest_open(search, now), "latest": now}
+    return {"earliest": _oldest_open(site, now), "latest": now}
 
 
 def due_events(search: Search) -> Bounds:
@@ -83,12 +85,12 @@ def due_events(search: Search) -> Bounds:
     return {**behind, **ahead} if now > last["until"] else {}
 
 
-def _has_zones(search: Search) -> bool:
-    return load_site(search).zones != ["UTC"]
+def _has_zones(site: Site) -> bool:
+    return site.zones != ["UTC"]
 
 
-def _oldest_open(search: Search, now: float) -> int:
-    return load_site(search).earliest_start(now - OPEN_SECONDS, DAY)
+def _oldest_open(site: Site, now: float) -> int:
+    return site.earliest_start(now - OPEN_SECONDS, DAY)
 
 
 def _training_end(search: Search, model: str) -> float:
@@ -110,10 +112,11 @@ class Due(Generating):
 
     def generate(self) -> pa.Table:
         job = self.options["job"]
-        bounds = due_events(self.search) if job == "events" else due_windows(self.search, job, self.options["days"])
+        site = None if job == "events" else load_site(self.search)
+        bounds = due_windows(self.search, job, site, self.options["days"]) if site else due_events(self.search)
         if not bounds or bounds["earliest"] >= bounds["latest"]:
             bounds = NO_TIME
-        elif job in ("backfill", "features") and _has_zones(self.search):
+        elif site and job in ("backfill", "features") and _has_zones(site):
             bounds["latest"] += DAY + HOUR
         return table_of([{"search": " ".join(f"{name}={int(seconds)}" for name, seconds in bounds.items())}])
 
@@ -149,7 +152,9 @@ class Done(Command):
             self.search.require(MANAGE, "record a scheduled run")
         self._rows, self._newest = 0, 0.0
         self._closed_until = (
-            _oldest_open(self.search, self.search.now) // DAY * DAY if self.options["job"] == "windows" else 0
+            _oldest_open(load_site(self.search), self.search.now) // DAY * DAY
+            if self.options["job"] == "windows"
+            else 0
         )
         self._days: dict[str, Counter[str]] = defaultdict(Counter)
 

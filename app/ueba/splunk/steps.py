@@ -54,7 +54,7 @@ class Features(Command):
         return FeatureBuilder(site, self.notes, self.options["level"], self.options["span"])
 
     def start(self) -> None:
-        self._due = self.options["job"] and due_windows(self.search, self.options["job"])
+        self._due = self.options["job"] and due_windows(self.search, self.options["job"], load_site(self.search))
 
     def add(self, rows: pa.Table) -> None:
         self._builder.add(rows)
