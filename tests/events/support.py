@@ -17,10 +17,14 @@ def table(rows):
 
 
 def normalise(batches, site=None, notes=None):
-    """Returns the events as dicts, under their users' final names, without empty fields or a plain success."""
+    """Returns the events as dicts, under their users' final names, without empty fields or a plain success.
+
+    Those written on several lines, or without a user, come last.
+    """
     normaliser = Normaliser(site or Site(), notes or Notes())
     events = [event for batch in batches for event in normaliser(batch).to_pylist()]
     renames = normaliser.finish()
+    events += [event for batch in normaliser.held_back() for event in batch.to_pylist()]
     for event in events:
         event["user"] = renames.get(event["user"], event["user"])
     return [

@@ -31,6 +31,15 @@ def expected(*cases):
     return [{"_time": TEN_O_CLOCK, **event} for case in cases for event in case["events"]]
 
 
+def same(events, wanted):
+    """Whatever their order, since some events wait for the end of the input."""
+    assert sorted(events, key=_key) == sorted(wanted, key=_key)
+
+
+def _key(event):
+    return sorted((name, f"{float(value)}" if isinstance(value, int) else str(value)) for name, value in event.items())
+
+
 def saved(case, folder):
     path = folder / "events"
     path.write_text(case.get("json") or case["text"])
@@ -69,19 +78,19 @@ def test_flattened_names_and_multivalue_lists_give_the_same(spell):
 
 
 def test_one_batch_may_mix_every_source(mixed):
-    assert normalise([mixed], SITE) == expected(*CASES)
+    same(normalise([mixed], SITE), expected(*CASES))
 
 
 @pytest.mark.parametrize("blank", ["", "-"])
 def test_a_platforms_mark_for_a_missing_field_is_no_value(mixed, blank):
     filled = pa.table({name: mixed[name].fill_null(blank) for name in mixed.column_names})
-    assert normalise([filled], SITE) == expected(*CASES)
+    same(normalise([filled], SITE), expected(*CASES))
 
 
 @pytest.mark.parametrize("name", ["mixed.csv", "mixed.jsonl.gz", "mixed.parquet"])
 def test_mixed_sources_survive_any_file_format(mixed, tmp_path, name):
     write_table(mixed, tmp_path / name)
-    assert events_in(tmp_path / name, SITE) == expected(*CASES)
+    same(events_in(tmp_path / name, SITE), expected(*CASES))
 
 
 @pytest.mark.parametrize("step", [1, -1])
@@ -89,18 +98,18 @@ def test_one_file_may_mix_json_and_log_lines(tmp_path, step):
     cases = [case for case in CASES if "json" in case or not re.search(r"\n|<Event", case["text"])]
     cases.sort(key=lambda case: step * ("json" in case))
     (tmp_path / "events.log").write_text("".join(f"{case.get('json') or case['text']}\n" for case in cases))
-    assert events_in(tmp_path / "events.log", SITE) == expected(*cases)
+    same(events_in(tmp_path / "events.log", SITE), expected(*cases))
 
 
 def test_dictionary_columns_give_the_same(mixed):
     coded = pa.table({name: mixed[name].dictionary_encode() for name in mixed.column_names})
-    assert normalise([coded], SITE) == expected(*CASES)
+    same(normalise([coded], SITE), expected(*CASES))
 
 
 def test_the_fields_that_mappings_declare_are_enough(mixed):
     wanted = list(filter(reads_field(SITE), mixed.column_names))
     assert len(wanted) < mixed.num_columns
-    assert normalise([mixed.select(wanted)], SITE) == expected(*CASES)
+    same(normalise([mixed.select(wanted)], SITE), expected(*CASES))
     assert {"TargetUserName", "Authentication.*"} <= set(source_fields(SITE, wildcards=True))
     assert {"bytes", "All_Email.size"} <= set(amount_fields(SITE)) <= set(source_fields(SITE)) - {"file_name"}
 
@@ -108,6 +117,7 @@ def test_the_fields_that_mappings_declare_are_enough(mixed):
 def test_every_mapping_is_sound_and_has_a_fixture(mixed):
     normaliser = Normaliser(SITE, Notes())
     normaliser(mixed)
+    normaliser.finish()
     for mapping in SITE.mappings:
         check_mapping(mapping)
     assert set(normaliser.ledger.recognised) == {mapping.title for mapping in SITE.mappings}

@@ -26,6 +26,15 @@ def utc_offsets(times: np.ndarray, zones: pa.Array | pa.ChunkedArray) -> np.ndar
     return offsets
 
 
+def from_wall_clock(times: np.ndarray, zone: str) -> np.ndarray:
+    """Epoch seconds, from a zone's local times that were read as if in UTC. An hour that comes twice is the first."""
+    if zone in _UTC:
+        return times
+    steps, step = np.unique(np.nan_to_num(times) // STEP * STEP, return_inverse=True)
+    clocks = ((_EPOCH + timedelta(seconds=time)).replace(tzinfo=ZoneInfo(zone)) for time in steps.tolist())
+    return times + (np.array([clock.timestamp() for clock in clocks]) - steps)[step]
+
+
 def _offset(time: float, zone: ZoneInfo) -> float:
     return ((_EPOCH + timedelta(seconds=time)).astimezone(zone).utcoffset() or timedelta()).total_seconds()
 

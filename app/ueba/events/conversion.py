@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import Counter
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ueba.events.clock import from_wall_clock
 from ueba.events.declarations import AMOUNTS
 from ueba.events.distinct import encode, last_value, recode, rows_per_value, spread
-from ueba.events.fields import Field
-from ueba.events.mappings import NUMBERS, TIMES
+from ueba.events.mappings import NUMBERS, TIMES, Mapping
 from ueba.events.numbers import read_numbers
-from ueba.events.tidy import BUILT_IN_TIDIERS, OUTCOMES, SPELLINGS
+from ueba.events.site import Site
+from ueba.events.tidy import BUILT_IN_TIDIERS, SPELLINGS, outcome_of
 from ueba.events.times import epoch_seconds
-from ueba.files.columns import as_text, is_valid, mask, name_key
+from ueba.files.columns import as_text, is_valid, mask
 from ueba.notes import Notes
 
 Columns = dict[str, pa.Array]
@@ -27,15 +28,29 @@ _RANGES = {**dict.fromkeys(AMOUNTS, (0, 2**53)), "lat": (-90, 90), "lon": (-180,
 class Converter:
     """A value that cannot be read becomes null, and is counted in `notes`."""
 
-    def __init__(self, dates: str | None, fields: Iterable[Field], notes: Notes) -> None:
+    def __init__(self, site: Site, notes: Notes) -> None:
+        fields = site.declared.fields.values()
         self._tidiers = {**BUILT_IN_TIDIERS, **{field.name: SPELLINGS[field.spelling] for field in fields}}
-        self._dates, self._notes = dates, notes
+        self._site, self._notes = site, notes
+        self._times = 0
+        self._zoneless: Counter[str] = Counter()  # times that nothing gives a zone, by source
 
-    def parse(self, columns: Columns) -> None:
+    def parse(self, columns: Columns, mapping: Mapping) -> None:
         """Parses times and numbers. Give it one source's rows at a time, since each keeps to one way of writing."""
-        for name in sorted(columns.keys() & {*TIMES, *NUMBERS}):
-            read = self._read_times if name in TIMES else self._read_numbers
-            columns[name] = read(name, columns[name])
+        for name in sorted(columns.keys() & {*TIMES}):
+            columns[name] = self._read_times(name, columns[name], mapping)
+        for name in sorted(columns.keys() & {*NUMBERS}):
+            columns[name] = self._read_numbers(name, columns[name])
+        if (written := columns.pop("repeats", None)) is not None:
+            repeats = np.fmax(read_numbers(written, whole=True).to_numpy(zero_copy_only=False), 1)
+            columns["count"] = pc.multiply(columns["count"].fill_null(1) if "count" in columns else 1.0, repeats)
+
+    def report_zones(self) -> None:
+        """Taking times for UTC matters where they meet others that are sure, or people who live elsewhere."""
+        if self._site.zones != ["UTC"] or sum(self._zoneless.values()) < self._times:
+            for source, times in self._zoneless.items():
+                cause = f"{source}: times without a zone, taken as UTC (if they are local, set the option source_tz)"
+                self._notes.count(cause, times)
 
     def tidy(self, columns: Columns) -> None:
         """Gives each thing one spelling. The text must be dictionary-encoded."""
@@ -51,10 +66,19 @@ class Converter:
             known = pc.or_(pc.not_equal(lat, 0), pc.not_equal(lon, 0))
             columns["lat"], columns["lon"] = pc.if_else(known, lat, None), pc.if_else(known, lon, None)
 
-    def _read_times(self, name: str, written: pa.Array) -> pa.Array:
-        seconds = epoch_seconds(written, self._dates, self._notes)
+    def _read_times(self, name: str, written: pa.Array, mapping: Mapping) -> pa.Array:
+        zone = mapping.source_tz or self._site.source_tz
+
+        def localise(times: np.ndarray) -> np.ndarray:
+            if name == "_time" and not zone:
+                self._zoneless[mapping.title] += int(np.isfinite(times).sum())
+            return from_wall_clock(times, zone or "UTC")
+
+        seconds = epoch_seconds(written, self._site.dates, self._notes, localise=localise)
         unread = np.isnan(seconds)
-        if name != "_time":  # Without that one the row is lost, which the ledger tells.
+        if name == "_time":  # Without that one the row is lost, which the ledger tells.
+            self._times += len(unread) - int(unread.sum())
+        else:
             self._report_unread(name, written, unread)
         return pa.array(seconds, mask=unread if unread.any() else None)
 
@@ -78,7 +102,7 @@ class Converter:
     def _outcomes(self, action: pa.DictionaryArray, activity: pa.DictionaryArray) -> pa.DictionaryArray:
         """The dictionary of the result is ACTIONS."""
         words = action.dictionary.to_pylist()
-        outcomes = [OUTCOMES.get(name_key(word)) for word in words]
+        outcomes = list(map(outcome_of, words))
         if None in outcomes:
             for word, outcome, rows in zip(words, outcomes, rows_per_value(action)):
                 if not outcome:

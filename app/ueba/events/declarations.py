@@ -23,9 +23,12 @@ Table = dict[str, Any]
 
 SELECTOR_KEYS = ("where", "first", "then", "by")
 # Fields that every event may have, and that are not remembered by value.
-BUILT_IN = ("user", "activity", "action", "city", "event_id", "threat", "vpn", "sensitivity")
+BUILT_IN = ("user", "activity", "action", "city", "event_id", "threat", "vpn", "sensitivity", "outside")
 AMOUNTS = ("bytes", "attachments", "links", "recipient_count")
-_RESERVED = (*BUILT_IN, *AMOUNTS, "count", "lat", "lon", "hours", "hour", "span", "group", "tz", "type", "priority")
+_RESERVED = (
+    *(*BUILT_IN, *AMOUNTS, "count", "lat", "lon", "hours", "hour", "span", "group", "tz", "type", "priority"),
+    *("record", "rank", "repeats", "assigned"),
+)
 _FIELD_KEYS = {each.name: type(each.default) for each in attributes(Field) if each.name != "name"}
 _CHOICES = {"spelling": tuple(SPELLINGS), "compared_by": tuple(COMPARISONS)}
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from ueba.events.distinct import encode, last_value
 from ueba.events.ledger import NOT_MODELLED, UNKNOWN_SOURCE, UNRECOGNISED, Ledger, Reason
-from ueba.events.mappings import NUMBERS, TIMES, Mapping, Rule
+from ueba.events.mappings import NUMBERS, QUALIFIERS, TIMES, Mapping, Rule
 from ueba.events.scopes import Batch, Scope
 from ueba.files.columns import as_text, is_valid, name_key
 from ueba.files.flatten import flatten_objects
@@ -99,7 +99,7 @@ def _apply_rules(scope: Scope, mapping: Mapping, ledger: Ledger) -> Iterator[Pie
 
 
 def _piece(scope: Scope, mapping: Mapping, rule: Rule) -> Piece:
-    values = {name: scope.value(name) for name in ("user", "user_domain", "user_id")}
+    values = {name: scope.value(name) for name in ("user", *QUALIFIERS) if name != "event"}
     values.update({name: scope.output(name) for name in (*TIMES, *mapping.texts, *NUMBERS) if name not in values})
     columns = {name: value for name, value in values.items() if value is not None}
     if not rule.mail or "user" not in columns:

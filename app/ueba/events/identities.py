@@ -10,13 +10,14 @@ import pyarrow.compute as pc
 
 from ueba.events.distinct import codes, encode, last_value, rows_per_value, spread, translate
 from ueba.events.ledger import GARBLED_USER, NO_USER, NOT_A_PERSON, OUTSIDER, Reason
-from ueba.events.names import is_built_in, is_machine, leader, spell, split, stem
+from ueba.events.names import BUILT_IN_SIDS, is_built_in, is_machine, is_outside, leader, spell, split, stem
+from ueba.events.patterns import Values
 from ueba.events.people import Directory
-from ueba.files.columns import as_text, mask, may_hold
+from ueba.files.columns import as_text, is_valid, mask, may_hold
 from ueba.notes import Notes
 
 # In place of a name that is no entity's, `resolve` puts a mark. No spelled name has a capital letter.
-_MARKS = {"NONE": NO_USER, "GARBLED": GARBLED_USER, "MACHINE": NOT_A_PERSON, "SYSTEM": NOT_A_PERSON}
+_MARKS = {"GARBLED": GARBLED_USER, "MACHINE": NOT_A_PERSON, "SYSTEM": NOT_A_PERSON}
 
 
 class _Entities(dict[str, str]):
@@ -32,7 +33,7 @@ class _Entities(dict[str, str]):
 
     def _entity(self, name: str) -> str:
         if not name or "\ufffd" in name:
-            return "GARBLED" if name else "NONE"
+            return name and "GARBLED"
         entity = self._directory.resolve(name)
         if self._directory.lists(entity):
             return entity
@@ -64,20 +65,26 @@ class Identities:
         if ids is None or user is None:
             return ids if user is None else user
         user, ids = as_text(user), _single(ids)
+        written = Values(ids)
+        # The null SID is what every failed logon has. A machine's own account acts as the system.
+        ids = written.only_where(~written.matches(r"(?i)^s-1-0-0$")).text
+        user = pc.if_else(written.matches(f"(?i)^({BUILT_IN_SIDS})$") & ~Values(user).matches(r"\$$"), ids, user)
         for pair in pc.unique(pc.binary_join_element_wise(ids, user, "\0")).drop_null().to_pylist():
             number, _, name = pair.partition("\0")
             self._names_by_id[spell(number)].add(self._entities[name])
         return pc.coalesce(user, ids)
 
-    def resolve(
-        self, accounts: pa.DictionaryArray, dest: pa.DictionaryArray | None, mail: np.ndarray
-    ) -> tuple[pa.DictionaryArray, list[tuple[Reason, np.ndarray]]]:
-        """Returns each row's entity, and masks of the rows that have none."""
+    def resolve(self, accounts: pa.DictionaryArray, dest: pa.DictionaryArray | None) -> pa.DictionaryArray:
+        """Returns each row's entity, or a mark that `faults` knows."""
         users = translate(accounts, self._entities.__getitem__)
         if self._hosts and dest is not None:
             host = translate(dest, lambda name: f"{name if name[-1].isdigit() and name[0].isdigit() else stem(name)}$")
             text = as_text(users)
             users = encode(pc.if_else(pc.equal(text, "SYSTEM"), pc.coalesce(as_text(host), text), text))
+        return users
+
+    def faults(self, users: pa.DictionaryArray, mail: np.ndarray) -> list[tuple[Reason, np.ndarray]]:
+        """Masks of the rows that have no entity."""
         lost = [(NO_USER, mask(users.is_null()))] if users.null_count else []
         for mark, reason in _MARKS.items():
             if (place := users.dictionary.index(mark).as_py()) >= 0:
@@ -86,7 +93,19 @@ class Identities:
             self._met_outsiders = True
             outside = ["@" in name and not self._directory.lists(name) for name in users.dictionary.to_pylist()]
             lost.append((OUTSIDER, mail & spread(users, outside, False)))
-        return users, lost
+        return lost
+
+    def outsiders(self, targets: pa.DictionaryArray, accounts: pa.DictionaryArray) -> pa.Array:
+        """Whether each target has an address outside the site's domains, and that of the account that acted."""
+        outside, rows = np.zeros(len(targets), bool), np.flatnonzero(is_valid(targets))
+        pairs = pc.binary_join_element_wise(
+            as_text(accounts.take(rows)).fill_null(""), as_text(targets.take(rows)), "\0"
+        )
+        distinct = pairs.dictionary_encode()
+        actors_and_targets = (pair.rpartition("\0")[::2] for pair in distinct.dictionary.to_pylist())
+        found = [is_outside(to, [*self._directory.domains, split(spell(by))[1]]) for by, to in actors_and_targets]
+        outside[rows] = spread(distinct, found, False)
+        return pa.array(outside, mask=~outside)
 
     def observe(self, users: pa.DictionaryArray, failed: np.ndarray, mail: np.ndarray, rows: np.ndarray) -> None:
         """Remembers the entities of kept events, for `renames`. `rows` tells which raw row each came from."""
@@ -110,7 +129,7 @@ class Identities:
             )
         final: dict[str, str | None] = {}
         for name in self._active | self._mail:
-            owners = {directory.resolve(owner) for owner in self._names_by_id.get(name, set()) - _MARKS.keys()}
+            owners = {directory.resolve(owner) for owner in self._names_by_id.get(name, set()) - {"", *_MARKS}}
             final[name] = owners.pop() if len(owners) == 1 and not directory.lists(name) else directory.resolve(name)
         if not self._knows_mail_domain:
             final.update(dict.fromkeys(self._mail_outsiders(directory)))

@@ -19,27 +19,22 @@ from ueba.events.declarations import AMOUNTS, Declarations
 
 # The first mapping that recognises an event takes it, so particular vendors precede general schemas.
 _SHIPPED = (
-    "canonical",
-    "windows",
-    "keycloak",
-    "teleport",
-    "okta",
-    "microsoft",
-    "cloudtrail",
-    "linux",
-    "schemas",
-    "cim",
+    *("canonical", "windows_event", "windows_services", "windows", "keycloak", "teleport", "okta", "duo"),
+    *("defender", "azure", "entra", "microsoft365", "google", "gcp", "cloudtrail", "kubernetes", "github"),
+    *("salesforce", "crowdstrike", "cyberark", "fortigate", "paloalto", "cisco", "openvpn", "zscaler", "netskope"),
+    *("squid", "linux", "auditd", "dhcp", "graylog", "ocsf", "gim", "ecs", "cef", "cim"),
 )
-_RULE_KEYS = ("when", "ignore", "mail")
+_RULE_KEYS = ("when", "ignore", "mail", "part")
 _LOOKUP = re.compile(
-    r"(?P<field>.*?)(?: ~(?P<mode>xml|count|after)? (?P<pattern>.*?))?(?:(?:^| )=> (?P<result>.*))?", re.DOTALL
+    r"(?P<field>.*?)(?: ~(?P<mode>xml|count|after|named)? (?P<pattern>.*?))?(?:(?:^| )=> (?P<result>.*))?", re.DOTALL
 )
 
 DASH = "-"  # No value, in any source.
 TIMES = ("_time", "first_time", "last_time")
 NUMBERS = ("count", *AMOUNTS, "lat", "lon")
 # What a mapping may give besides canonical fields. `event` names an event that no rule takes.
-QUALIFIERS = ("user_domain", "user_id", "event")
+QUALIFIERS = ("user_domain", "user_id", "repeats", "record", "assigned", "event")
+UNREAD = "*"  # as a lookup: whether a row has any field that the mapping does not read
 
 Spec = dict[str, Any]
 
@@ -55,12 +50,18 @@ class Lookup:
 
     @property
     def variable(self) -> str | None:
-        return self.field[1:] if self.field.startswith("$") else None
+        return self.field[1:] if self.field.startswith("$") and " " not in self.field else None
+
+    @cached_property
+    def terms(self) -> list[Lookup]:
+        """The fields and variables that it reads."""
+        names = [self.pattern.partition("=")[0]] if self.pattern and self.mode == "named" else []
+        return [Lookup(term, mode=self.mode) for term in (*re.split(" [+&] ", self.field), *names)]
 
     @property
     def is_plain(self) -> bool:
         """Whether it gives one field or variable as it is."""
-        return self.pattern is None and self.result is None and " + " not in self.field
+        return self.pattern is None and self.result is None and len(self.terms) == 1
 
 
 Fields = dict[str, tuple[Lookup, ...]]
@@ -75,12 +76,16 @@ class Rule:
     ignore: str | None = None
     # One party to a message: modelled only if it is one of ours, and the next rules still apply.
     mail: bool = False
+    # Among the lines of one `record`, those of the lowest rank are the events.
+    rank: int = 0
 
 
 class Mapping:
     def __init__(self, name: str, spec: Spec, texts: Sequence[str]) -> None:
         self.name, self._spec, self.texts = name, spec, texts
         self.title: str = spec.get("title", name)
+        self.forms: str = spec.get("forms", "")
+        self.source_tz: str | None = spec.get("source_tz")
         self.when: Conditions = spec["when"]
         self.prefixes: tuple[str, ...] = ("", *spec.get("prefixes", ()))
         self.blank: tuple[str, ...] = (DASH, *spec.get("blank", ()))
@@ -91,7 +96,7 @@ class Mapping:
 
     @cached_property
     def rules(self) -> list[Rule]:
-        return list(map(self._rule, self._spec.get("rules", [{}])))
+        return [self._rule(spec, place) for place, spec in enumerate(self._spec.get("rules", [{}]), 1)]
 
     @cached_property
     def needs(self) -> list[list[str]]:
@@ -105,11 +110,12 @@ class Mapping:
         found = (pair for group in groups for pair in _feeding(group, variables or list(group)))
         return list(dict.fromkeys(field for field, mode in found if field and not (variables and mode == "count")))
 
-    def _rule(self, spec: Spec) -> Rule:
+    def _rule(self, spec: Spec, place: int) -> Rule:
         own = self._parse({name: spec[name] for name in spec if name not in _RULE_KEYS})
         fields = {**self.fields, **own}
         changed = _with_dependants(frozenset(own), fields)
-        return Rule(spec.get("when", {}), fields, changed, spec.get("ignore"), spec.get("mail", False))
+        rank = place if spec.get("part") else 0
+        return Rule(spec.get("when", {}), fields, changed, spec.get("ignore"), spec.get("mail", False), rank)
 
     def _parse(self, fields: Spec) -> Fields:
         return {name: tuple(self._lookups(_as_list(value))) for name, value in fields.items()}
@@ -133,11 +139,11 @@ def _expand(templates: list[str], arguments: list[str]) -> list[str]:
 def _feeding(fields: Fields, variables: Sequence[str]) -> Iterator[tuple[str, str | None]]:
     """Yields each raw field behind the variables, with its lookup's mode. A constant's field is empty."""
     for variable in variables:
-        for lookup in fields.get(variable, ()):
-            if lookup.variable:
-                yield from _feeding(fields, [lookup.variable])
-            else:
-                yield from ((field, lookup.mode) for field in lookup.field.split(" + "))
+        for term in (term for lookup in fields.get(variable, ()) for term in lookup.terms):
+            if term.variable:
+                yield from _feeding(fields, [term.variable])
+            elif term.field != UNREAD:
+                yield term.field, term.mode
 
 
 def _with_dependants(variables: frozenset[str], fields: Fields) -> frozenset[str]:
@@ -145,7 +151,8 @@ def _with_dependants(variables: frozenset[str], fields: Fields) -> frozenset[str
     more = variables | {
         name
         for name, lookups in fields.items()
-        if any(each.variable in variables or (each.mode == "count" and "count" in variables) for each in lookups)
+        for term in (term for lookup in lookups for term in lookup.terms)
+        if term.variable in variables or (term.mode == "count" and "count" in variables)
     }
     return variables if more == variables else _with_dependants(more, fields)
 
@@ -166,7 +173,8 @@ def build_mappings(own: dict[str, Spec], declared: Declarations) -> list[Mapping
     specs.update({name: _overlay(spec, own.get(name, {})) for name, spec in shipped_specs().items()})
     # Canonical events give each field under its own name. A site's field is sought in every source.
     shipped = {name: [name] for name in declared.columns if name not in {field.name for field in declared.own_fields}}
-    added = {field.name: list(field.read or [field.name]) for field in declared.own_fields if not field.of}
+    added = {field.name: [field.name] for field in declared.own_fields if not field.of}
+    added |= {field.name: list(field.read) for field in declared.fields.values() if field.read}
     specs["canonical"] = _overlay({"fields": shipped}, specs["canonical"])
     specs["common"] = _overlay({"fields": added}, specs["common"])
 

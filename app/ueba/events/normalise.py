@@ -2,50 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import partial
 from typing import Callable
 
 import numpy as np
 import pyarrow as pa
 
-from ueba.arrays.columns import as_array
 from ueba.errors import InputError
 from ueba.events.context import Context
 from ueba.events.conversion import ACTIONS, SUCCESS, Columns, Converter
+from ueba.events.copies import Copies
 from ueba.events.declarations import AMOUNTS
 from ueba.events.distinct import encode
-from ueba.events.extraction import ENVELOPES, Piece, describe_row, extract, nearest_mapping
+from ueba.events.extraction import ENVELOPES, Piece, extract, nearest_mapping
+from ueba.events.holders import ASSIGNED, Holders, has_place
 from ueba.events.identities import Identities
-from ueba.events.ledger import BAD_COUNT, BAD_TIME, NO_USER, UNKNOWN_SOURCE, Ledger, Reason
-from ueba.events.mappings import NUMBERS, TIMES
+from ueba.events.ledger import BAD_COUNT, BAD_TIME, COPY, FURTHER_LINE, NO_HOLDER, UNKNOWN_SOURCE, Ledger
+from ueba.events.parsed import Faults, Parsed
+from ueba.events.records import RANK, RECORD, joined_lines
 from ueba.events.scopes import field_key
 from ueba.events.site import Site
-from ueba.files.columns import as_text, is_valid, listed
+from ueba.files.columns import is_valid, listed
 from ueba.notes import Notes
-
-Faults = list[tuple[Reason, np.ndarray]]  # Each with a mask of the rows that have it.
 
 _CODED = pa.dictionary(pa.int32(), pa.string())
 _EMPTY = pa.schema({"_time": pa.float64(), "user": _CODED, "activity": _CODED})
 
 
 class Normaliser:
-    """Call it with each raw batch, typed or all text, and then call `finish`.
+    """Call it with each raw batch, typed or all text. Then call `finish`, and `held_back` for the last events.
 
     A canonical batch keeps the input's order. It always has `_time` (float64 epoch seconds), `user` and `activity`,
     without nulls, and the other canonical columns only if they have values. Numbers are float64. Text is
-    dictionary-encoded, and a dictionary may hold unused values. `action` is success, failure or blocked. Things are
-    in lower case, but for `country` (an ISO code) and `city`; several domains are joined by `;`. The site's
-    context adds `sensitivity`, `threat` and `vpn`.
+    dictionary-encoded, and a dictionary may hold unused values. `action` is success, failure or blocked. Each field
+    has its declared spelling; several domains are joined by `;`. The site's context adds `sensitivity`, `threat`,
+    `vpn` and `outside`.
     """
 
     def __init__(self, site: Site, notes: Notes, *, note_lost_rows: bool = True) -> None:
         self.ledger = Ledger(notes if note_lost_rows else Notes())
-        self._mappings, self._texts = site.mappings, site.declared.texts
-        self._converter = Converter(site.dates, site.declared.fields.values(), notes)
+        self._site, self._converter, self._context = site, Converter(site, notes), Context(site)
         self._identities = Identities(site.directory, site.hosts, notes)
-        self._context = Context(site)
+        self._copies, self._holders = Copies(), Holders()
+        self._lines: list[Parsed] = []  # of records that may go on
+        self._userless: list[Parsed] = []
+        self._last: list[pa.Table] = []
         self._fields_seen: dict[str, None] = {}
         notes.extend(site.notes)
 
@@ -54,26 +54,21 @@ class Normaliser:
         if not self.ledger.recognised:
             filled = (name for name, column in zip(raw.column_names, raw.columns) if column.null_count < len(column))
             self._fields_seen.update(dict.fromkeys(filled))
-        pieces = [piece for piece in extract(raw, self._mappings, self.ledger) if len(piece.rows)]
+        pieces = [piece for piece in extract(raw, self._site.mappings, self.ledger) if len(piece.rows)]
         if not pieces:
             return _EMPTY.empty_table()
-        sizes = [len(piece.rows) for piece in pieces]
-        columns = _join([self._read(piece) for piece in pieces], sizes, self._texts)
+        parsed = Parsed.of(raw, pieces, [self._read(piece) for piece in pieces], self._site.declared)
+        columns = parsed.columns
         self._converter.tidy(columns)
-        mail = np.repeat([piece.rule.mail for piece in pieces], sizes)
-        columns["user"], no_entity = self._identities.resolve(columns["user"], columns.get("dest"), mail)
+        if "target_user" in columns:
+            columns["outside"] = self._identities.outsiders(columns["target_user"], columns["user"])
+        columns["user"] = self._identities.resolve(columns["user"], columns.get("dest"))
 
-        kept = self._account(raw, pieces, [(BAD_TIME, ~is_valid(columns["_time"])), *no_entity, *_bad_counts(columns)])
-        rows = np.concatenate([piece.rows for piece in pieces])
-        if len(pieces) > 1 or not kept.all():
-            order = np.argsort(rows, kind="stable")
-            order = order[kept[order]]
-            columns = {name: column.take(order) for name, column in columns.items()}
-            mail, rows = mail[order], rows[order]
-
-        self._identities.observe(columns["user"], _failed(columns), mail, rows)
-        self._context.add_to(columns)
-        return pa.table(columns)
+        parsed.lose(self.ledger, [(BAD_TIME, ~is_valid(columns["_time"])), *_bad_counts(columns)])
+        parsed.lose(self.ledger, [(COPY, self._copies.among(columns, parsed.left))])
+        if RECORD in columns:
+            self._lines += parsed.set_aside(is_valid(columns[RECORD]))
+        return self._events(parsed)
 
     def finish(self) -> dict[str, str | None]:
         """Returns new names for users that only the whole input explains; None means not one of ours.
@@ -81,10 +76,27 @@ class Normaliser:
         Without the site's domains, `corp\\ann` becomes `ann` here, as does a SID that another event names.
         Raises InputError if there were rows and none could be understood.
         """
+        if self._lines:
+            parsed, self._lines = Parsed.joined(self._lines), []
+            parsed.columns, lesser = joined_lines(parsed.columns)
+            parsed.lose(self.ledger, [(FURTHER_LINE, lesser)])
+            self._last.append(self._events(parsed))
+        renames = self._identities.renames()
+        if self._userless:
+            parsed, self._userless = Parsed.joined(self._userless), []
+            parsed.columns["user"] = holders = encode(self._holders.of(parsed.columns, renames))
+            parsed.lose(self.ledger, [(NO_HOLDER, ~is_valid(holders))])
+            self._last.append(self._with_context(parsed.recognised(self.ledger).columns))
         lost = self.ledger.lost
         if lost and not self.ledger.recognised and not any(reason.expected for _, reason in lost):
             raise InputError(self._why_nothing())
-        return self._identities.renames()
+        self._converter.report_zones()
+        return renames
+
+    def held_back(self) -> list[pa.Table]:
+        """The events that had to wait for the whole input: those written on several lines, or without a user."""
+        last, self._last = self._last, []
+        return list(filter(len, last))
 
     @property
     def domains(self) -> list[str]:
@@ -96,23 +108,29 @@ class Normaliser:
         columns, nothing = dict(piece.columns), pa.nulls(len(piece.rows), pa.string())
         user = self._identities.account(columns)
         columns = {"_time": nothing, "activity": nothing, **columns, "user": nothing if user is None else user}
-        self._converter.parse(columns)
+        self._converter.parse(columns, piece.mapping)
         return columns
 
-    def _account(self, raw: pa.Table, pieces: list[Piece], faults: Faults) -> np.ndarray:
-        """Enters each row in the ledger, under its first fault if it has any, and returns a mask of the sound ones."""
-        sound, start = [], 0
-        for piece in pieces:
-            kept, end = np.ones(len(piece.rows), bool), start + len(piece.rows)
-            for reason, rows in faults:
-                if len(faulty := np.flatnonzero(rows[start:end] & kept)):
-                    example = partial(_example, raw, piece, reason, faulty[0])
-                    self.ledger.lose(piece.mapping.title, reason, len(faulty), example)
-                    kept[faulty] = False
-            self.ledger.recognise(piece.mapping.title, np.count_nonzero(kept))
-            sound.append(kept)
-            start = end
-        return np.concatenate(sound)
+    def _events(self, parsed: Parsed) -> pa.Table:
+        """The rows that have an entity. Those that may yet get one are set aside."""
+        columns = parsed.columns
+        if columns["user"].null_count:
+            userless = ~is_valid(columns["user"]) & ~parsed.mail
+            if ASSIGNED in columns:
+                for leases in parsed.set_aside(userless & is_valid(columns[ASSIGNED])):
+                    self._holders.observe_leases(leases.recognised(self.ledger).columns)
+            self._userless += parsed.set_aside(userless & has_place(columns))
+        parsed.lose(self.ledger, self._identities.faults(columns["user"], parsed.mail))
+        kept = parsed.recognised(self.ledger)
+        failed = _failed(kept.columns)
+        self._identities.observe(kept.columns["user"], failed, kept.mail, kept.rows)
+        self._holders.observe(kept.columns, ~failed)
+        return self._with_context(kept.columns)
+
+    def _with_context(self, columns: Columns) -> pa.Table:
+        columns = {name: column for name, column in columns.items() if name not in (RECORD, RANK, ASSIGNED)}
+        self._context.add_to(columns)
+        return pa.table(columns)
 
     def _why_nothing(self) -> str:
         seen = list(self._fields_seen)
@@ -124,18 +142,9 @@ class Normaliser:
             )
         return (
             f"No event was recognised ({example}): the fields seen are {listed(seen)}, and the nearest mapping is "
-            f"{nearest_mapping(seen, self._mappings).title}; give each a _time, a user and an activity, "
+            f"{nearest_mapping(seen, self._site.mappings).title}; give each a _time, a user and an activity, "
             "or add a mapping."
         )
-
-
-def _join(parts: Sequence[Columns], sizes: Sequence[int], texts: Sequence[str]) -> Columns:
-    joined = {}
-    for name in (*TIMES, *texts, *NUMBERS):
-        if any(name in part for part in parts):
-            arrays = [part[name] if name in part else pa.nulls(size, pa.float64()) for part, size in zip(parts, sizes)]
-            joined[name] = as_array(pa.chunked_array(list(map(encode, arrays)) if name in texts else arrays))
-    return joined
 
 
 def _bad_counts(columns: Columns) -> Faults:
@@ -149,14 +158,6 @@ def _failed(columns: Columns) -> np.ndarray:
     if "action" not in columns:
         return np.zeros(len(columns["user"]), bool)
     return columns["action"].indices.to_numpy() != ACTIONS.index(SUCCESS)
-
-
-def _example(raw: pa.Table, piece: Piece, reason: Reason, row: int) -> str:
-    """The value at fault as it was written or, if there is none, the whole row."""
-    cells = (
-        None if reason == NO_USER else piece.columns.get({BAD_TIME: "_time", BAD_COUNT: "count"}.get(reason, "user"))
-    )
-    return (cells is not None and as_text(cells[row : row + 1])[0].as_py()) or describe_row(raw, piece.rows[row])
 
 
 def source_fields(site: Site, *, wildcards: bool = False) -> list[str]:

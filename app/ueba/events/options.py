@@ -6,6 +6,7 @@ SITE_OPTIONS = (
     Option("people", TEXT, "A table of users, with their groups and aliases."),
     Option("domains", NAMES, "Your own Windows and mail domains, such as CORP,corp.example."),
     Option("tz", ZONE, "The time zone of users who have none in the table of people. The default is UTC."),
+    Option("source_tz", ZONE, "The time zone of times that are written without one. The default is UTC."),
     SIGNALS,
     Option("networks", TEXT, "A table of known networks and VPN exits."),
     Option("sensitivity", TEXT, "A table of systems, with their sensitivity from 1 to 5."),

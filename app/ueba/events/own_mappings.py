@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, Union
 
 import pyarrow as pa
@@ -14,6 +15,7 @@ from ueba.events.declarations import Declarations
 from ueba.events.lookups import LookupTable
 from ueba.events.mappings import NUMBERS, QUALIFIERS, TIMES, Fields, Mapping, Spec, build_mappings, shipped_specs
 from ueba.events.scopes import whole_line, with_named_group
+from ueba.options import ZONE
 
 Written = Union[str, pa.Table]
 
@@ -22,7 +24,7 @@ _TEXT_LIST = [str]
 _CONDITIONS = {str: (str, bool)}
 _VALUE = (str, _TEXT_LIST)
 _SETTINGS: dict[str, Any] = {
-    **dict.fromkeys(["title", "extends"], str),
+    **dict.fromkeys(["title", "forms", "extends", "source_tz"], str),
     **dict.fromkeys(["prefixes", "blank"], _TEXT_LIST),
     "last": bool,
     "macros": {str: _TEXT_LIST},
@@ -30,7 +32,7 @@ _SETTINGS: dict[str, Any] = {
     "fields": {str: _VALUE},
     "rules": [dict],
 }
-_RULE_SETTINGS: dict[str, Any] = {"when": _CONDITIONS, "ignore": str, "mail": bool}
+_RULE_SETTINGS: dict[str, Any] = {"when": _CONDITIONS, "ignore": str, "mail": bool, "part": bool}
 
 
 def with_own_mappings(written: Sequence[Written], declared: Declarations) -> list[Mapping]:
@@ -93,13 +95,18 @@ def check_mapping(mapping: Mapping) -> None:
     groups = [mapping.fields, *(rule.fields for rule in mapping.rules)]
     lookups = {lookup for group in groups for entries in group.values() for lookup in entries}
     conditions = [item for when in (mapping.when, *(rule.when for rule in mapping.rules)) for item in when.items()]
-    used = {lookup.variable for lookup in lookups} | {name for name, _ in conditions}
+    used = {term.variable for lookup in lookups for term in lookup.terms} | {name for name, _ in conditions}
     for variable, _ in conditions:
         if variable not in mapping.fields:
             raise _fault(mapping.name, f"tests {variable!r}, which its fields do not define")
+    if mapping.source_tz:
+        try:
+            ZONE.parse(mapping.source_tz)
+        except ValueError:
+            raise _fault(mapping.name, f"has the unknown source_tz {mapping.source_tz!r}") from None
     for group in groups:
         for variable in group:
-            if variable not in {*used, *mapping.texts, *_OTHER_OUTPUTS} and mapping.name not in shipped_specs():
+            if variable not in {*used, *mapping.texts, *_OTHER_OUTPUTS} and variable not in _shipped_variables():
                 raise _fault(mapping.name, f"defines {variable!r}, which is no canonical field and is never used")
             _check_no_loop(mapping.name, group, (variable,))
     for pattern in {whole_line(wanted) for _, wanted in conditions if isinstance(wanted, str)}:
@@ -112,8 +119,15 @@ def check_mapping(mapping: Mapping) -> None:
             _check_pattern(mapping.name, pc.replace_substring_regex, lookup.pattern, result)
 
 
+@cache
+def _shipped_variables() -> set[str]:
+    """A mapping inherits these, and need not use them."""
+    specs = shipped_specs().values()
+    return {name for spec in specs for group in (spec.get("fields", {}), *spec.get("rules", ())) for name in group}
+
+
 def _check_no_loop(name: str, fields: Fields, path: tuple[str, ...]) -> None:
-    for variable in {lookup.variable for lookup in fields.get(path[-1], ()) if lookup.variable}:
+    for variable in {term.variable for lookup in fields.get(path[-1], ()) for term in lookup.terms if term.variable}:
         if variable in path:
             raise _fault(name, f"defines {variable!r} by itself")
         _check_no_loop(name, fields, (*path, variable))

@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 
 from ueba.arrays.columns import as_array
 from ueba.events.distinct import encode, recode, without
-from ueba.events.mappings import DASH, Conditions, Fields, Lookup, Mapping, Rule
+from ueba.events.mappings import DASH, UNREAD, Conditions, Fields, Lookup, Mapping, Rule
 from ueba.events.numbers import read_numbers
 from ueba.events.patterns import Values
-from ueba.files.columns import is_valid, may_hold, name_key, only_where, without_nulls
+from ueba.files.columns import as_text, is_valid, mask, may_hold, name_key, only_where, placed, without_nulls
 
 # Graylog puts the shipper's name before every field that a Beat sends.
 _SHIPPER = re.compile(r"^(?:winlog|file|audit|packet|journal)beat_")
@@ -64,6 +64,14 @@ class Batch:
         if index not in self._filled:
             self._filled[index] = is_valid(self._columns[index].array)
         return self._filled[index]
+
+    def has_other(self, mapping: Mapping) -> np.ndarray:
+        """The rows with a value in some column that the mapping does not read."""
+        read = {index for field in mapping.raw_fields() for index in self.find(field, mapping.prefixes)}
+        others = (column for index, column in enumerate(self._columns) if index not in read and not column.is_empty)
+        return reduce(
+            np.logical_or, (is_valid(_without(each, (DASH,)).text) for each in others), np.zeros(self.size, bool)
+        )
 
     def values(self, index: int, rows: np.ndarray | None = None) -> Values:
         column = self._columns[index]
@@ -168,9 +176,14 @@ class Scope:
         if lookup.variable:
             values = self._variable(lookup.variable)
             return [values] if values else []
-        if " + " in lookup.field:
-            terms = [term.array for field in lookup.field.split(" + ") for term in self._sources(Lookup(field))[:1]]
-            return [Values(reduce(_sum, (read_numbers(term, whole=True) for term in terms)))] if terms else []
+        if lookup.field == UNREAD:
+            return [_constant(UNREAD, self._batch.has_other(self._mapping)[self.rows])]
+        if " + " in lookup.field or " & " in lookup.field:
+            terms = [found for term in lookup.terms for found in self._sources(term)[:1]]
+            if " + " in lookup.field and terms:
+                return [Values(reduce(_sum, (read_numbers(term.array, whole=True) for term in terms)))]
+            is_whole = len(terms) == len(lookup.terms)
+            return [Values(pc.binary_join_element_wise(*(term.text for term in terms), " "))] if is_whole else []
         batch, blanks = self._batch, self._mapping.blank
         return [_without(batch.values(index, self.rows), blanks) for index in self._columns(lookup.field)]
 
@@ -183,6 +196,10 @@ class Scope:
         if lookup.mode == "count":  # In a reduced row, amounts are totals.
             rows, each = self.value("count"), pc.count_substring_regex(source.text, lookup.pattern)
             return Values(each if rows is None else pc.multiply(each, read_numbers(rows, whole=True).fill_null(1)))
+        if lookup.mode == "named":
+            names = self._sources(lookup.terms[-1])
+            wanted = whole_line(lookup.pattern.partition("=")[2])
+            return _named(source, names[0], wanted) if names else Values(pa.nulls(len(self.rows)))
         if lookup.mode == "after":
             return source.after(with_named_group(lookup.pattern))
         if lookup.result is None:
@@ -209,6 +226,19 @@ def _without(values: Values, blanks: tuple[str, ...]) -> Values:
 
 def _constant(text: str, where: np.ndarray) -> Values:
     return Values(pc.if_else(where, text, None) if where.any() else pa.nulls(len(where)))
+
+
+def _named(values: Values, names: Values, wanted: str) -> Values:
+    """Of two multivalues that pair up by position, the values whose name matches."""
+    rows = np.flatnonzero(names.matches(wanted))
+    own, labels = (pc.split_pattern(each.text.take(rows).fill_null(""), "\n") for each in (values, names))
+    aligned = mask(pc.equal(pc.list_value_length(own), pc.list_value_length(labels)))
+    own, labels, rows = own.filter(aligned), labels.filter(aligned), rows[aligned]
+    cells = as_text(own.flatten())
+    chosen = mask(pc.match_substring_regex(labels.flatten(), wanted)) & is_valid(cells)
+    sizes = np.bincount(pc.list_parent_indices(own).to_numpy()[chosen], minlength=len(rows))
+    lists = pa.ListArray.from_arrays(np.append(0, sizes.cumsum()).astype(np.int32), cells.filter(chosen))
+    return Values(placed(as_text(lists), rows, len(values.array)))
 
 
 def _unescaped(values: Values) -> Values:

@@ -47,6 +47,7 @@ class Site:
         dates: str | None = None,
         entities: str | None = None,
         tz: str | None = None,
+        source_tz: str | None = None,
         signals: Sequence[str] = (),
         notes: Notes | None = None,
     ) -> None:
@@ -55,7 +56,7 @@ class Site:
         The rest are the SITE_OPTIONS, with tables in place of files. A table without rows counts as absent.
         """
         self.notes = notes or Notes()
-        self.dates, self.hosts = dates, entities == "all"
+        self.dates, self.source_tz, self.hosts = dates, source_tz, entities == "all"
         self.tz, self.domains, self.declared = tz, tuple(domains or ()), Declarations(signals)
         self.mappings = with_own_mappings([item for item in mappings if len(item)], self.declared)
         self.directory, self._details = read_people(people or None, domains or (), dates, self.notes)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ipaddress
+import re
 from functools import cache, lru_cache
 from typing import Callable
 
@@ -10,10 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ueba.events.distinct import last_value, spread, without
+from ueba.events.names import spell
 from ueba.events.patterns import Values
 from ueba.files.columns import as_text, may_hold, name_key
 
-OUTCOMES = {
+_OUTCOMES = {
     word: outcome
     for outcome, words in {
         "success": "success successful succeeded succeed ok true yes 1 allow allowed accept accepted granted pass "
@@ -25,6 +28,23 @@ OUTCOMES = {
     for word in words.split()
 }
 _WRAPPED_HOST = r"^(?:\[?(?:::ffff:|\\\\)?(?P<name>[^:\]]+)\]?|\[(?P<ipv6>[^\]]*)\])(?::\d+)?$"
+_ADDRESS = re.compile(r"""[^\s,:|<>\[\]"]{1,200}@[\w.-]+""")
+_LOGON_TYPES = {
+    "2": "interactive",
+    "3": "network",
+    "4": "batch",
+    "5": "service",
+    "7": "unlock",
+    "8": "network",
+    "9": "new_credentials",
+    "10": "remote_interactive",
+    "11": "cached",
+    "12": "remote_interactive",
+    "13": "unlock",
+    "remoteinteractive": "remote_interactive",
+    "cachedinteractive": "cached",
+    "networkcleartext": "network",
+}
 _ACTIVITIES = {
     **dict.fromkeys(["login", "log_in", "log_on", "signin", "sign_in"], "logon"),
     **dict.fromkeys(["logout", "log_out", "log_off", "signout", "sign_out"], "logoff"),
@@ -45,16 +65,40 @@ _OTHER_COUNTRY_NAMES = {
 }
 
 
+def outcome_of(action: str) -> str | None:
+    """In a phrase such as "Login Failed", any word that tells of a refusal decides."""
+    words = name_key(action)
+    told = (_OUTCOMES.get(word) for word in words.split("_") if len(word) > 2)
+    return _OUTCOMES.get(words) or min(filter(None, told), key=lambda outcome: outcome == "success", default=None)
+
+
 def _lower(text: pa.Array) -> pa.Array:
     return pc.utf8_lower(last_value(text))
 
 
 def _host(text: pa.Array) -> pa.Array:
-    """Drops ports, brackets, the IPv6 wrapping of an IPv4 address, and Windows' leading backslashes."""
+    """Drops ports, brackets and Windows' leading backslashes, and writes an IPv6 address in its shortest form."""
     text = _lower(text)
     if not may_hold(text, b":\\["):
         return text
-    return pc.coalesce(*(caught.text for caught in Values(text).groups(_WRAPPED_HOST).values()), text)
+    text = pc.coalesce(*(caught.text for caught in Values(text).groups(_WRAPPED_HOST).values()), text)
+    is_ipv6 = pc.match_substring_regex(text, "^[0-9a-f]*:[0-9a-f]*:").fill_null(False)
+    return pc.replace_with_mask(text, is_ipv6, _ipv6s(text.filter(is_ipv6))) if is_ipv6.true_count else text
+
+
+def _ipv6(text: str) -> str:
+    try:
+        address = ipaddress.IPv6Address(text.partition("%")[0])
+    except ValueError:
+        return text
+    return str(address.ipv4_mapped or address)
+
+
+def _accounts(text: str) -> str:
+    """Several are joined by commas. Exchange writes an address as `Name [SMTP:address]`, or with `smtp:` before it."""
+    parts = filter(None, map(str.strip, re.split(r"[;\n]", text)))
+    names = (spell(name) for part in parts for name in _ADDRESS.findall(part) or [part])
+    return ", ".join(sorted(set(filter(None, names))))
 
 
 def _process(text: pa.Array) -> pa.Array:
@@ -122,7 +166,8 @@ def _country_codes() -> dict[str, str]:
     return codes | {name: code for code, names in _OTHER_COUNTRY_NAMES.items() for name in names.split()}
 
 
-_activities, _countries = _each(_activity), _each(country_code)
+_activities, _countries, _ipv6s = _each(_activity), _each(country_code), _each(_ipv6)
+_logon_types = _each(lambda text: _LOGON_TYPES.get(name_key(text), name_key(text)))
 
 Tidier = Callable[[pa.Array], pa.Array]
 
@@ -135,6 +180,9 @@ SPELLINGS: dict[str, Tidier] = {
     "extension": _file_type,
     "web_domains": _web_domains,
     "mail_domains": _mail_domains,
+    "accounts": _each(_accounts),
+    "words": lambda text: without(pc.replace_substring_regex(pc.utf8_trim_whitespace(text), r"\s+", " "), "-"),
+    "logon_type": lambda text: _logon_types(last_value(text)),
     "country": lambda text: _countries(last_value(text)),
 }
 BUILT_IN_TIDIERS: dict[str, Tidier] = {
@@ -142,4 +190,5 @@ BUILT_IN_TIDIERS: dict[str, Tidier] = {
     "action": last_value,
     "city": lambda text: without(last_value(text), "N/A"),
     "event_id": last_value,
+    "assigned": _host,
 }

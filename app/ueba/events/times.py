@@ -1,10 +1,11 @@
-"""Reads times as logs and spreadsheets write them. A time without an offset is UTC."""
+"""Reads times as logs and spreadsheets write them."""
 
 from __future__ import annotations
 
 import re
 from contextlib import suppress
 from datetime import date, datetime, timezone
+from typing import Callable, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -59,19 +60,35 @@ _MONTHS = (
 )
 
 
+Localise = Callable[[np.ndarray], np.ndarray]  # from times on a wall clock, read as if in UTC, to epoch seconds
+
+
+class _Conventions(NamedTuple):
+    dates: str | None
+    localise: Localise
+    notes: Notes
+
+
 def epoch_seconds(
-    column: Column, dates: str | None = None, notes: Notes | None = None, *, calendar: bool = False
+    column: Column,
+    dates: str | None = None,
+    notes: Notes | None = None,
+    *,
+    calendar: bool = False,
+    localise: Localise = np.asarray,
 ) -> np.ndarray:
     """Returns float64 epoch seconds, with NaN for a cell that is empty or not a time.
 
     Takes timestamps, epoch numbers from seconds to nanoseconds, and dates in words or digits. `dates` (dmy or mdy)
     settles 03/04/2026. Without it the column's other dates must, or this raises InputError.
     A `calendar` column holds days, so a small whole number in it is a spreadsheet's date.
+    Times without an offset go through `localise`, and by default are UTC.
     """
-    seconds = _read(column, dates, notes or Notes())
+    seconds = _read(column, _Conventions(dates, localise, notes or Notes()))
     if calendar or _are_spreadsheet_days(seconds):
         days = (seconds > _SPREADSHEET_1970) & (seconds < DAY)
-        return np.where(days, np.round((seconds - _SPREADSHEET_1970) * DAY), seconds)
+        seconds = seconds.copy()
+        seconds[days] = localise(np.round((seconds[days] - _SPREADSHEET_1970) * DAY))
     return seconds
 
 
@@ -82,40 +99,42 @@ def _are_spreadsheet_days(numbers: np.ndarray) -> bool:
     return bool((numbers % 1 > 0).any())
 
 
-def _read(column: Column, dates: str | None, notes: Notes) -> np.ndarray:
+def _read(column: Column, conventions: _Conventions) -> np.ndarray:
     array = as_array(column)
     if pa.types.is_timestamp(array.type) or pa.types.is_date(array.type):
-        return _from_timestamps(array)
+        return _from_timestamps(array, conventions)
     if pa.types.is_integer(array.type) or pa.types.is_floating(array.type):
         return _from_numbers(array)
     text = as_text(array)
     with suppress(pa.ArrowInvalid):
-        return _from_uniform(text)
+        return _from_uniform(text, conventions)
     text = as_text(pc.utf8_normalize(last_value(text), "NFKC"))
     written, seconds = Values(text), np.full(len(text), np.nan)
     for pattern in (r"^\d+(\.\d+)?$", _ISO + _OFFSET, _ISO + "$"):
         if (rows := written.matches(pattern)).any():
             with suppress(pa.ArrowInvalid):
-                seconds[rows] = _from_uniform(text.filter(rows))
+                seconds[rows] = _from_uniform(text.filter(rows), conventions)
     if (rows := np.isnan(seconds) & is_valid(text)).any():
-        seconds[rows] = _from_any(written.take(np.flatnonzero(rows)), dates, notes)
+        seconds[rows] = _from_any(written.take(np.flatnonzero(rows)), conventions)
     return seconds
 
 
-def _from_uniform(text: pa.Array) -> np.ndarray:
+def _from_uniform(text: pa.Array, conventions: _Conventions) -> np.ndarray:
     """The fast path: every cell is a plain number, or every cell an ISO time like the first."""
     first = text[int(is_valid(text).argmax())].as_py() if text.null_count < len(text) else "0"
     if re.match(r"\d{4}-", first):
         zone = "UTC" if re.search(_OFFSET, first[10:]) else None
-        return _from_timestamps(cast_or_fail_early(text, pa.timestamp("ns", zone)))
+        return _from_timestamps(cast_or_fail_early(text, pa.timestamp("ns", zone)), conventions)
     if not re.fullmatch(r"(?!(19|20)\d{6}(\d{6})?$)\d+(\.\d+)?", first) or may_hold(text, b"Ex"):
         raise pa.ArrowInvalid(first)
     return _from_numbers(cast_or_fail_early(text, pa.float64() if may_hold(text, b".") else pa.int64()))
 
 
-def _from_timestamps(array: pa.Array) -> np.ndarray:
-    micros = array.cast(pa.timestamp("us", getattr(array.type, "tz", None)), safe=False).cast(pa.int64())
-    return _plausible(micros.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False) / 1e6)
+def _from_timestamps(array: pa.Array, conventions: _Conventions) -> np.ndarray:
+    zone = getattr(array.type, "tz", None)
+    micros = array.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64())
+    seconds = _plausible(micros.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False) / 1e6)
+    return seconds if zone else conventions.localise(seconds)
 
 
 def _from_numbers(array: pa.Array) -> np.ndarray:
@@ -134,12 +153,12 @@ def _plausible(seconds: np.ndarray) -> np.ndarray:
     return seconds if plausible.all() else np.where(plausible, seconds, np.nan)
 
 
-def _from_any(written: Values, dates: str | None, notes: Notes) -> np.ndarray:
+def _from_any(written: Values, conventions: _Conventions) -> np.ndarray:
     if written.matches(r"^/Date|^\d{8}").any():
         written = Values(_unpacked(written.text))
     seconds, numeric = np.empty(len(written.text)), written.matches(_NUMBER)
     seconds[numeric] = _from_spelled_numbers(written.text.filter(numeric))
-    seconds[~numeric] = _from_dates(pc.utf8_upper(written.text.filter(~numeric)), dates, notes)
+    seconds[~numeric] = _from_dates(pc.utf8_upper(written.text.filter(~numeric)), conventions)
     return seconds
 
 
@@ -159,17 +178,17 @@ def _from_spelled_numbers(text: pa.Array) -> np.ndarray:
     return _from_numbers(pc.replace_substring(digits, ",", ".").cast(pa.float64()))
 
 
-def _from_dates(text: pa.Array, dates: str | None, notes: Notes) -> np.ndarray:
+def _from_dates(text: pa.Array, conventions: _Conventions) -> np.ndarray:
     """Parses clocks with Arrow, and only the distinct dates and zones with Python."""
     parts = {name: caught.text for name, caught in Values(text).groups(_CLOCK).items()}
     around_clock = pc.binary_join_element_wise(parts["before"], parts["after"].fill_null(""), " ")
     days = encode(pc.if_else(parts["hour"].is_valid(), around_clock, text))
     zones = encode(parts["zone"])
-    return _plausible(
-        spread(days, _midnights([day.strip() for day in days.dictionary.to_pylist()], dates, notes), np.nan)
-        + _seconds_of_day(parts)
-        - spread(zones, [_zone_offset(zone) for zone in zones.dictionary.to_pylist()], 0.0)
-    )
+    midnights = _midnights([day.strip() for day in days.dictionary.to_pylist()], conventions.dates, conventions.notes)
+    offsets = spread(zones, [_zone_offset(zone) for zone in zones.dictionary.to_pylist()], 0.0)
+    seconds, local = _plausible(spread(days, midnights, np.nan) + _seconds_of_day(parts) - offsets), ~is_valid(zones)
+    seconds[local] = conventions.localise(seconds[local])
+    return seconds
 
 
 def _seconds_of_day(parts: dict[str, pa.Array]) -> np.ndarray:

@@ -41,6 +41,8 @@ class FeatureBuilder:
         """The rows, sorted by `_time` and `user`. Call it once."""
         self._normalise_waiting()
         renames = self._normaliser.finish()
+        for events in self._normaliser.held_back():
+            self.add_canonical(events)
         if not self._events and self._normaliser.ledger.lost:
             source, reason, example = self._normaliser.ledger.main_loss()
             raise NoEventsError(

@@ -45,7 +45,9 @@ class Inspection:
         self._filled: set[str] = set()
 
     def add(self, raw: pa.Table) -> None:
-        events = self._normaliser(raw)
+        self._count(self._normaliser(raw))
+
+    def _count(self, events: pa.Table) -> None:
         self._filled.update(name for name in events.column_names if events[name].null_count < len(events))
         amounts = [name for name in AMOUNTS if name in events.column_names]
         action = as_text(events["action"]) if "action" in events.column_names else pa.nulls(len(events), pa.string())
@@ -67,6 +69,8 @@ class Inspection:
         features that have no data.
         """
         renames = self._normaliser.finish()
+        for events in self._normaliser.held_back():
+            self._count(events)
         ledger = self._normaliser.ledger
         if not ledger.recognised and not ledger.lost:
             raise InputError("There are no events; widen the search or check the files.")

@@ -53,6 +53,7 @@ class Source:
             renames = normaliser.finish()
         except InputError:  # a quiet minute may hold only other logs, which the notes have counted
             return None
+        parts += map(_undictionaried, normaliser.held_back())
         if not parts:
             return None
         events = pa.concat_tables(parts, promote_options="permissive")

@@ -1,0 +1,159 @@
+"""Who held an address or a host at a time, so that a proxy's or a firewall's events can go to a person.
+
+A successful logon *claims* its address, and the host of a session. A *lease* hands an address to a host or, from a
+VPN, to a user, and ends the claims before it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+
+from ueba.arrays.frames import Frame, concat, take
+from ueba.arrays.runs import Runs
+from ueba.events.distinct import spread
+from ueba.events.names import stem
+from ueba.files.columns import is_valid
+from ueba.options import DAY, HOUR
+
+ASSIGNED = "assigned"
+_CLAIMING = ("logon", "authentication", "service_ticket")
+_PASSING = ("network", "batch", "service")  # logons that put nobody at the host
+_CLAIM_LASTS, _LEASE_LASTS = DAY, 8 * DAY
+_SHORTEST_HANDOVER = HOUR
+_NONE = -1
+
+Columns = dict[str, pa.Array]
+_Noted = tuple[np.ndarray, pa.DictionaryArray, pa.DictionaryArray]  # times, places and parties
+
+
+def has_place(columns: Columns) -> np.ndarray:
+    return reduce(np.logical_or, (rows for _, rows in _place_columns(columns)), np.zeros(len(columns["user"]), bool))
+
+
+def _place_columns(columns: Columns) -> list[tuple[str, np.ndarray]]:
+    """The columns that may tell where an event came from, best first, each with the rows in which it does."""
+    nowhere = np.zeros(len(columns["user"]), bool)
+    given = {name: is_valid(columns[name]) if name in columns else nowhere for name in ("src", "device", "dest")}
+    given["dest"] = given["dest"] & ~given["src"]
+    # Whoever holds an address need not be the one who tries a password from it.
+    acting = ~_among(columns, "activity", _CLAIMING)
+    return [(name, rows & acting) for name, rows in given.items() if name in columns]
+
+
+def _among(columns: Columns, name: str, wanted: Sequence[str]) -> np.ndarray:
+    if name not in columns:
+        return np.zeros(len(columns["user"]), bool)
+    return spread(columns[name], [value in wanted for value in columns[name].dictionary.to_pylist()], False)
+
+
+class Holders:
+    def __init__(self) -> None:
+        self._claims: list[_Noted] = []
+        self._tunnels: list[_Noted] = []
+        self._leases: list[_Noted] = []
+        self._numbers: dict[str, int] = {}  # of places and users alike
+
+    def observe(self, columns: Columns, succeeded: np.ndarray) -> None:
+        """Takes the events that have a user, and a mask of those that succeeded."""
+        session = succeeded & _among(columns, "activity", ["logon"]) & ~_among(columns, "logon_type", _PASSING)
+        self._claims += _noted(columns, succeeded & _among(columns, "activity", _CLAIMING), "src", "user")
+        self._claims += _noted(columns, session, "dest", "user")
+        self._tunnels += _noted(columns, succeeded, ASSIGNED, "user")
+
+    def observe_leases(self, columns: Columns) -> None:
+        self._leases += _noted(columns, is_valid(columns[ASSIGNED]), ASSIGNED, "device")
+
+    def of(self, columns: Columns, renames: Mapping[str, str | None]) -> pa.Array:
+        """The holder of each event's place, by their final name, or null if there is none or it is shared."""
+        time = columns["_time"].to_numpy()
+        leases = concat([self._frame(self._leases), self._frame(self._tunnels, renames)])
+        timeline = _Timeline(self._frame(self._claims, renames), leases)
+        holder = np.full(len(time), _NONE)
+        for name, rows in _place_columns(columns):
+            asked = np.flatnonzero(rows & (holder == _NONE))
+            holder[asked] = timeline.holder(self._places(columns[name])[asked], time[asked])
+        return pa.array(list(self._numbers), pa.string()).take(pa.array(holder, mask=holder == _NONE))
+
+    def _frame(self, noted: list[_Noted], renames: Mapping[str, str | None] | None = None) -> Frame:
+        """The parties are users if there are `renames`, and else hosts."""
+        parts = [{"time": np.zeros(0), "place": np.zeros(0, int), "party": np.zeros(0, int)}]
+        for time, places, parties in noted:
+            if renames is None:
+                party = self._places(parties)
+            else:
+                party = self._numbered(parties, [renames.get(name, name) for name in parties.dictionary.to_pylist()])
+            parts.append(take({"time": time, "place": self._places(places), "party": party}, party != _NONE))
+        frame = concat(parts)
+        return {**frame, "is_user": np.full(len(frame["time"]), renames is not None)}
+
+    def _places(self, column: pa.DictionaryArray) -> np.ndarray:
+        """A host is the same with or without its domain."""
+        names = column.dictionary.to_pylist()
+        return self._numbered(column, [name if stem(name).isdigit() else stem(name) for name in names])
+
+    def _numbered(self, column: pa.DictionaryArray, names: Sequence[str | None]) -> np.ndarray:
+        numbers = [self._numbers.setdefault(name, len(self._numbers)) if name else _NONE for name in names]
+        return spread(column, numbers, np.int64(_NONE))
+
+
+def _noted(columns: Columns, rows: np.ndarray, place: str, party: str) -> list[_Noted]:
+    if place not in columns or party not in columns:
+        return []
+    chosen = np.flatnonzero(rows & is_valid(columns[place]) & is_valid(columns[party]))
+    time, places, parties = (columns[name].take(chosen) for name in ("_time", place, party))
+    return [(time.to_numpy(), places, parties)] if len(chosen) else []
+
+
+class _Timeline:
+    def __init__(self, claims: Frame, leases: Frame) -> None:
+        self._leases = _in_order(leases)
+        self._terms = Runs.of(self._leases["place"], self._leases["party"]).of_row  # A renewal begins no new term.
+        self._claims = _in_order({**claims, "place": self._tenancy(claims["place"], claims["time"])[0]})
+        self._shared = _shared(self._claims)
+
+    def holder(self, place: np.ndarray, time: np.ndarray, *, via_host: bool = True) -> np.ndarray:
+        tenancy, lease = self._tenancy(place, time)
+        claim = _latest(self._claims, tenancy, time, _CLAIM_LASTS)
+        holder = np.append(np.where(self._shared, _NONE, self._claims["party"]), _NONE)[claim]
+        party, is_user = (np.append(self._leases[name], _NONE)[lease] for name in ("party", "is_user"))
+        leased = np.flatnonzero((is_user == 0) & (claim == _NONE) & via_host)
+        if len(leased):
+            holder[leased] = self.holder(party[leased], time[leased], via_host=False)
+        tunnelled = (is_user == 1) & (_latest(self._leases, place, time, _CLAIM_LASTS) != _NONE)
+        return np.where(tunnelled, party, holder)
+
+    def _tenancy(self, place: np.ndarray, time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A number for each place under the lease of its time, and that lease."""
+        lease = _latest(self._leases, place, time, _LEASE_LASTS)
+        return np.where(lease == _NONE, place, -2 - np.append(self._terms, 0)[lease]), lease
+
+
+def _in_order(frame: Frame) -> Frame:
+    return take(frame, np.lexsort((frame["party"], frame["time"], frame["place"])))
+
+
+def _latest(frame: Frame, place: np.ndarray, time: np.ndarray, lasts: float) -> np.ndarray:
+    """The last entry of each place by each time, unless it has lapsed."""
+    # Complex numbers sort by their real part and then the imaginary: here by place and then time.
+    keys = np.append(frame["place"] + 1j * frame["time"], np.inf)
+    last = keys.searchsorted(place + 1j * time, "right") - 1
+    return np.where((keys[last].real == place) & (time - keys[last].imag <= lasts), last, _NONE)
+
+
+def _shared(claims: Frame) -> np.ndarray:
+    """Which claims are of a place that others use too: one changes hands at most once a day, and not at once."""
+    stints = Runs.of(claims["place"], claims["party"])
+    place, start, end = (
+        claims["place"][stints.starts],
+        claims["time"][stints.starts],
+        stints.reduce(np.maximum, claims["time"]),
+    )
+    shared = np.zeros(len(place), bool)
+    for apart, soonest in ((1, _SHORTEST_HANDOVER), (2, DAY / 2)):
+        close = np.flatnonzero((place[apart:] == place[:-apart]) & (start[apart:] - end[:-apart] < soonest))
+        shared[(close[:, None] + np.arange(apart + 1)).ravel()] = True
+    return shared[stints.of_row]
