@@ -4,22 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ueba.events.distinct import encode, last_value
+from ueba.events.envelopes import ENVELOPES, open_envelopes
 from ueba.events.ledger import NOT_MODELLED, UNKNOWN_SOURCE, UNRECOGNISED, Ledger, Reason
 from ueba.events.mappings import NUMBERS, QUALIFIERS, TIMES, Mapping, Rule
 from ueba.events.scopes import Batch, Scope
-from ueba.files.columns import as_text, is_valid, name_key
-from ueba.files.flatten import flatten_objects
-from ueba.files.nested import parse_object
+from ueba.files.columns import as_text, name_key
 
-# Fields in which a platform or an export may hold the whole event as JSON text.
-ENVELOPES = ("AuditData", "CloudTrailEvent", "full_message", "message", "_raw")
 _MOST_ENVELOPES = 2
 
 
@@ -35,18 +32,30 @@ class Piece:
 
 def extract(batch: pa.Table, mappings: Sequence[Mapping], ledger: Ledger) -> list[Piece]:
     pieces, left = _claim(batch, mappings, ledger)
-    unopened, places = batch.take(left) if len(left) else None, left
-    for _ in range(_MOST_ENVELOPES):
-        if not unopened:
-            break
-        opened, rows = _open_envelopes(unopened)
-        inner, unclaimed = _claim(opened, mappings, ledger)
-        places = places[rows]
-        pieces += [replace(piece, rows=places[piece.rows]) for piece in inner]
-        left = np.setdiff1d(left, np.delete(places, unclaimed), assume_unique=True)
-        unopened, places = opened.take(unclaimed), places[unclaimed]
+    if len(left):
+        inner, unclaimed = _claim_contents(batch.take(left), mappings, ledger)
+        pieces += [replace(piece, rows=left[piece.rows]) for piece in inner]
+        left = left[unclaimed]
     ledger.lose(UNKNOWN_SOURCE, UNRECOGNISED, len(left), lambda: describe_row(batch, left[0]))
     return pieces
+
+
+def _claim_contents(table: pa.Table, mappings: Sequence[Mapping], ledger: Ledger) -> tuple[list[Piece], np.ndarray]:
+    """Like `_claim`, with the fields inside each row's envelope ahead of its own. One envelope may hold another."""
+    pieces: list[Piece] = []
+    contents, places = table, np.arange(len(table))
+    left = places
+    for _ in range(_MOST_ENVELOPES):
+        contents, rows = open_envelopes(contents, lambda key: name_key(key) in _keys_read(tuple(mappings)))
+        if not len(rows):
+            break
+        own, places = table.take(rows), places[rows]
+        table = pa.table(contents.columns + own.columns, contents.column_names + own.column_names)
+        inner, unclaimed = _claim(table, mappings, ledger)
+        pieces += [replace(piece, rows=places[piece.rows]) for piece in inner]
+        left = np.setdiff1d(left, np.delete(places, unclaimed), assume_unique=True)
+        table, contents, places = table.take(unclaimed), contents.take(unclaimed), places[unclaimed]
+    return pieces, left
 
 
 def _claim(table: pa.Table, mappings: Sequence[Mapping], ledger: Ledger) -> tuple[list[Piece], np.ndarray]:
@@ -119,18 +128,11 @@ def _event_name(scope: Scope, rows: np.ndarray) -> str | None:
     return ", ".join(last_value(encode(as_text(names).filter(rows)).dictionary[:5]).drop_null().to_pylist())
 
 
-def _open_envelopes(batch: pa.Table) -> tuple[pa.Table, np.ndarray]:
-    """Returns the rows that hold a JSON object as text, with its fields beside their own, and their numbers."""
-    columns = Batch(batch)
-    texts = [columns.values(index).text for field in ENVELOPES for index in columns.find(field)]
-    objects = [pc.extract_regex(text, r'(?s)^[^{]{0,200}(?P<object>\{\s*".*\})\s*$').flatten()[0] for text in texts]
-    found = pc.coalesce(*objects, pa.nulls(batch.num_rows, pa.string()))
-    rows = np.flatnonzero(is_valid(found))
-    inner = flatten_objects(map(parse_object, found.drop_null().to_pylist()), "An event's JSON text")
-    opened = batch.take(rows)
-    for name, column in zip(inner.column_names, inner.columns):
-        opened = opened.add_column(0, name, column)
-    return opened, rows
+@lru_cache(maxsize=4)
+def _keys_read(mappings: tuple[Mapping, ...]) -> frozenset[str]:
+    fields = ((mapping.prefixes, mapping.raw_fields()) for mapping in mappings)
+    keys = (name_key(prefix + name) for prefixes, names in fields for prefix in prefixes for name in names)
+    return frozenset(keys).union(map(name_key, ENVELOPES))
 
 
 def describe_row(batch: pa.Table, row: int) -> str:

@@ -13,7 +13,8 @@ from ueba.events.conversion import ACTIONS, SUCCESS, Columns, Converter
 from ueba.events.copies import Copies
 from ueba.events.declarations import AMOUNTS
 from ueba.events.distinct import encode
-from ueba.events.extraction import ENVELOPES, Piece, extract, nearest_mapping
+from ueba.events.envelopes import ENVELOPES
+from ueba.events.extraction import Piece, extract, nearest_mapping
 from ueba.events.holders import ASSIGNED, Holders, has_place
 from ueba.events.identities import Identities
 from ueba.events.ledger import BAD_COUNT, BAD_TIME, COPY, FURTHER_LINE, NO_HOLDER, UNKNOWN_SOURCE, Ledger

@@ -23,6 +23,12 @@ _TELLING_NAMES = frozenset(
     | {"username", "identity", "samaccountname", "userprincipalname", "email", "group", "department", "aliases"}
     | {"host", "system", "sensitivity", "network", "cidr", "ip", "indicator"}
 )
+# A log line's bars and commas may leave cells such as `user` or `system`. It begins with syslog's priority or time,
+# PAN-OS's time, serial number and type, the header of CEF or LEEF, or two key=value pairs.
+_LOG_LINE = re.compile(
+    r"<\d+>|[A-Z][a-z]{2} +\d+ (\d{4} )?\d\d:\d\d:\d\d\S* \w|[^,]*,\d{4}\D[^,]*,[^,]*,[A-Z]{5,},"
+    r"|[^|,]*\b(CEF|LEEF): ?\d[\d.]*\||[^=,]*\w=[^=]*[\s,;|][\w.@-]+="
+)
 _NOT_A_NAME = re.compile(r"\d:\d\d|[=<>\\]|.{200}|^[\d.,/-]+$")
 
 
@@ -44,8 +50,12 @@ class Layout:
         return self.rank[0] > 0
 
     @property
+    def is_log_line(self) -> bool:
+        return bool(_LOG_LINE.match(self.delimiter.join(self.names)[:1000]))
+
+    @property
     def is_data(self) -> bool:
-        return self.rank[1] < sum(map(bool, self.names)) and self.rank[0] < 2
+        return self.is_log_line or (self.rank[1] < sum(map(bool, self.names)) and self.rank[0] < 2)
 
     @property
     def is_title(self) -> bool:
@@ -57,7 +67,7 @@ def find_layout(text: Text) -> Layout | None:
     """Returns None if no line near the top reads as a header, as in a plain log."""
     named_as_table = bool(re.search(r"\.[ct]sv(\.\w+)?$", text.name.lower()))
     lines = list(_candidates(text))
-    best = lines[0] if lines and (named_as_table or _heads_table(lines[0])) else None
+    best = lines[0] if lines and not lines[0].is_log_line and (named_as_table or _heads_table(lines[0])) else None
     for line in lines:
         if line.is_data:
             if best and best.tells and not best.is_data:

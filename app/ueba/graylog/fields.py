@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pyarrow as pa
 
-from ueba.events.extraction import ENVELOPES
+from ueba.events.envelopes import ENVELOPES
 from ueba.events.mappings import NUMBERS, Mapping
 from ueba.events.normalise import reads_field
 from ueba.events.scopes import field_key
