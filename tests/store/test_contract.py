@@ -41,7 +41,7 @@ def test_three_versions_are_kept_and_the_rest_collected(store, no_grace):
     publish(store, 5)
     assert versions(store) == [5, 4, 3]
     assert store.open("m", 3).read("a") == b"3"
-    assert len(store.backend.keys("models/")) == 3 * 3
+    assert len(store.backend.keys("models/")) == 3 * 3 + 1, "each has a manifest and two files, and there is one head"
     with pytest.raises(ModelError, match=r"no version 2.*5, 4, 3"):
         store.open("m", 2)
 
@@ -203,3 +203,33 @@ def test_one_of_several_inserts_wins(connect):
         won = list(pool.map(lambda n: connect().records("feedback").insert("key", {"n": n}), range(8)))
     assert sum(won) == 1
     assert connect().records("feedback").get("key") == {"n": won.index(True)}
+
+
+@pytest.mark.parametrize(("commits", "lost"), [(1, 1), (3, 1), (3, 3)])
+def test_a_checkpoint_whose_manifest_is_gone_is_damaged_until_it_is_deleted(store, commits, lost):
+    saved = None
+    for _ in range(commits):
+        saved = store.save_checkpoint("m", "live", saved, {"a": b"1"}, {})
+    store.backend.delete(store.backend.keys("checkpoints/m/live/manifests/")[-lost:])
+    assert store.checkpoints("m") == ["live"]
+    for use in (store.checkpoint, lambda *names: store.save_checkpoint(*names, None, {}, {})):
+        with pytest.raises(ModelError, match=r"checkpoint live .* is damaged .*manifest is missing.*delete"):
+            use("m", "live")
+    store.delete_checkpoint("m", "live")
+    assert (store.checkpoint("m", "live"), store.backend.keys("checkpoints/")) == (None, [])
+
+
+def test_files_of_a_second_commit_show_that_manifests_are_gone_where_no_head_was_kept(store):
+    first = store.save_checkpoint("m", "live", None, {"a": b"1"}, {})
+    store.save_checkpoint("m", "live", first, {"b": b"2"}, {})
+    store.backend.delete([key for key in store.backend.keys("checkpoints/") if "/files/" not in key])
+    with pytest.raises(ModelError, match="manifest is missing"):
+        store.checkpoint("m", "live")
+
+
+def test_a_model_whose_manifest_is_gone_does_not_fall_back_unasked(store):
+    first, _ = (store.publish("m", {"a": data}, {}) for data in (b"1", b"2"))
+    store.backend.delete(store.backend.keys("models/m/manifests/")[-1:])
+    with pytest.raises(ModelError, match="manifest is missing"):
+        store.open("m")
+    assert store.rollback("m").id == store.open("m").id == first.id

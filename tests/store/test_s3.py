@@ -17,6 +17,38 @@ class Answering(LoopbackServer):
         return self.reply
 
 
+class Contended(LoopbackServer):
+    """Answers the next `conflicts` conditional writes as S3 does while another request is at work on the key."""
+
+    def __init__(self):
+        super().__init__()
+        self.objects, self.conflicts = {}, 0
+
+    def answer(self, method, target, headers, body):
+        if self.conflicts:
+            self.conflicts -= 1
+            return 409, b"<Error><Code>ConditionalRequestConflict</Code></Error>", {}
+        if target in self.objects:
+            return 412, b"<Error><Code>PreconditionFailed</Code></Error>", {}
+        self.objects[target] = body
+        return 200, b"", {}
+
+
+def test_a_conflict_is_tried_again_and_never_taken_for_an_existing_key(aws, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    with Contended() as server:
+        aws(server.address)
+        records = open_store("s3://bucket").records("outbox")
+        assert records.insert("first", {})
+        server.conflicts = 2
+        assert records.insert("second", {})
+        server.conflicts = 2
+        assert not records.insert("second", {})
+        server.conflicts = 100
+        with pytest.raises(StoreError, match="run this again"):
+            records.insert("third", {})
+
+
 def test_a_server_that_ignores_conditions_is_refused(aws):
     with Answering(200) as server, pytest.raises(StoreError, match="ignores conditional writes"):
         aws(server.address)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import Any, Callable
 
 from ueba.errors import ConflictError, ModelError, StoreError
 from ueba.options import MODEL, NAME, Option
@@ -29,7 +30,7 @@ class Store:
         return str(self.backend)
 
     def models(self) -> list[str]:
-        return self._names("models/")
+        return self._names("models/", self._model)
 
     def open(self, model: str, version: int | None = None) -> Bundle:
         """The version in use, or another of those kept. Raises ModelError if there is none."""
@@ -84,7 +85,7 @@ class Store:
         series.delete()
 
     def checkpoints(self, model: str) -> list[str]:
-        return self._names(f"checkpoints/{MODEL.parse(model)}/")
+        return self._names(f"checkpoints/{MODEL.parse(model)}/", partial(self._checkpoint, model))
 
     def checkpoint(self, model: str, name: str) -> Bundle | None:
         return self._checkpoint(model, name).current()
@@ -137,9 +138,12 @@ class Store:
             return history
         raise self._missing(model)
 
-    def _names(self, prefix: str) -> list[str]:
-        paths = (key.removeprefix(prefix).split("/") for key in self.backend.keys(prefix))
-        return sorted({path[0] for path in paths if path[1:2] == ["manifests"]})
+    def _names(self, prefix: str, series: Callable[[str], Series]) -> list[str]:
+        """Those that have had a commit, whole or damaged."""
+        paths = [key.removeprefix(prefix).split("/") for key in self.backend.keys(prefix)]
+        whole = {path[0] for path in paths if path[1:2] == ["manifests"]}
+        others = {path[0] for path in paths if path[1:2] in (["head"], ["files"])} - whole
+        return sorted(whole | {name for name in others if series(name).sequences()})
 
     def _missing(self, model: str) -> ModelError:
         others = self.models()

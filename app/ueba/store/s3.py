@@ -6,10 +6,12 @@ The endpoint, region and credentials come from the usual AWS_* variables and fil
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property
+from http import HTTPStatus
 from typing import Any
 
 from ueba.errors import OptionError, StoreError
@@ -25,6 +27,7 @@ except ImportError:
     ) from None
 
 PARALLEL_REQUESTS = 8
+CONFLICT_PAUSES = (0, 0.05, 0.2, 1.0, 3.0)
 # Not all servers accept the checksums that botocore adds by default, and manifests carry stronger ones.
 _CLIENT_SETTINGS = Config(
     connect_timeout=5,
@@ -84,10 +87,19 @@ class S3Backend(Backend):
         return {"Bucket": self._bucket, "Key": self._root + key}
 
     def _create(self, key: str, value: bytes) -> bool:
-        with self._trying("written", expecting=("PreconditionFailed", "ConditionalRequestConflict")):
-            self._client.put_object(**self._object(key), Body=value, IfNoneMatch="*")
-            return True
-        return False
+        for pause in CONFLICT_PAUSES:
+            time.sleep(pause)
+            with self._trying("written"):
+                try:
+                    self._client.put_object(**self._object(key), Body=value, IfNoneMatch="*")
+                    return True
+                except ClientError as error:
+                    status = error.response["ResponseMetadata"]["HTTPStatusCode"]
+                    if status == HTTPStatus.PRECONDITION_FAILED:
+                        return False
+                    if status != HTTPStatus.CONFLICT:  # Another request was at work on the key, which may be free.
+                        raise
+        raise StoreError(f"The store {self} cannot be written while other requests conflict; run this again.")
 
     def _each(self, operation: str, requests: list[dict[str, Any]]) -> None:
         with self._trying("written"), ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:

@@ -2,6 +2,7 @@
 
     PREFIX/files/SEQUENCE-WRITER-N   pieces of files, never changed once written
     PREFIX/manifests/SEQUENCE        names, pieces and checksums; the highest sequence is the current state
+    PREFIX/head                      the last sequence committed, by which a missing manifest is noticed
 
 A writer stores its pieces and then creates the next manifest. Only one writer can, so that step is the commit.
 """
@@ -71,7 +72,7 @@ class Bundle:
         return self.manifest["files"][name]
 
 
-# By sequence, newest first. None stands for a damaged manifest.
+# By sequence, newest first. None stands for a damaged or missing manifest.
 History = dict[int, Optional[Bundle]]
 
 
@@ -83,11 +84,19 @@ class Series:
         self._backend = backend
         self._manifests = f"{prefix}manifests/"
         self._files = f"{prefix}files/"
+        self._head = f"{prefix}head"
 
     def sequences(self) -> list[int]:
-        """Oldest first."""
-        names = (key.removeprefix(self._manifests) for key in self._backend.keys(self._manifests))
-        return [int(name) for name in names if name.isdecimal()]
+        """Oldest first. The last that was committed is among them even if its manifest is gone."""
+        head = self._backend.get(self._head)  # Before the listing, since it is written after its manifest.
+        listed = self._numbers(self._manifests)
+        if head is None and not listed:
+            # Released stores have no head. There, pieces show that the commit before theirs was made.
+            committed = max(self._numbers(self._files), default=0) - 1
+            listed = self._numbers(self._manifests) if committed > 0 else []  # A writer may have begun since.
+        else:
+            committed = (unseal(head or b"", self.what) or {"sequence": 0})["sequence"]
+        return [*listed, committed] if committed > max(listed, default=0) else listed
 
     def at(self, sequence: int) -> Bundle | None:
         """None if the manifest is gone or damaged."""
@@ -104,7 +113,7 @@ class Series:
         if bundle := self.at(sequences[-1]):
             return bundle
         if sequences[-1] in self.sequences():
-            raise self.damaged("its manifest fails its checksum")
+            raise self.damaged("its manifest is missing or fails its checksum")
         return self.current()
 
     def piece(self, name: str) -> bytes | None:
@@ -132,6 +141,8 @@ class Series:
         if not self._claim(self._key(sequence), document):
             self._discard(pieces)
             raise self.conflict()
+        with suppress(StoreError):  # The commit stands, and the next one moves the head.
+            self._move_head(sequence)
         # Through JSON, so that the writer sees what any reader will.
         return Bundle(self, sequence, json.loads(json.dumps(content)))
 
@@ -162,10 +173,20 @@ class Series:
         self._backend.delete([piece for piece in pieces if piece < later and piece not in needed])
 
     def delete(self) -> None:
+        self._move_head(0)
         # The current state goes last, so an interruption never brings back an older one.
         for sequence in self.sequences():
             self._backend.delete([self._key(sequence)])
         self._backend.delete(self._backend.keys(self._files))
+        self._backend.delete([self._head])
+
+    def _move_head(self, sequence: int) -> None:
+        self._backend.put({self._head: seal({"sequence": sequence}, self.what)})
+
+    def _numbers(self, prefix: str) -> list[int]:
+        """The sequences that begin the names under a prefix."""
+        starts = (key.removeprefix(prefix).partition("-")[0] for key in self._backend.keys(prefix))
+        return [int(start) for start in starts if start.isdecimal()]
 
     def _key(self, sequence: int) -> str:
         return f"{self._manifests}{sequence:012d}"
