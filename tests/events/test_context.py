@@ -9,6 +9,8 @@ from tests.store.loopback import LoopbackServer
 from ueba.errors import InputError, OptionError, ServiceError
 from ueba.events import misp
 from ueba.events.site import Site
+from ueba.notes import Notes
+from ueba.store.locations import default_store
 
 PARIS = {"lat": 48.85, "lon": 2.35, "country": "FR", "city": "Paris"}
 KEY = "k" * 40
@@ -23,11 +25,12 @@ def context(site, *events):
 
 
 class Misp(LoopbackServer):
-    """Filters and pages attributes as /attributes/restSearch does."""
+    """Filters and pages attributes as /attributes/restSearch does. Warning lists thin a page after it is cut."""
 
-    status = 200
+    status, counts_skipped = 200, True
     attributes = (
         {"type": "ip-src", "value": "203.0.113.0/25", "to_ids": True},
+        *[{"type": "ip-dst", "value": "192.0.2.53", "to_ids": True, "listed": True}] * 5,
         {"type": "ip-dst|port", "value": "198.51.100.7|443", "to_ids": True},
         {"type": "domain|ip", "value": "bad.example|198.51.100.8", "to_ids": True},
         {"type": "ip-src", "value": "198.51.100.9", "to_ids": False},
@@ -45,7 +48,9 @@ class Misp(LoopbackServer):
             and all(attribute.get(name) in query[name] for name in query.keys() & {"type", "object_relation"})
         ]
         page = found[(query["page"] - 1) * query["limit"] :][: query["limit"]]
-        return self.status, json.dumps({"response": {"Attribute": page}}).encode(), {"Location": "/elsewhere"}
+        kept = [attribute for attribute in page if not (attribute.get("listed") and query.get("enforceWarninglist"))]
+        skipped = {"X-Skipped-Elements-Count": len(page) - len(kept)} if self.counts_skipped else {}
+        return self.status, json.dumps({"response": {"Attribute": kept}}).encode(), {"Location": "/else", **skipped}
 
 
 @pytest.mark.parametrize(
@@ -137,6 +142,15 @@ def test_misp_gives_threats_and_its_last_list_serves_while_it_is_down(monkeypatc
         assert [row.get("threat") for row in context(site, *events)] == [True, True, True, None, True]
     assert not said(fresh.notes)
     assert "so its list of" in said(stale.notes)
+
+
+@pytest.mark.parametrize("counts_skipped", [True, False], ids=["recent", "older"])
+def test_misp_is_read_past_pages_that_warning_lists_empty(monkeypatch, counts_skipped):
+    monkeypatch.setattr(misp, "PAGE_SIZE", 2)
+    with Misp() as server:
+        server.counts_skipped = counts_skipped
+        found = misp.fetch_threats(server.address, KEY, default_store().records("settings"), Notes())
+    assert found == ["198.51.100.7", "198.51.100.8", "203.0.113.0/25", "AQ"]
 
 
 def test_misp_refusing_with_no_earlier_list_is_an_error(monkeypatch):

@@ -22,7 +22,9 @@ PAGE_SIZE = 10_000
 MAX_PAGES = 100
 TIMEOUT_SECONDS = 30
 # Only what analysts marked for detection: an event's other attributes include its victims.
-_SEARCH = {"returnFormat": "json", "to_ids": 1, "deleted": 0, "enforceWarninglist": 1, "excludeDecayed": 1}
+_SEARCH = {"returnFormat": "json", "to_ids": 1, "deleted": 0}
+# MISP applies these to a page after cutting it, so an empty page need not be the last.
+_THINNING = {"enforceWarninglist": 1, "excludeDecayed": 1}
 _FILTERS = (
     {"type": ["ip-src", "ip-dst", "ip-src|port", "ip-dst|port", "domain|ip"]},
     {"object_relation": ["countrycode", "country"]},
@@ -51,21 +53,26 @@ def fetch_threats(url: str, key: str, records: Records, notes: Notes) -> list[st
 
 def _search(url: str, key: str, wanted: dict[str, list[str]]) -> Iterator[dict[str, Any]]:
     for page in range(1, MAX_PAGES + 1):
-        attributes = _attributes(url, key, {**_SEARCH, **wanted, "limit": PAGE_SIZE, "page": page})
-        # Warning lists thin a page after it is cut, so only an empty one is the last.
-        if not attributes:
+        query = {**_SEARCH, **wanted, "limit": PAGE_SIZE, "page": page}
+        attributes, skipped = _attributes(url, key, {**query, **_THINNING})
+        if not attributes and skipped is None:  # An older MISP does not count them.
+            skipped = len(_attributes(url, key, query)[0])
+        if not attributes and not skipped:
             return
         yield from attributes
     raise ServiceError(f"MISP has over {MAX_PAGES * PAGE_SIZE:,} indicators")
 
 
-def _attributes(url: str, key: str, query: dict[str, Any]) -> list[dict[str, Any]]:
+def _attributes(url: str, key: str, query: dict[str, Any]) -> tuple[list[dict[str, Any]], int | None]:
+    """A page, and how many attributes MISP says that it left out of it."""
     headers = {"Authorization": key, "Accept": "application/json", "Content-Type": "application/json"}
     request = urllib.request.Request(f"{url}/attributes/restSearch", json.dumps(query).encode(), headers)
     try:
         with opener(url).open(request, timeout=TIMEOUT_SECONDS) as answer:
             attributes = json.load(answer)["response"]["Attribute"]
-        return [{"type": str(found["type"]), "value": str(found["value"])} for found in attributes]
+            skipped = answer.headers["X-Skipped-Elements-Count"]
+        page = [{"type": str(found["type"]), "value": str(found["value"])} for found in attributes]
+        return page, int(skipped) if skipped else None
     except HTTPError as refusal:
         with refusal:
             raise ServiceError(f"MISP refused the search (HTTP {refusal.code})") from None
