@@ -174,6 +174,14 @@ def test_old_records_go_and_a_dropped_message_is_reported(records, hook, clock):
     assert list(records.all()) == ["tidied"]
 
 
+def test_a_message_outlasts_any_outage(records, hook, clock):
+    hook.fail_next(503, 1000)
+    box = filled(records, Webhook(hook.url), "a")
+    box.deliver()
+    clock.sleep(40 * DAY)
+    assert box.deliver().waiting == 1
+
+
 def test_no_secret_is_stored(records, hook, tmp_path):
     hook.fail_next(400)
     filled(records, Webhook(hook.url, "hush-hush"), "a", "b").deliver()

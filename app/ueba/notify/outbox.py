@@ -117,7 +117,7 @@ class Outbox:
         left = [message for message in self.waiting() if message["notifier"] in self._destinations]
         problems = sorted({message["problem"] for message in left if "problem" in message})
         if dropped:
-            problems.append(f"Messages undelivered for {KEEP_DAYS} days were dropped ({dropped}); see them in triage.")
+            problems.append(f"Messages that no destination would take were dropped ({dropped}); see them in triage.")
         return Delivery(sent, len(left), problems)
 
     def _fill_queues(self) -> None:
@@ -184,18 +184,23 @@ class Outbox:
             self._leases.delete(lease)
 
     def _forget_old(self) -> int:
-        """Once a day, since it reads every record. Returns how many undelivered messages were dropped."""
+        """Once a day, since it reads every record. Returns how many messages that nobody will take were dropped."""
         today = math.floor(time.time() / DAY)
         if self._upkeep.get("tidied") == {"day": today}:
             return 0
         for records in (self._sent, self._leases, self._told):
             _delete_old(records, "time")
-        dropped = _delete_old(self._waiting, "submitted")
+        dropped = _delete_old(self._waiting, "submitted", self._is_unwanted)
         self._upkeep.put("tidied", {"day": today})
         return dropped
 
+    def _is_unwanted(self, message: Record) -> bool:
+        destination = self._destinations.get(message["notifier"])
+        return not destination or message.get("rejected_by") == destination.notifier.fingerprint
 
-def _delete_old(records: Records, time_field: str) -> int:
-    old = [key for key, record in records.all().items() if record[time_field] < time.time() - KEEP_DAYS * DAY]
+
+def _delete_old(records: Records, time_field: str, may_go: Callable[[Record], bool] = lambda _: True) -> int:
+    oldest = time.time() - KEEP_DAYS * DAY
+    old = [key for key, record in records.all().items() if record[time_field] < oldest and may_go(record)]
     records.delete(*old)
     return len(old)
