@@ -7,7 +7,7 @@ EVENTS = """_time,EventCode,TargetUserName,Computer,note
 1772452801,4625,ann,ws1,
 1772452802,4624,WS1$,ws1,
 1772452803,4624,,ws1,
-1772452804,4627,ann,ws1,
+1772452804,4608,ann,ws1,
 someday,4624,ann,ws1,
 1772452805,,,,hello
 """
@@ -19,7 +19,7 @@ def test_every_row_is_accounted_for(tmp_path):
     rows = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
     assert sorted((row["source"], row["outcome"], row["rows"], row["example"][:16]) for row in rows[:6]) == [
         ("Unknown source", "dropped", "1", "_time=1772452805"),
-        ("Windows Security", "dropped", "1", "4627"),
+        ("Windows Security", "dropped", "1", "4608"),
         ("Windows Security", "dropped", "1", "someday"),
         ("Windows Security", "recognised", "2", ""),
         ("Windows Security", "unattributed", "1", "WS1$"),

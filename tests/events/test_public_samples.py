@@ -58,7 +58,7 @@ def test_clxs_expectations(logs):
             if address := wanted.get("network_information_source_network_address"):
                 assert event["src"] == address
             compared += 1
-    assert compared == 20
+    assert compared == 23
 
 
 def test_teleports_audit_events(logs):
