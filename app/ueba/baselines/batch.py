@@ -179,12 +179,16 @@ class Batch:
 
     def recent(self, values: np.ndarray, seconds: float) -> np.ndarray:
         """The sum of whole `values` over the user's rows in the `seconds` up to each row, its ties included."""
-        for ago in {0, seconds} - self._positions.keys():
+        totals = np.concatenate([[0], np.cumsum(values)])
+        return totals[self.after(0)] - totals[self.after(seconds)]
+
+    def after(self, ago: float) -> np.ndarray:
+        """For each row, its user's first row that is later than so many seconds before it."""
+        if ago not in self._positions:
             # Complex numbers sort by their real part and then the imaginary: here by user and then time.
             wanted = self.member + 1j * (self.time - ago)
             self._positions[ago] = np.searchsorted(self.member + 1j * self.time, wanted, "right")
-        totals = np.concatenate([[0], np.cumsum(values)])
-        return totals[self._positions[0]] - totals[self._positions[seconds]]
+        return self._positions[ago]
 
     def previous(self, chosen: np.ndarray) -> np.ndarray:
         """The latest earlier chosen row of the same user, or -1."""

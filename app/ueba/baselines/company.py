@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ueba.arrays.columns import with_columns
+from ueba.arrays.columns import coded, texts, with_columns
 from ueba.arrays.frames import array_to_table, lookup, pack, table_to_array, unpack
 from ueba.arrays.runs import Runs
 from ueba.baselines.batch import Batch
@@ -53,6 +53,15 @@ class Company:
             return lookup(self.users, self.people[_LEARNED].to_numpy(), batch.users, company)[batch.member]
         codes, names = batch.coded("group")
         return np.array([*(self._group_place.get(name, company) for name in names), company])[codes]
+
+    def groups_of(self, users: np.ndarray) -> np.ndarray:
+        """Each user's group in training, or -1 for anyone whom it did not meet."""
+        if _LEARNED in self.people.column_names:
+            return lookup(self.users, self.people[_LEARNED].to_numpy(), users, -1)
+        codes, names = coded(texts(self.people, "group"))
+        return lookup(
+            self.users, np.array([*(self._group_place.get(name, -1) for name in names), -1])[codes], users, -1
+        )
 
     def completed(self, prepared: pa.Table) -> pa.Table:
         """Rows that were made without the list of people take what they lack from training."""

@@ -12,7 +12,8 @@ import pyarrow as pa
 from ueba.arrays.grouping import distinct
 from ueba.arrays.hashing import hashed
 from ueba.baselines.batch import Batch
-from ueba.events.fields import COMPARISONS, Field
+from ueba.events.fields import Field, values_of
+from ueba.events.selectors import Coded
 from ueba.features import tallies
 from ueba.features.columns import OTHERS, activity_and_action, values_column
 
@@ -50,48 +51,49 @@ class Occurrences:
         own = self.of_row(row)
         return [self.names[code] for code in self.code[own][self.used[own] > 0].tolist()]
 
-    def namer(self, chosen: np.ndarray, order: np.ndarray | None = None) -> Callable[[int], list[str]]:
-        """A function from a row to the names of its chosen occurrences, highest `order` (or count) first."""
+    def namer(
+        self, chosen: np.ndarray, order: np.ndarray | None = None, since: np.ndarray | None = None
+    ) -> Callable[[int], list[str]]:
+        """A function from a row to the names of its chosen occurrences, highest `order` (or count) first.
+
+        With `since`, the rows from that one on are taken with it.
+        """
 
         def names(row: int) -> list[str]:
-            own = self.of_row(row)
-            places = own.start + chosen[own].nonzero()[0]
+            start, end = self.row.searchsorted([row if since is None else since[row], row + 1]).tolist()
+            places = start + chosen[start:end].nonzero()[0]
             ranks = (self.count if order is None else order)[places]
             names = [self.names[code] for code in self.code[places].tolist()]
-            return [name for _, name in sorted(zip((-ranks).tolist(), names))]
+            return list(dict.fromkeys(name for _, name in sorted(zip((-ranks).tolist(), names))))
 
         return names
 
 
-def in_windows(batch: Batch, field: str, kinds: Sequence[str]) -> Occurrences:
+def in_windows(batch: Batch, field: Field, kinds: Sequence[str]) -> Occurrences:
     """One for each row and value, whichever of these kinds of activity had it."""
-    kinds = [kind for kind in kinds if batch.has(values_column(kind, field))]
-    entries, found = parse_columns(batch, [values_column(kind, field) for kind in kinds])
+    kinds = [kind for kind in kinds if batch.has(values_column(kind, field.name))]
+    entries, found = parse_columns(batch, [values_column(kind, field.name) for kind in kinds])
     succeeded = np.array([activity_and_action(kind)["action"] == "success" for kind in kinds], bool).repeat(entries)
-    row, code, count = found.row, found.code, found.count.astype(np.float64)
-    if OTHERS in found.names:
-        named = code != found.names.index(OTHERS)
+    (code, names), row, count = field.compared(found.code, found.names), found.row, found.count.astype(np.float64)
+    if OTHERS in names:
+        named = code != names.index(OTHERS)
         row, code, count, succeeded = row[named], code[named], count[named], succeeded[named]
-    used, code_bits = count * succeeded, len(found.names).bit_length()
+    used, code_bits = count * succeeded, len(names).bit_length()
     keys = row << code_bits | code
     if (keys[1:] > keys[:-1]).all():  # as when one activity has them all
-        return Occurrences(field, row, code, count, used, found.names)
+        return Occurrences(field.name, row, code, count, used, names)
     keys, place = distinct(keys)
     row, code = keys >> code_bits, keys & (1 << code_bits) - 1
-    return Occurrences(field, row, code, np.bincount(place, count), np.bincount(place, used), found.names)
+    return Occurrences(field.name, row, code, np.bincount(place, count), np.bincount(place, used), names)
 
 
-def in_events(batch: Batch, field: Field, chosen: np.ndarray | None = None) -> Occurrences:
-    codes, names = batch.coded(field.column)
+def in_events(batch: Batch, field: Field, column: Coded, chosen: np.ndarray) -> Occurrences:
+    codes, names = values_of(field, column, batch.size)
     if field.name == "command":  # An event without one is known by its process.
         process, processes = batch.coded("process")
         codes, names = np.where((codes < 0) & (process >= 0), process + len(names), codes), names + processes
-    if field.compared_by:
-        places: dict[str, int] = {}
-        compared = map(COMPARISONS[field.compared_by], names)
-        codes = np.array([*(places.setdefault(name, len(places)) for name in compared), -1])[codes]
-        names = list(places)
-    wanted = codes >= 0 if chosen is None else chosen & (codes >= 0)
+    codes, names = (codes, names) if field.of else field.compared(codes, names)
+    wanted = chosen & (codes >= 0)
     # A VPN exit says nothing of where its user is.
     row = np.flatnonzero(wanted & (batch.numbers("vpn") == 0) if field.locates else wanted)
     used = ~batch.among("action", "failure", "blocked")

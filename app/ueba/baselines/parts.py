@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from ueba.arrays.columns import as_array, numbers, texts
 from ueba.arrays.runs import Runs
 from ueba.baselines.history import TIME, USER
+from ueba.events.measurements import field_measured, samples_column
 from ueba.features import columns, tallies
 from ueba.features.columns import FIRST_EVENT, LAST_EVENT, count_column, hours_column, kinds_in
 
@@ -57,6 +58,9 @@ def added_up(parts: pa.Table) -> pa.Table:
     if len(windows.starts) == len(parts):
         return parts
     rows = {name: _added(name, parts[name], windows) for name in parts.column_names}
+    for name in parts.column_names:
+        if (field := field_measured(name)) and samples_column(field) in rows:
+            rows[name] = _mean(numbers(parts, name), numbers(parts, samples_column(field)), windows)
     if columns.HOSTS in rows:  # It is counted again from the tallies.
         rows[columns.HOSTS] = pc.if_else(windows.lengths > 1, None, rows[columns.HOSTS])
     return pa.table(rows)
@@ -74,6 +78,12 @@ def _added(name: str, column: pa.ChunkedArray, windows: Runs) -> pa.Array:
     filled = windows.count(cells.is_valid().to_numpy(zero_copy_only=False))
     lists = pa.LargeListArray.from_arrays(np.append(0, filled.cumsum()), cells.drop_null(), mask=pa.array(filled == 0))
     return pc.binary_join(lists, pa.scalar(";", cells.type))
+
+
+def _mean(means: np.ndarray, samples: np.ndarray, windows: Runs) -> pa.Array:
+    weights = np.nan_to_num(samples) * ~np.isnan(means)
+    total = windows.reduce(np.add, weights)
+    return pa.array(windows.reduce(np.add, np.nan_to_num(means) * weights) / np.maximum(total, 1), mask=total == 0)
 
 
 def _hours(rows: pa.Table, kinds: list[str]) -> np.ndarray:

@@ -58,9 +58,9 @@ class Identity(Detector):
             return Scores(ratio + memory["lingering"], {"ueba_resembles": self._names(memory["resembles"])})
         x, label = self._values(observation), self._label(observation.user, observation.group)
         best, margin = _vote(self._indexes, self._sets[0], np.array(self._sets[1])[observation.group], x, label)
-        return Scores(
-            np.maximum(margin, -_SURE_MARGIN), {"ueba_resembles": self._names(best)}, {"outvoted": best != label}
-        )
+        names = self._names(best)
+        names[~_is_measured(x)] = None
+        return Scores(np.maximum(margin, -_SURE_MARGIN), {"ueba_resembles": names}, {"outvoted": best != label})
 
     def held_out(self, training: TrainingSet) -> np.ndarray:
         if self._commands is not None:
@@ -83,7 +83,8 @@ class Identity(Detector):
         self, x: np.ndarray, label: np.ndarray, sets: list[list[int]], chosen: np.ndarray
     ) -> Iterator[Frame]:
         for place, columns in enumerate(sets):
-            rows = (chosen == place) | ~np.isnan(x[:, columns]).all(axis=1)
+            rows = _is_measured(x[:, columns])
+            rows = rows if rows.any() else chosen == place
             yield fit_projection(x[rows][:, columns], label[rows], published=self.settings.get("published", False))
 
     def _field_sets(self, x: np.ndarray, group: np.ndarray) -> tuple[list[list[int]], np.ndarray]:
@@ -120,7 +121,17 @@ class Identity(Detector):
         """The column of the most telling field's likelihood ratio, unless neighbours are used."""
         ratios = {each.field: column for column, each in enumerate(self.signals) if each.operator == "likelihood"}
         telling = [field for field in (*_TELLING_FIELDS, *ratios) if field in ratios]
-        return ratios[telling[0]] if telling and self.settings.get("method") != "neighbours" else None
+        by_neighbours = self.settings.get("method") == "neighbours" or self._measurements
+        return ratios[telling[0]] if telling and not by_neighbours else None
+
+    @cached_property
+    def input_columns(self) -> list[int]:
+        return self._measurements or super().input_columns
+
+    @cached_property
+    def _measurements(self) -> list[int]:
+        """What a device measured of a person says more than anything that they did."""
+        return [column for column, signal in enumerate(self.signals) if signal.operator == "measurement"]
 
     @cached_property
     def _habits(self) -> Frame:
@@ -135,11 +146,16 @@ class Identity(Detector):
         return [Neighbours(unpack(self.files(f"index{place}"))) for place in range(len(self._sets[0]))]
 
 
+def _is_measured(x: np.ndarray) -> np.ndarray:
+    """A row with no values at all is no evidence against its user."""
+    return ~np.isnan(x).all(axis=1)
+
+
 def _vote(
     indexes: list[Neighbours], sets: list[list[int]], chosen: np.ndarray, x: np.ndarray, label: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    best, margin = np.zeros(len(x), np.uint64), np.zeros(len(x))
-    for place in np.unique(chosen):
-        rows = chosen == place
+    best, margin, measured = label.copy(), np.full(len(x), -_SURE_MARGIN), _is_measured(x)
+    for place in np.unique(chosen[measured]):
+        rows = (chosen == place) & measured
         best[rows], margin[rows] = indexes[place](x[rows][:, sets[place]], label[rows])
     return best, margin

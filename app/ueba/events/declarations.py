@@ -15,7 +15,8 @@ from typing import Any
 import tomli
 
 from ueba.errors import InputError
-from ueba.events.fields import COMPARISONS, LEVELS, Field
+from ueba.events.comparisons import COMPARISONS
+from ueba.events.fields import LEVELS, Field
 from ueba.events.selectors import Selector
 from ueba.events.tidy import SPELLINGS
 
@@ -29,7 +30,11 @@ _RESERVED = (
     *(*BUILT_IN, *AMOUNTS, "count", "lat", "lon", "hours", "hour", "span", "group", "tz", "type", "priority"),
     *("record", "rank", "repeats", "assigned"),
 )
-_FIELD_KEYS = {each.name: type(each.default) for each in attributes(Field) if each.name != "name"}
+_FIELD_KEYS: dict[str, Any] = {
+    each.name: type(each.default) for each in attributes(Field) if each.name not in ("name", "profiled")
+}
+_FIELD_KEYS["where"] = (dict, list)
+BY_KIND = {"activity", "action"}  # what window rows can tell a field's values apart by
 _CHOICES = {"spelling": tuple(SPELLINGS), "compared_by": tuple(COMPARISONS)}
 
 
@@ -39,6 +44,7 @@ class Declarations:
     def __init__(self, own: Sequence[str] = ()) -> None:
         self.signals: dict[str, Table] = {}
         self.activities: dict[str, Table] = {}
+        self.techniques: dict[str, Table] = {}
         self._fields: dict[str, Table] = {}
         for document in _shipped():
             self._add(document)
@@ -46,45 +52,100 @@ class Declarations:
         documents = list(map(_parse, own))
         for document in documents:
             self._add(document)
+            for name, table in document.get("fields", {}).items():  # A carried field that a site declares is kept.
+                if not self._fields[name].get("levels", LEVELS) and "levels" not in table:
+                    self._fields[name]["levels"] = list(LEVELS)
         self.own_signals = {name for document in documents for name in document if name in self.signals}
         for signal in self.signals.values():  # To name a field in a signal is to declare it.
             if isinstance(name := signal.get("field"), str) and "{" not in name:
                 self._fields.setdefault(name, {})
         self.fields = {name: _field(name, table) for name, table in self._fields.items()}
         self.own_fields = [field for name, field in self.fields.items() if name not in shipped]
-        self.columns = [name for name, field in self.fields.items() if not field.of]
+        self.columns = [name for name, field in self.fields.items() if not (field.of or field.measurements)]
         self.texts = ("user", "activity", "action", *self.columns, "city", "event_id")  # of a canonical event
+        for field in self.fields.values():
+            self._check_sources("field", field.name, field)
+        self.served = {name: found for name in self.signals if (found := self._serving(name))}
+        self.fields |= {field.name: field for found in self.served.values() for field in found.values()}
 
     def fields_at(self, level: str) -> list[Field]:
-        return [field for field in self.fields.values() if level in field.levels]
+        """Those whose values rows of this level keep."""
+        return [field for field in self.fields.values() if level in field.levels and not field.measurements]
 
     def read_at(self, level: str) -> list[str]:
-        """The text fields of an event that rows of this level are made from."""
+        """The fields of an event that rows of this level are made from, with wildcards for measurements."""
         tested = {field for *_, selector in self.selectors(level) for field in selector.fields}
-        needed = {"user", "activity", "action", *(field.name for field in self.fields_at(level)), *tested}
-        return [name for name in self.texts if name in needed]
+        needed = {
+            "user",
+            "activity",
+            "action",
+            *tested,
+            *(name for each in self.fields_at(level) for name in each.sources),
+        }
+        measured = (pattern for field in self.fields.values() for pattern in field.measurements)
+        return [*(name for name in self.texts if name in needed), *measured]
 
     def selectors(self, level: str) -> Iterator[tuple[str, Table, str, Selector]]:
         """Each selector of the signals at this level, after its signal's name and table, and its key there."""
         for name, signal in self.signals.items():
             if level in signal.get("levels", LEVELS) and signal.get("enabled", True):
                 for key in filter(signal.__contains__, SELECTOR_KEYS):
-                    yield name, signal, key, self._selector(name, key, signal[key], level)
+                    yield name, signal, key, self._selector(name, key, level)
 
-    def _selector(self, name: str, key: str, written: Any, level: str) -> Selector:
+    def tests_signals(self, selector: Selector) -> bool:
+        return any(
+            name in self.signals or name.removeprefix("new_") in self.fields.keys() - {name} for name in selector.fields
+        )
+
+    def _selector(self, name: str, key: str, level: str) -> Selector:
         try:
-            selector = Selector(written)
+            selector = Selector(self.signals[name][key])
         except ValueError as error:
             raise fault("signal", name, f"has a `{key}` that {error}") from None
         for field in selector.fields:
-            # An event's earlier signals can be tested as its fields can.
-            is_signal = level == "event" and (field in self.signals or field.removeprefix("new_") in self.fields)
+            # An event's earlier signals can be tested as its fields can, and a window's in a sequence's first step.
+            is_signal = (level == "event" or key == "first") and self.tests_signals(Selector({field: True}))
             if field not in (*BUILT_IN, *AMOUNTS, *self.fields) and not is_signal:
                 raise fault("signal", name, f"tests {field!r}, which is no field unless [fields.{field}] declares it")
         return selector
 
+    def _serving(self, name: str) -> dict[str, Field]:
+        """The fields that a signal needs of its own, by the key that they take the place of.
+
+        Rows keep each profiled field's values by activity and outcome. Any other choice of values needs its own tally.
+        """
+        signal = self.signals[name]
+        keys = [key for key in ("with", "show", "field") if isinstance(signal.get(key), str)]
+        if not keys or "for_each" in signal or not signal.get("enabled", True):
+            return {}
+        key, levels = keys[0], signal.get("levels", LEVELS)
+        picking = next((each for each in ("then", "where") if each in signal), None)
+        selector = self._selector(name, picking, "event") if picking else Selector({})
+        of = f"{{{signal['with']}}}\t{{{signal.get('field')}}}" if key == "with" else signal[key]
+        base = self.fields.get(of, Field(of, "value", levels=()))
+        if self.tests_signals(selector):
+            return {}
+        if key == "field" and base.levels and ("window" not in levels or set(selector.fields) <= BY_KIND):
+            return {}
+        if key == "show" and "window" not in levels and "{" not in of:
+            return {}
+        where = signal[picking] if picking else {}
+        words = base.noun, base.verb, base.tried, base.spelling
+        field = Field(f"{name}_values", *words, levels=levels, of=of, where=where, profiled=False)
+        self._check_sources("signal", name, field)
+        return {key: field}
+
+    def _check_sources(self, what: str, name: str, field: Field, seen: tuple[str, ...] = ()) -> None:
+        for source in field.sources:
+            if source not in (*BUILT_IN, *AMOUNTS, *self.fields):
+                raise fault(what, name, f"reads {source!r}, which is no field unless [fields.{source}] declares it")
+            if source in self.fields and self.fields[source].of:
+                if source in seen:
+                    raise fault(what, name, "is made of itself")
+                self._check_sources(what, name, self.fields[source], (*seen, source))
+
     def _add(self, document: Table) -> None:
-        sections = {"fields": self._fields, "activities": self.activities}
+        sections = {"fields": self._fields, "activities": self.activities, "techniques": self.techniques}
         for name, table in document.items():
             known, tables = (sections[name], table) if name in sections else (self.signals, {name: table})
             if not isinstance(tables, dict) or not all(isinstance(each, dict) for each in tables.values()):
@@ -120,14 +181,17 @@ def check_table(what: str, name: str, table: Table, kinds: Mapping[str, Any]) ->
 
 
 def _field(name: str, table: Table) -> Field:
-    if name in _RESERVED or not re.fullmatch(r"(?!ueba)[a-z][a-z0-9_]{0,63}", name):
+    if name in _RESERVED or not re.fullmatch(r"(?!ueba|.*__)[a-z][a-z0-9_]{0,63}", name):
         raise fault("field", name, "needs a name of its own, in small letters, digits and underscores")
     check_table("field", name, table, _FIELD_KEYS)
     for key, choices in _CHOICES.items():
         if key in table and table[key] not in choices:
             raise fault("field", name, f"cannot have {key} = {table[key]!r} (it may be {', '.join(choices)})")
-    levels = ["event"] if "of" in table else LEVELS
-    return Field(name, **{"noun": name.replace("_", " "), "levels": levels, **table})
+    try:
+        Selector(table.get("where", {}))
+    except ValueError as error:
+        raise fault("field", name, f"has a `where` that {error}") from None
+    return Field(name, **{"noun": name.replace("_", " "), **table})
 
 
 def _parse(text: str) -> Table:

@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Callable
+from dataclasses import field as attribute
+from functools import cache, cached_property
+
+import numpy as np
+
+from ueba.events.comparisons import COMPARISONS
+from ueba.events.selectors import Coded, Selector, Written
 
 LEVELS = ("window", "event")
-_WRAPPER = re.compile(r"^\s*((sudo|doas|env|nohup|time)\s+(-\S+\s+)*|\w+=\S*\s+)*")
+_SLOT = re.compile(r"([^{}]*)\{(\w+)\}")
 
 
 @dataclass(frozen=True)
 class Field:
-    """docs/signals.md describes each key. `read` lists the raw fields of any source that hold it."""
+    """docs/signals.md describes each key. One that is not `profiled` serves a single signal."""
 
     name: str
     noun: str = ""
@@ -21,34 +27,77 @@ class Field:
     tried: str = "Tried"
     spelling: str = "lower"
     read: Sequence[str] = ()
+    measurements: Sequence[str] = ()
     levels: Sequence[str] = LEVELS
     of: str = ""
+    where: Written = attribute(default_factory=dict)
     compared_by: str = ""
     personal: bool = False
     locates: bool = False
     identifies: bool = False
+    profiled: bool = True
+
+    @cached_property
+    def parts(self) -> list[tuple[str, str]]:
+        """Each field that its values are made of, after the words that lead to it."""
+        return _SLOT.findall(self.of) or [("", self.of or self.name)]
+
+    @cached_property
+    def selector(self) -> Selector:
+        return Selector(self.where)
 
     @property
-    def column(self) -> str:
-        """The column of events that holds its values."""
-        return self.of or self.name
+    def sources(self) -> list[str]:
+        """The fields that it reads."""
+        return [*(name for _, name in self.parts), *self.selector.fields]
 
     @property
     def is_multivalue(self) -> bool:
         return self.spelling.endswith("_domains")
 
-
-def _network(address: str) -> str:
-    """The /24 of an IPv4 address, or the /48 of an IPv6 one. A host's name stands for itself."""
-    if match := re.fullmatch(r"(\d+\.\d+\.\d+)\.\d+", address):
-        return f"{match[1]}.0/24"
-    return ":".join(address.split(":")[:3]) + "::/48" if ":" in address else address
-
-
-def _program(command: str) -> str:
-    """A command's first word, without its folder or a wrapper such as sudo."""
-    word = (_WRAPPER.sub("", command).split() or command.split() or [""])[0]
-    return re.split(r"[/\\]", word.strip("\"'"))[-1].lower()
+    def compared(self, codes: np.ndarray, names: list[str]) -> tuple[np.ndarray, list[str]]:
+        if not self.compared_by:
+            return codes, names
+        places: dict[str, int] = {}
+        merged = [places.setdefault(name, len(places)) for name in map(COMPARISONS[self.compared_by], names)]
+        return np.array([*merged, -1])[codes], list(places)
 
 
-COMPARISONS: dict[str, Callable[[str], str]] = {"network": _network, "program": _program}
+def with_made_fields(column: Coded, fields: Mapping[str, Field], events: int) -> Coded:
+    """Reads the columns of some events, and also the fields that are made `of` them."""
+
+    @cache
+    def read(name: str) -> tuple[np.ndarray, list[str]]:
+        return values_of(fields[name], read, events) if name in fields and fields[name].of else column(name)
+
+    return read
+
+
+def values_of(field: Field, column: Coded, events: int) -> tuple[np.ndarray, list[str]]:
+    """A field's code in each event, or -1, and the codes' values. Only one that is made `of` others is compared."""
+    chosen = field.selector(column, events) if field.where else np.broadcast_to(True, events)
+    if field.where and not chosen.any():
+        return np.broadcast_to(-1, events), []
+    if len(field.parts) > 1:
+        return _worded(field, [column(name) for _, name in field.parts], chosen)
+    codes, names = column(field.parts[0][1])
+    codes = np.where(chosen, codes, -1) if field.where else codes
+    return field.compared(codes, names) if field.of and names else (codes, names)
+
+
+def _worded(
+    field: Field, parts: list[tuple[np.ndarray, list[str]]], chosen: np.ndarray
+) -> tuple[np.ndarray, list[str]]:
+    """A part that an event lacks is left out, with the words that lead to it."""
+    key = np.zeros(np.count_nonzero(chosen), np.int64)
+    for codes, names in parts:
+        _, first, key = np.unique(key * (len(names) + 1) + codes[chosen] + 1, return_index=True, return_inverse=True)
+    places: dict[str, int] = {}
+    merged = []
+    for row in np.flatnonzero(chosen)[first].tolist():
+        given = [(lead, names[codes[row]]) for (lead, _), (codes, names) in zip(field.parts, parts) if codes[row] >= 0]
+        text = "".join(lead + name for lead, name in given).lstrip(" ,")
+        merged.append(places.setdefault(text, len(places)) if text else -1)
+    coded = np.full(len(chosen), -1)
+    coded[chosen] = np.array(merged)[key]
+    return coded, list(places)

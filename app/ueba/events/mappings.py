@@ -173,7 +173,7 @@ def build_mappings(own: dict[str, Spec], declared: Declarations) -> list[Mapping
     specs.update({name: _overlay(spec, own.get(name, {})) for name, spec in shipped_specs().items()})
     # Canonical events give each field under its own name. A site's field is sought in every source.
     shipped = {name: [name] for name in declared.columns if name not in {field.name for field in declared.own_fields}}
-    added = {field.name: [field.name] for field in declared.own_fields if not field.of}
+    added = {field.name: [field.name] for field in declared.own_fields if field.name in declared.columns}
     added |= {field.name: list(field.read) for field in declared.fields.values() if field.read}
     specs["canonical"] = _overlay({"fields": shipped}, specs["canonical"])
     specs["common"] = _overlay({"fields": added}, specs["common"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fnmatch import fnmatchcase
 from typing import Callable
 
 import numpy as np
@@ -18,6 +19,7 @@ from ueba.events.extraction import Piece, extract, nearest_mapping
 from ueba.events.holders import ASSIGNED, Holders, has_place
 from ueba.events.identities import Identities
 from ueba.events.ledger import BAD_COUNT, BAD_TIME, COPY, FURTHER_LINE, NO_HOLDER, UNKNOWN_SOURCE, Ledger
+from ueba.events.measurements import read_measurements
 from ueba.events.parsed import Faults, Parsed
 from ueba.events.records import RANK, RECORD, joined_lines
 from ueba.events.scopes import field_key
@@ -41,7 +43,8 @@ class Normaliser:
 
     def __init__(self, site: Site, notes: Notes, *, note_lost_rows: bool = True) -> None:
         self.ledger = Ledger(notes if note_lost_rows else Notes())
-        self._site, self._converter, self._context = site, Converter(site, notes), Context(site)
+        self._site, self._notes = site, notes
+        self._converter, self._context = Converter(site, notes), Context(site)
         self._identities = Identities(site.directory, site.hosts, notes)
         self._copies, self._holders = Copies(), Holders()
         self._lines: list[Parsed] = []  # of records that may go on
@@ -61,6 +64,7 @@ class Normaliser:
         parsed = Parsed.of(raw, pieces, [self._read(piece) for piece in pieces], self._site.declared)
         columns = parsed.columns
         self._converter.tidy(columns)
+        columns |= read_measurements(raw, parsed.rows, self._site.declared.own_fields, self._notes)
         if "target_user" in columns:
             columns["outside"] = self._identities.outsiders(columns["target_user"], columns["user"])
         columns["user"] = self._identities.resolve(columns["user"], columns.get("dest"))
@@ -163,7 +167,7 @@ def _failed(columns: Columns) -> np.ndarray:
 
 def source_fields(site: Site, *, wildcards: bool = False) -> list[str]:
     """Returns every raw field that a mapping reads. With `wildcards`, `prefix*` stands for those under a prefix."""
-    names = dict.fromkeys(ENVELOPES)
+    names = dict.fromkeys([*ENVELOPES, *(_measured(site) if wildcards else ())])
     for mapping in site.mappings:
         fields = mapping.raw_fields()
         for prefix in mapping.prefixes:
@@ -184,4 +188,8 @@ def amount_fields(site: Site) -> list[str]:
 def reads_field(site: Site) -> Callable[[str], bool]:
     """Returns a test of whether any mapping reads a field, however its name was flattened or prefixed."""
     keys = set(map(field_key, source_fields(site)))
-    return lambda name: field_key(name) in keys
+    return lambda name: field_key(name) in keys or any(fnmatchcase(name, pattern) for pattern in _measured(site))
+
+
+def _measured(site: Site) -> list[str]:
+    return [pattern for field in site.declared.own_fields for pattern in field.measurements]

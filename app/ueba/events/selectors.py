@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from typing import Any, Callable, Union
 
 import numpy as np
@@ -32,14 +32,20 @@ class Selector:
         return self._conditions
 
     def __call__(self, coded: Coded, events: int) -> np.ndarray:
+        """A condition is put only to the values of the events that met those before it."""
         chosen = np.zeros(events, bool)
         for tests in self._tests:
-            holds = np.ones(events, bool)
+            rows: np.ndarray | slice = slice(None)
             for name, test in tests.items():
                 codes, values = coded(name)
-                absent = "success" if name == "action" else ""
-                holds &= np.array([test(value) for value in (*values, absent)])[codes]
-            chosen |= holds
+                is_first, values = isinstance(rows, slice), [*values, "success" if name == "action" else ""]
+                holds = np.zeros(len(values), bool)
+                for code in range(len(values)) if is_first else np.unique(codes[rows]).tolist():
+                    holds[code] = test(values[code])
+                met = np.flatnonzero(holds[codes[rows]]) if holds.any() else np.zeros(0, int)
+                if not len(rows := met if isinstance(rows, slice) else rows[met]):
+                    break
+            chosen[rows] = True
         return chosen
 
     def takes(self, **event: str) -> bool:
@@ -58,8 +64,8 @@ def _test(wanted: Any) -> Callable[[str], bool]:
     if isinstance(wanted, (str, int)):
         wanted = [wanted]
     if isinstance(wanted, list) and all(isinstance(each, (str, int)) for each in wanted):
-        patterns = [str(each).lower().replace("[", "[[]") for each in wanted]
-        return lambda value: any(fnmatchcase(value.lower(), pattern) for pattern in patterns)
+        patterns = re.compile("|".join(translate(str(each).lower().replace("[", "[[]")) for each in wanted) or "(?!)")
+        return lambda value: bool(patterns.match(value.lower()))
     if isinstance(wanted, dict) and isinstance(wanted.get(AT_LEAST), (int, float)) and len(wanted) == 1:
         return lambda value: _number(value) >= wanted[AT_LEAST]
     if isinstance(wanted, dict) and isinstance(wanted.get("matches"), str) and len(wanted) == 1:

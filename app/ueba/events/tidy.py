@@ -182,6 +182,9 @@ SPELLINGS: dict[str, Tidier] = {
     "mail_domains": _mail_domains,
     "accounts": _each(_accounts),
     "words": lambda text: without(pc.replace_substring_regex(pc.utf8_trim_whitespace(text), r"\s+", " "), "-"),
+    "asn": lambda text: without(
+        pc.replace_substring_regex(last_value(text), r"(?i)^(?:ASN?)?(\d+)\b.*", r"AS\1"), "AS0"
+    ),
     "logon_type": lambda text: _logon_types(last_value(text)),
     "country": lambda text: _countries(last_value(text)),
 }

@@ -12,6 +12,7 @@ from ueba.arrays.columns import as_array, coded, texts, with_columns
 from ueba.arrays.grouping import renamed
 from ueba.events.clock import utc_offsets
 from ueba.events.conversion import SUCCESS
+from ueba.events.measurements import measurements_in
 from ueba.events.selectors import Selector
 from ueba.events.site import Site
 from ueba.features.people import people_columns
@@ -19,7 +20,7 @@ from ueba.files.columns import is_valid
 from ueba.notes import Notes
 from ueba.options import DAY, HOUR
 
-ACCESS_ACTIVITIES = ("logon", "access", "privilege", "password_reset")
+ACCESS_ACTIVITIES = ("logon", "authentication", "mfa", "access", "privilege", "password_reset")
 _THURSDAY = 3  # 1 January 1970, where Monday is 0
 
 
@@ -31,17 +32,21 @@ class EventRows:
             selector for name, _, _, selector in site.declared.selectors("event") if name in site.declared.own_signals
         )
         self._wanted = [Selector({"activity": list(ACCESS_ACTIVITIES)}), *own]
+        own_fields = (field for field in site.declared.own_fields if "event" in field.levels)
         self._wanted_fields = [
             "command",
-            *(field.column for field in site.declared.own_fields if "event" in field.levels),
+            "operation",
+            "effect",
+            *(name for each in own_fields for _, name in each.parts),
         ]
 
     def add(self, events: pa.Table) -> None:
         column = cache(lambda name: coded(texts(events, name)))
         wanted = [selector(column, len(events)) for selector in self._wanted]
-        wanted += [is_valid(as_array(events[name])) for name in self._wanted_fields if name in events.column_names]
+        telling = {*self._wanted_fields, *measurements_in(events.column_names, self._site.declared.own_fields)}
+        wanted += [is_valid(as_array(events[name])) for name in telling.intersection(events.column_names)]
         kept = events.filter(np.logical_or.reduce(wanted))
-        cause = f"Events left out at event level, which covers commands and {', '.join(ACCESS_ACTIVITIES)}"
+        cause = f"Events left out at event level, which covers operations, commands and {', '.join(ACCESS_ACTIVITIES)}"
         self._notes.count(cause, len(events) - len(kept), warning=False)
         decoded = [
             field.with_type(pa.string()) if pa.types.is_dictionary(field.type) else field for field in kept.schema

@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ueba.arrays.columns import as_array
+from ueba.arrays.columns import as_array, coded
 from ueba.arrays.grouping import distinct, narrow
 from ueba.events.declarations import AMOUNTS
-from ueba.events.fields import Field
+from ueba.events.fields import values_of, with_made_fields
+from ueba.events.measurements import measurements_in
 from ueba.features.columns import HOURS, SENSITIVITY, THREATS, kind_of
 from ueba.features.summary import Coded, Summary, Tally, cells_of, combine
-from ueba.features.watched import Watched, is_first_step, selected
+from ueba.features.watched import Watched, is_first_step, weight_of
+from ueba.files.columns import is_valid
 from ueba.options import DAY, HOUR
 
 _HOUR_NAMES = pa.array([f"{hour:02}" for hour in range(24)], pa.large_string())
 
 
-def summarise(events: pa.Table, window: np.ndarray, fields: Iterable[Field], watched: Watched) -> Summary:
+def summarise(events: pa.Table, window: np.ndarray, watched: Watched) -> Summary:
     """Takes at least one event, and the number of each one's window."""
     given = {
         name: column for name, column in zip(events.column_names, events.columns) if column.null_count < len(column)
@@ -34,20 +34,31 @@ def summarise(events: pa.Table, window: np.ndarray, fields: Iterable[Field], wat
     values |= {field: _numbers(given[field], 0.0) for field in (*AMOUNTS, SENSITIVITY) if field in given}
     if "threat" in given:
         values[THREATS] = _numbers(given["threat"], 0.0) * count
-    values |= {
-        name: selected(each, events) * values.get(watched.amounts[name], 0.0) for name, each in watched.counts.items()
-    }
+    fields = watched.declared.fields
+    column = with_made_fields(lambda name: _codes_and_names(given.get(name), len(events)), fields, len(events))
+    for name, selector in watched.counts.items():
+        if (chosen := selector(column, len(events))).any():
+            values[name] = chosen * values.get(watched.amounts[name], 0.0)
+    for name in measurements_in(given, watched.declared.own_fields):
+        values[name] = _numbers(given[name], 0.0) * count
+        values[weight_of(name)] = is_valid(as_array(given[name])) * count
     measures = {name: combine(name, len(window), [(cell, value)]) for name, value in values.items()}
 
     cell, count, hours = narrow(cell), narrow(count), np.floor(times).astype(np.int64) // HOUR
     tallies = {HOURS: Tally(cell, Coded(narrow(hours - hours // 24 * 24), _HOUR_NAMES), count)}
-    for field in (field for field in fields if field.name in given):
-        tally = _tally(cell, given[field.name], count)
-        tallies[field.name] = _split(tally) if field.is_multivalue else tally
+    for field in watched.fields:
+        if field.of or field.where:
+            codes, names = values_of(field, column, len(events))
+            found = Coded(np.where(codes < 0, len(names), codes), pa.array(names, pa.large_string())) if names else None
+        else:
+            found = _coded(given[field.name]) if field.name in given else None
+        if found:
+            tally = _tally(cell, found, count)
+            tallies[field.name] = _split(tally) if field.is_multivalue else tally
     for name, selector in watched.steps.items():
-        rows = np.flatnonzero(selected(selector, events))
-        seconds = values["first" if is_first_step(name) else "last"][rows] % DAY
-        tallies[name] = _tally(cell[rows], pa.chunked_array([seconds.astype(np.int64)]), count[rows])
+        if len(rows := np.flatnonzero(selector(column, len(events)))):
+            seconds = values["first" if is_first_step(name) else "last"][rows] % DAY
+            tallies[name] = _tally(cell[rows], _coded(pa.chunked_array([seconds.astype(np.int64)])), count[rows])
     return Summary(kind, window, user, measures, tallies)
 
 
@@ -68,10 +79,15 @@ def _coded(column: pa.ChunkedArray) -> Coded:
     return Coded(code.to_numpy(), encoded.dictionary.cast(pa.large_string()))
 
 
-def _tally(cell: np.ndarray, column: pa.ChunkedArray, count: np.ndarray) -> Tally:
-    values = _coded(column)
-    if column.null_count:
-        rows = np.flatnonzero(values.code < len(values.names))
+def _codes_and_names(column: pa.ChunkedArray | None, events: int) -> tuple[np.ndarray, list[str]]:
+    if column is None:
+        return np.broadcast_to(-1, events), []
+    return coded(as_array(column if pa.types.is_dictionary(column.type) else column.cast(pa.string())))
+
+
+def _tally(cell: np.ndarray, values: Coded, count: np.ndarray) -> Tally:
+    if not (named := values.code < len(values.names)).all():
+        rows = np.flatnonzero(named)
         cell, values.code, count = cell.take(rows), values.code.take(rows), count.take(rows)
     return Tally(cell, Coded(narrow(values.code), values.names), count)
 

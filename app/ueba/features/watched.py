@@ -7,7 +7,6 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from ueba.arrays.columns import coded, texts
 from ueba.arrays.runs import Runs
 from ueba.events.clock import STEP
 from ueba.events.declarations import Declarations
@@ -21,18 +20,20 @@ class Watched:
     """`counts` has a selector for each column that counts events, and `steps` for each tally of a sequence's step."""
 
     def __init__(self, declared: Declarations) -> None:
+        self.declared, self.fields = declared, declared.fields_at("window")
         self.counts: dict[str, Selector] = {}
         self.steps: dict[str, Selector] = {}
         self.amounts: dict[str, str] = {}  # the field that a count adds up, where it does not count events
         for name, signal, key, selector in declared.selectors("window"):
-            if signal.get("operator") == "sequence":
+            if signal.get("operator") == "sequence" and not declared.tests_signals(selector):
                 self.steps[step_column(name, key)] = selector
             elif signal.get("operator") == "count":
                 self.counts[name], self.amounts[name] = selector, signal.get("amount", "count")
 
 
-def selected(selector: Selector, events: pa.Table) -> np.ndarray:
-    return selector(lambda name: coded(texts(events, name)), len(events))
+def weight_of(measurement: str) -> str:
+    """The measure that counts the events in a measurement's sum."""
+    return f"({measurement})"
 
 
 def is_first_step(column: str) -> bool:

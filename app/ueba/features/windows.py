@@ -14,13 +14,15 @@ from ueba.arrays.grouping import distinct, run_starts, spans
 from ueba.errors import InputError
 from ueba.events.clock import STEP, window_starts
 from ueba.events.declarations import AMOUNTS
+from ueba.events.fields import Field
+from ueba.events.measurements import measurements_in, samples_column
 from ueba.events.site import Site
 from ueba.features import columns
 from ueba.features.people import people_columns
 from ueba.features.summarise import summarise
 from ueba.features.summary import Summary, Tally, combine, merge_by_period
 from ueba.features.tallies import MAX_NAMES, TallyWriter
-from ueba.features.watched import Watched, step_tally
+from ueba.features.watched import Watched, step_tally, weight_of
 from ueba.notes import Notes
 from ueba.options import DAY
 
@@ -37,11 +39,11 @@ class WindowRows:
         self._parts: list[Summary] = []
         self._kinds: set[str] = set()
         self._room = _UNMERGED_SIZE
-        self._fields, self._watched = site.declared.fields_at("window"), Watched(site.declared)
+        self._watched = Watched(site.declared)
         self._unit = span if span < DAY or site.zones == ["UTC"] else STEP  # every window starts on one
 
     def add(self, events: pa.Table) -> None:
-        summary = summarise(events, self._windows_of(events), self._fields, self._watched)
+        summary = summarise(events, self._windows_of(events), self._watched)
         self._kinds.update(summary.kind.names.to_pylist())
         if len(self._kinds) > MAX_KINDS:
             raise InputError(
@@ -103,8 +105,9 @@ class WindowRows:
                 columns.WORKSTATION: layout.workstations(),
                 columns.PROCESS_LIST: pa.nulls(layout.rows, pa.string()),
                 **_numbers(layout, self._span, self._watched),
-                **_tallies(layout, [field.name for field in self._fields], self._notes),
-                **{name: layout.steps(name) for name in self._watched.steps},
+                **_tallies(layout, [field.name for field in self._watched.fields], self._notes),
+                **_means(layout, self._site.declared.own_fields),
+                **{name: layout.steps(name) for name in self._watched.steps if name in period.tallies},
             }
         )
 
@@ -141,8 +144,10 @@ class _Layout:
 
     def combined(self, measure: str) -> np.ndarray:
         """A measure over all of each row's kinds, in whole numbers."""
-        values = self.summary.measures.get(measure, np.zeros(len(self.row)))
-        return np.floor(combine(measure, self.rows, [(self.row, values)])).astype(np.int64)
+        return np.floor(self.exact(measure)).astype(np.int64)
+
+    def exact(self, measure: str) -> np.ndarray:
+        return combine(measure, self.rows, [(self.row, self.summary.measures.get(measure, np.zeros(len(self.row))))])
 
     def variety(self, tally: Tally) -> np.ndarray:
         """How many different values each row has, whatever the kind."""
@@ -188,8 +193,20 @@ def _numbers(layout: _Layout, span: int, watched: Watched) -> dict[str, np.ndarr
     numbers[columns.INCIDENT_EMAILS] = sum(flagged, zeros)
     hosts = layout.summary.tallies.get("dest")
     numbers[columns.HOSTS] = layout.variety(hosts) if hosts else zeros
-    numbers |= {name: layout.combined(name) for name in (columns.THREATS, columns.SENSITIVITY, *watched.counts)}
+    numbers |= {name: layout.combined(name) for name in (columns.THREATS, columns.SENSITIVITY)}
+    numbers |= {name: values for name in watched.counts if name in measures and (values := layout.combined(name)).any()}
     return {**numbers, columns.FIRST_EVENT: layout.combined("first"), columns.LAST_EVENT: layout.combined("last")}
+
+
+def _means(layout: _Layout, fields: Sequence[Field]) -> dict[str, pa.Array | np.ndarray]:
+    """Each measurement's mean, in single precision so that the order of adding leaves no trace."""
+    means: dict[str, pa.Array | np.ndarray] = {}
+    for name, field in measurements_in(layout.summary.measures, fields).items():
+        weight = layout.combined(weight_of(name))
+        mean = (layout.exact(name) / np.maximum(weight, 1)).astype(np.float32)
+        means[name] = pa.array(mean, mask=weight == 0)
+        means[samples_column(field)] = np.maximum(means.get(samples_column(field), 0), weight)
+    return means
 
 
 def _tallies(layout: _Layout, fields: Sequence[str], notes: Notes) -> dict[str, pa.ChunkedArray]:

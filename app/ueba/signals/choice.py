@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from dataclasses import field as attribute
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -15,8 +16,9 @@ from ueba.arrays.columns import numbers, texts
 from ueba.baselines.moments import MEMORIES
 from ueba.baselines.scales import SCALES
 from ueba.errors import InputError
-from ueba.events.declarations import AMOUNTS, Declarations, Table, check_table, fault
+from ueba.events.declarations import AMOUNTS, BUILT_IN, Declarations, Table, check_table, fault
 from ueba.events.fields import LEVELS, Field
+from ueba.events.measurements import measurements_in
 from ueba.features.columns import amount_column, count_column, kinds_in, values_column
 from ueba.signals import activities
 from ueba.signals.operators import OPERATORS
@@ -31,7 +33,15 @@ _OWN_KEYS = {
     ),
     **dict.fromkeys(("trend", "weighted", "personal"), bool),
 }
-_CHOOSING_KEYS = {"levels": tuple, "for_each": str, "only": tuple, "except": tuple, "enabled": bool}
+# These stay in the catalogue, and are no part of a model.
+_CATALOGUE_KEYS = {
+    "levels": tuple,
+    "for_each": str,
+    "only": tuple,
+    "except": tuple,
+    "enabled": bool,
+    "false_positives": str,
+}
 _CHOICES = {"operator": tuple(OPERATORS), "scale": SCALES, "baseline": tuple(MEMORIES), "for_each": ("field",)}
 _NEVER_MATCHED = ("_", "ueba_")
 _DESCRIBING = ("user", "group", "span", "tz", "priority", "start_date", "end_date")
@@ -44,6 +54,7 @@ class Supply:
     kinds: Collection[str]
     amounts: Collection[str]
     fields: Collection[str]
+    measurements: Mapping[str, str] = attribute(default_factory=dict)  # columns, each with its field
 
     @classmethod
     def of(cls, rows: pa.Table, level: str, declared: Declarations) -> Supply:
@@ -55,14 +66,24 @@ class Supply:
         def has_text(*columns: str) -> bool:
             return any(name in names and texts(rows, name).null_count < len(rows) for name in columns)
 
-        fields = declared.fields_at(level)
+        measured = measurements_in(sorted(names), declared.own_fields)
         if level == "event":
-            also = {"command": ["process"]}
-            return cls((), (), [each.name for each in fields if has_text(each.column, *also.get(each.name, ()))])
+            given = {name for name in declared.columns if has_text(name, *["process"] * (name == "command"))}
+            return cls((), (), supplied(given, declared), measured)
         kinds = [kind for kind in kinds_in(names) if has_number(count_column(kind))]
         amounts = filter(has_number, (amount_column(kind, amount) for kind in kinds for amount in AMOUNTS))
+        fields = declared.fields_at(level)
         tallied = (each.name for each in fields if has_text(*(values_column(kind, each.name) for kind in kinds)))
-        return cls(kinds, list(amounts), list(tallied))
+        return cls(kinds, list(amounts), list(tallied), measured)
+
+
+def supplied(columns: Collection[str], declared: Declarations) -> set[str]:
+    """The fields that events with these columns can have."""
+    fields = set(columns)
+    for field in declared.fields.values():
+        needed = {field.parts[0][1], *field.selector.fields} - {*BUILT_IN, *AMOUNTS}
+        fields |= {field.name} if field.of and needed <= fields else set()
+    return fields
 
 
 def choose_signals(level: str, declared: Declarations, supply: Supply, published: bool = False) -> SignalSet:
@@ -80,8 +101,17 @@ def choose_signals(level: str, declared: Declarations, supply: Supply, published
     signals += [
         Signal(name, "published", scale="value") for name in PUBLISHED[level] if published and name not in found
     ]
-    fields = [each for each in declared.fields_at(level) if each.name in {signal.field for signal in signals}]
-    return SignalSet(level, signals, fields, declared.activities)
+    signals += [Signal(name, "measurement", family=field, scale="value") for name, field in supply.measurements.items()]
+    return SignalSet(level, signals, _fields_of(signals, level, declared), declared.activities)
+
+
+def _fields_of(signals: Sequence[Signal], level: str, declared: Declarations) -> list[Field]:
+    """Those whose values the signals read, and those that are made of others for them to test."""
+    served = [field for signal in signals for field in declared.served.get(signal.name, {}).values()]
+    read = {signal.field for signal in signals} | {field.name for field in served}
+    tested = {name for signal in signals for selector in signal.selectors.values() for name in selector.fields}
+    tested.update(name for field in served for name in field.sources)
+    return [each for each in declared.fields_at(level) if each.name in read or (each.of and each.name in tested)]
 
 
 def table_signals(rows: pa.Table, patterns: Sequence[str]) -> SignalSet:
@@ -106,6 +136,8 @@ def check_signals(declared: Declarations) -> None:
     """Refuses by name whatever is unknown or ill-formed, whether or not any rows would feed it."""
     for kind, table in declared.activities.items():
         check_table("activity", kind, table, activities.KEYS)
+    for name, table in declared.techniques.items():
+        check_table("technique", name, table, {"name": str})
     for level in LEVELS:
         list(declared.selectors(level))
         for name, table in _expanded(level, declared, declared.fields).items():
@@ -117,7 +149,7 @@ def _check(name: str, table: Table, level: str, declared: Declarations) -> None:
         if key in table and table[key] not in choices:
             raise fault("signal", name, f"cannot have {key} = {table[key]!r} (it may be {', '.join(choices)})")
     operator = OPERATORS.get(table.get("operator", ""))
-    check_table("signal", name, table, {**_OWN_KEYS, **_CHOOSING_KEYS, **(operator.settings if operator else {})})
+    check_table("signal", name, table, {**_OWN_KEYS, **_CATALOGUE_KEYS, **(operator.settings if operator else {})})
     if not operator:
         is_of_activity = name in PUBLISHED["window"] or re.search(r"_(count|bytes|attachments|links|recipients)$", name)
         if not is_of_activity and not any(
@@ -156,24 +188,38 @@ def _expanded(
         if "for_each" in table:
             for field in declared.fields_at(level):
                 wanted = field.name in table.get("only", [field.name]) and field.name not in table.get("except", ())
-                if wanted and field.name in fields:
+                if wanted and field.profiled and field.name in fields:
                     words = {"field": field.name}
                     own = {
                         key: with_words(each, words) if isinstance(each, str) else each for key, each in table.items()
                     }
                     tables[with_words(name, words)] = {**own, **words}
     for name, table in () if templates_only else declared.signals.items():
-        is_fed = name in declared.own_signals or table.get("field", "") in ("", *fields)
-        if "for_each" not in table and is_fed:
+        if "for_each" not in table and (name in declared.own_signals or _is_fed(name, declared, fields)):
             tables[name] = {**tables.get(name, {}), **table}
     return tables
 
 
+def _is_fed(name: str, declared: Declarations, fields: Collection[str]) -> bool:
+    """An audit log may show any dangerous operation one day, though training has none of it."""
+    field = declared.fields.get(declared.signals[name].get("field", ""))
+    if field and field.levels and field.name not in fields:
+        return False
+    own = declared.served.get(name, {}).values()
+    is_plain = all(set(each.sources) <= {*BUILT_IN, *fields} for each in own)
+    return is_plain or "operation" in fields or any(each.name in fields for each in own)
+
+
 def _signal(name: str, table: Table, declared: Declarations) -> Signal:
     field = declared.fields.get(table.get("field", "")) or Field("")
+    served = {key: each.name for key, each in declared.served.get(name, {}).items()}
+    # Such a field has taken the signal's choice of events upon itself.
+    dropped = ("where",) if served.keys() & {"field", "with"} else ()
+    family = table.get("family", name if served else field.name or name)
+    table = {key: value for key, value in {**table, **served}.items() if key not in dropped}
     words = {"noun": field.noun, "nouns": plural(field.noun)}
     reason = table.get("reason") or OPERATORS[table["operator"]].reason.replace("{name}", name.replace("_", " "))
     own: dict[str, Any] = {key: value for key, value in table.items() if key in _OWN_KEYS}
-    own.update(reason=with_words(reason, words), family=table.get("family", field.name or name))
-    settings = {key: value for key, value in table.items() if key not in {**_OWN_KEYS, **_CHOOSING_KEYS}}
+    own.update(reason=with_words(reason, words), family=family)
+    settings = {key: value for key, value in table.items() if key not in {**_OWN_KEYS, **_CATALOGUE_KEYS}}
     return Signal(name, **own, settings=settings)

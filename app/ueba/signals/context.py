@@ -16,7 +16,8 @@ from ueba.baselines.occurrences import Occurrences
 from ueba.baselines.population import Population
 from ueba.baselines.prevalence import Prevalence, Uses
 from ueba.baselines.values import ValueHistory
-from ueba.events.selectors import Selector
+from ueba.events.fields import with_made_fields
+from ueba.events.selectors import Coded, Selector
 from ueba.features.columns import activity_and_action, kinds_in
 from ueba.signals.signal import Signal, SignalSet
 
@@ -66,14 +67,20 @@ class Context:
 
     def field_shown(self, signal: Signal) -> str:
         """The field whose values lie behind a signal, if any. A trip ends at an address."""
-        return "src" if signal.operator == "travel" else signal.field or signal.settings.get("show", "")
+        name = "src" if signal.operator == "travel" else signal.field or signal.settings.get("show", "")
+        field = self.signals.fields.get(name)
+        return field.of if field and not field.profiled and len(field.parts) == 1 else name
 
     def shown(self, signal: Signal, row: int) -> tuple[str, list[str]]:
         """That field, and its values in a row, as verdicts and rules know them."""
         if not (field := self.field_shown(signal)):
             return "", []
-        values = self.values(signal.name, row) if signal.field else filter(None, [self.batch.text(field, row)])
-        return field, [value[:200] for value in values]
+        values = [self.batch.text(field, row)] if signal.operator == "travel" else self.values(signal.name, row)
+        return field, [value[:200] for value in values if value]
+
+    def since(self, seconds: float) -> np.ndarray:
+        """The first row that is taken with each: for an event, those within a time before it. A window stands alone."""
+        return self.batch.after(seconds) if self.batch.level == "event" and seconds else np.arange(self.batch.size)
 
     def told(self, column: int, row: int) -> Signal:
         """The signal by which a row's value in this column is known to analysts."""
@@ -85,13 +92,18 @@ class Context:
         """The kinds of activity in window rows."""
         return kinds_in(self.batch.table.column_names)
 
+    @cached_property
+    def _column(self) -> Coded:
+        return with_made_fields(self.batch.coded, self.signals.fields, self.batch.size)
+
     def occurrences(self, field: str, selector: Selector | None = None) -> Occurrences:
         if selector is None:
             return self.once(("occurrences", field), lambda: self.occurrences(field, Selector({})))
+        fields = self.signals.fields
         if self.batch.level == "event":
-            return occurrences.in_events(self.batch, self.signals.fields[field], self.select(selector))
+            return occurrences.in_events(self.batch, fields[field], self._column, self.select(selector))
         kinds = [kind for kind in self.kinds if selector.takes(**activity_and_action(kind))]
-        return occurrences.in_windows(self.batch, field, kinds)
+        return occurrences.in_windows(self.batch, fields[field], kinds)
 
     def among(self, field: str, selector: Selector | None) -> np.ndarray:
         """Which of the field's occurrences are in selected events."""
@@ -105,11 +117,11 @@ class Context:
         return np.isin(keys, selected)
 
     def select(self, selector: Selector) -> np.ndarray:
-        """Among event rows. A condition may name a signal that has been read already."""
+        """A condition may name a signal that has been read already, which is all that window rows can be asked."""
 
         def coded(name: str) -> tuple[np.ndarray, list[str]]:
             if name not in self.readings:
-                return self.batch.coded(name)
+                return self._column(name)
             values, codes = np.unique(self.readings[name].values, return_inverse=True)
             return codes, [f"{value:g}" for value in values.tolist()]
 

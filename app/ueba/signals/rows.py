@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -14,7 +15,8 @@ from ueba.arrays.hashing import combined, hashed_cells
 from ueba.arrays.runs import Runs
 from ueba.baselines.history import KEY, TIME, USER
 from ueba.errors import InputError
-from ueba.events.declarations import AMOUNTS
+from ueba.events.declarations import AMOUNTS, BUILT_IN, Declarations
+from ueba.events.measurements import field_measured, samples_column
 from ueba.events.times import epoch_seconds
 from ueba.features import columns as named
 from ueba.notes import Notes
@@ -83,6 +85,7 @@ def _readers(names: set[str], signals: SignalSet) -> dict[str, Reader]:
     if signals.level == "window":
         kinds = named.kinds_in(names)
         figures += ["span", named.FIRST_EVENT, named.LAST_EVENT, *map(named.count_column, kinds)]
+        figures += {samples_column(each.family) for each in signals if each.operator == "measurement"}
         words += [named.WORKSTATION, named.OWN_DOMAINS, *map(named.hours_column, kinds)]
         words += [named.values_column(kind, field) for kind in kinds for field in signals.fields]
         words += [column for signal in signals for column in OPERATORS[signal.operator].columns(signal)]
@@ -90,7 +93,7 @@ def _readers(names: set[str], signals: SignalSet) -> dict[str, Reader]:
         tested = [field for signal in signals for each in signal.selectors.values() for field in each.fields]
         figures += [*_EVENT_NUMBERS, *(each.settings["amount"] for each in signals if "amount" in each.settings)]
         figures += [field for field in tested if field in AMOUNTS]
-        words += [*_IDENTIFYING, *(field.column for field in signals.fields.values())]
+        words += [*_IDENTIFYING, *(name for field in signals.fields.values() for name in field.sources)]
         words += [
             field
             for field in (*tested, *(each.settings.get("show") for each in signals))
@@ -98,7 +101,7 @@ def _readers(names: set[str], signals: SignalSet) -> dict[str, Reader]:
         ]
     readers: dict[str, Reader] = {**dict.fromkeys(figures, numbers), **dict.fromkeys(words, read_text)}
     if signals.level == "event":
-        readers.update(vpn=_flags, threat=_flags)
+        readers.update(vpn=_flags, threat=_flags, outside=_flags)
     readers = {"sensitivity": numbers, **readers, "group": read_text, "tz": _zones, "end_date": _dates}
     readers.update(priority=_priorities, **({"sensitivity": numbers} if signals.level == "event" else {}))
     return {name: readers[name] for name in sorted(names & set(readers) - {"user"})}
@@ -121,10 +124,19 @@ def _content(rows: pa.Table, signals: SignalSet, usable: np.ndarray) -> np.ndarr
     present, nothing = set(rows.column_names), np.zeros(len(rows), np.uint64)
     words = [hashed_cells(texts(rows, name)) if name in present else nothing for name in _IDENTIFYING]
     content = combined(*words, np.nan_to_num(numbers(rows, "bytes_transferred")))
-    for field in signals.fields.values():
-        if field.column not in _IDENTIFYING and field.column in present:
-            content += hashed_cells(texts(rows, field.column))
+    others = {name for field in signals.fields.values() for name in field.sources} - set(BUILT_IN) | _carried()
+    for name in present & others - set(_IDENTIFYING):
+        content += hashed_cells(texts(rows, name))
+    for name in sorted(filter(field_measured, present)):
+        content += np.nan_to_num(numbers(rows, name)).view(np.uint64)
     return content[usable]
+
+
+@cache
+def _carried() -> set[str]:
+    """The shipped fields that a model may have no signal for, though they tell events apart."""
+    declared = Declarations()
+    return {name for name in declared.columns if list(declared.fields[name].levels) != ["window"]}
 
 
 def _order(user: np.ndarray, time: np.ndarray, content: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:

@@ -49,6 +49,8 @@ def counted(count: float, noun: str) -> str:
 
 
 def plural(noun: str) -> str:
+    if " or " in noun:
+        return " or ".join(map(plural, noun.split(" or ")))
     return (
         noun[:-1] + "ies"
         if re.search("[^aeiou]y$", noun)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ueba.signals.operators import counts, hours, likelihood, novelty, published, sequence, sharing, travel
+from ueba.signals.operators import counts, hours, idle, likelihood, novelty, pairs, published, sequence, sharing, travel
 from ueba.signals.operators.base import Operator
 
 OPERATORS: dict[str, Operator] = {
@@ -12,6 +12,10 @@ OPERATORS: dict[str, Operator] = {
     "busiest": counts.Busiest(),
     "first_seen": novelty.FirstSeen(),
     "foreign": novelty.Foreign(),
+    "borrowed": novelty.Borrowed(),
+    "moved": pairs.Moved(),
+    "chain": pairs.Chain(),
+    "idle": idle.Idle(),
     "outside": novelty.Outside(),
     "likelihood": likelihood.Likelihood(),
     "outside_peers": likelihood.OutsidePeers(),
@@ -22,5 +26,6 @@ OPERATORS: dict[str, Operator] = {
     "after_leaving": hours.AfterLeaving(),
     "travel": travel.Travel(),
     "column": published.Column(),
+    "measurement": published.Column(),
     "published": published.Published(),
 }

@@ -6,9 +6,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, Callable, ClassVar
 
+import numpy as np
+
 from ueba.baselines.batch import LOOKBACK
 from ueba.baselines.population import Summary
 from ueba.baselines.prevalence import Prevalence
+from ueba.events.declarations import BY_KIND
 from ueba.events.fields import LEVELS
 from ueba.options import seconds_in
 from ueba.signals.context import Context, Reading
@@ -59,14 +62,20 @@ class FieldOperator(Operator):
         return {signal.field: lambda: Prevalence.of(context.batch, context.occurrences(signal.field))}
 
     def problem(self, signal: Signal, level: str) -> str | None:
-        tested = {field for selector in signal.selectors.values() for field in selector.fields}
-        if level == "window" and (tested - {"activity", "action"} or "within" in signal.settings):
-            return 'needs levels = ["event"], as window rows tally values only by activity and action'
+        if level == "window" and "by" in signal.selectors and set(signal.selectors["by"].fields) - BY_KIND:
+            return 'needs levels = ["event"], as in window rows `by` can test only activity and action'
         return super().problem(signal, level)
 
 
-def shown(signal: Signal, context: Context) -> Callable[[int], list[str]] | None:
-    """Names the event's value of the field that the signal asks to `show`."""
-    if context.batch.level == "event" and (field := signal.settings.get("show")):
-        return lambda row: list(filter(None, [context.batch.text(field, row)]))
-    return None
+def shown(signal: Signal, context: Context, seconds: float = 0) -> Callable[[int], list[str]] | None:
+    """Names the values that the signal asks to `show`: a row's, with those of the `seconds` before an event."""
+    if not (field := signal.settings.get("show")):
+        return None
+    if field in context.signals.fields and not context.signals.fields[field].profiled:
+
+        def names(row: int) -> list[str]:
+            found = context.occurrences(field)
+            return found.namer(np.broadcast_to(True, len(found)), since=context.since(seconds))(row)
+
+        return names
+    return lambda row: list(filter(None, [context.batch.text(field, row)]))

@@ -32,16 +32,16 @@ class Count(Operator):
     def read(self, signal: Signal, context: Context) -> Reading | None:
         batch, amount = context.batch, signal.settings.get("amount")
         if batch.level == "window":
-            return None
+            return Reading(batch.numbers(signal.name), shown(signal, context)) if signal.selectors else None
         if amount:
             values = np.rint(np.maximum(batch.numbers("bytes_transferred" if amount == "bytes" else amount), 0))
         else:
             values = batch.numbers("count", 1)
         if where := signal.selectors.get("where"):
             values = values * context.select(where)
-        if within := signal.settings.get("within"):
-            values = batch.recent(values, seconds_in(within)) * (values > 0)
-        return Reading(values, shown(signal, context))
+        if (within := seconds_in(signal.settings.get("within", "0s"))) and values.any():
+            values = batch.recent(values, within) * (values > 0)
+        return Reading(values, shown(signal, context, within))
 
     def problem(self, signal: Signal, level: str) -> str | None:
         if signal.settings.get("amount", AMOUNTS[0]) not in AMOUNTS:

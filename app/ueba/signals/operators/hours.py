@@ -107,12 +107,17 @@ class AfterLeaving(Operator):
             return None
         hours = hours_of(context)
         after = hours.local >= batch.numbers("end_date", np.inf)[hours.row] + DAY  # It is the start of the last day.
-        # Anybody can try a leaver's account and be refused.
-        acted = ~batch.among("action", "failure")
-        if batch.level == "window":
-            kinds = (kind for kind in _active_kinds(context) if not kind.endswith("_failed"))
-            acted = sum((batch.numbers(count_column(kind)) for kind in kinds), np.zeros(batch.size)) > 0
-        return Reading(acted & (np.bincount(hours.row, after, batch.size) > 0))
+        return Reading(has_acted(context) & (np.bincount(hours.row, after, batch.size) > 0))
+
+
+def has_acted(context: Context) -> np.ndarray:
+    """The rows in which the user did something. Anybody can try an account and be refused, or write to it."""
+    batch = context.batch
+    if batch.level != "window":
+        passive = (name for name, described in context.signals.activities.items() if described.get("passive"))
+        return ~batch.among("action", "failure") & ~batch.among("activity", *passive)
+    kinds = (kind for kind in _active_kinds(context) if not kind.endswith("_failed"))
+    return sum((batch.numbers(count_column(kind)) for kind in kinds), np.zeros(batch.size)) > 0
 
 
 def _active_kinds(context: Context) -> list[str]:

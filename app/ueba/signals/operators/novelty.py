@@ -7,10 +7,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ueba.baselines.batch import OWN_FROM_DAYS
+from ueba.baselines.batch import OWN_FROM_DAYS, Batch
+from ueba.baselines.moments import MEMORIES
 from ueba.baselines.prevalence import COMMON_FROM
 from ueba.features.columns import OWN_DOMAINS
-from ueba.options import HOUR, seconds_in
+from ueba.options import DAY, HOUR, seconds_in
 from ueba.signals.context import Context, Reading
 from ueba.signals.operators.base import SELECTOR, FieldOperator
 from ueba.signals.signal import Signal
@@ -39,7 +40,7 @@ class FirstSeen(FieldOperator):
     All is new to a new account, so in its first days only what nobody else uses counts, beyond one workstation.
     """
 
-    settings: ClassVar[Mapping[str, Any]] = {"where": SELECTOR, "among": str, "within": str}
+    settings: ClassVar[Mapping[str, Any]] = {"where": SELECTOR, "among": str, "within": str, "at_least": int}
     reason = "{verb} {count:{noun}} new to them ({values})"
 
     def read(self, signal: Signal, context: Context) -> Reading:
@@ -49,13 +50,14 @@ class FirstSeen(FieldOperator):
         doubtful = np.flatnonzero(new if signal.settings.get("among") == "company" else new & young[found.row])
         others = context.uses(signal.field).others(doubtful, batch.user[found.row[doubtful]])
         new[doubtful] = others < np.where(young[found.row[doubtful]], 1, COMMON_FROM)
-        if within := signal.settings.get("within"):
+        if within := seconds_in(signal.settings.get("within", "0s")) * (batch.level == "event"):
             new &= context.history(signal.field).first == batch.time[found.row]
-            values = batch.recent(found.per_row(new, batch.size), seconds_in(within))
+            values = batch.recent(found.per_row(new, batch.size), within)
         else:
             values = found.per_row(new, batch.size)
+        values *= values >= signal.settings.get("at_least", 1)
         values *= ~young | (values > context.signals.fields[signal.field].personal)
-        return Reading(values, found.namer(new), taught=values * ~young)
+        return Reading(values, found.namer(new, since=context.since(within)), taught=values * ~young)
 
     def problem(self, signal: Signal, level: str) -> str | None:
         if signal.settings.get("among", "user") not in ("user", "company"):
@@ -82,6 +84,44 @@ class Foreign(FieldOperator):
             return [f"{who}'s {name}" if who else name for name, who in zip(names, owners)]
 
         return Reading(found.per_row(foreign, batch.size), found.namer(foreign), labels=with_owners)
+
+
+class Borrowed(FieldOperator):
+    """Events with values that are other people's: new to the user lately, and used by nobody else in their group.
+
+    They stay so for as long as baselines hold a day back, so that a trickle adds up.
+    """
+
+    settings: ClassVar[Mapping[str, Any]] = {"where": SELECTOR, "within": str}
+    reason = "Had {count:event} with {nouns} of other teams ({values})"
+
+    def read(self, signal: Signal, context: Context) -> Reading:
+        batch, found = context.batch, context.occurrences(signal.field)
+        history = context.history(signal.field)
+        lately = history.first + MEMORIES["long"].delay_days * DAY >= batch.time[found.row]
+        # What an account has used from its first days is its own.
+        lately &= history.first > _settled_at(signal, batch)[found.row]
+        chosen = np.flatnonzero(lately & context.among(signal.field, signal.selectors.get("where")))
+        users, row = context.uses(signal.field).users(chosen), found.row[chosen, None]
+        others = (users > 0) & (users != batch.user[row])
+        peers = context.company.groups_of(users.ravel()).reshape(users.shape) == batch.group[row]
+        borrowed = np.zeros(len(found), bool)
+        borrowed[chosen] = others.any(axis=1) & ~(others & peers & (len(context.company.groups) > 1)).any(axis=1)
+        values = found.per_row(found.count * borrowed, batch.size)
+        if within := seconds_in(signal.settings.get("within", "0s")) * (batch.level == "event"):
+            values = batch.recent(values, within) * (values > 0)
+        return Reading(values, found.namer(borrowed, since=context.since(within)))
+
+
+def _settled_at(signal: Signal, batch: Batch) -> np.ndarray:
+    """For each row, the time of its user's last row as a new account, or its own time if it is one of those."""
+    young, owner = batch.age < OWN_FROM_DAYS, f"young.{signal.name}"
+    carried = batch.carried(owner, 1, np.float64)[:, 0]
+    batch.carry(
+        owner, np.maximum(carried, batch.runs.reduce(np.maximum, batch.time * (young & batch.closing)))[:, None]
+    )
+    last = np.maximum(carried, batch.runs.reduce(np.maximum, batch.time * (young & batch.live)))
+    return np.minimum(last[batch.member], batch.time)
 
 
 class Outside(FieldOperator):

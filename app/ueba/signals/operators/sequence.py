@@ -22,7 +22,8 @@ _STEPS = ("first", "then")
 class Sequence(Operator):
     """How many `first` events came `within` the time before a `then` event, if they are `at_least` so many.
 
-    Window rows know the events only to the quarter hour, so there `within` is rounded up to whole quarters.
+    Window rows know the events only to the quarter hour, so there `within` is rounded up to whole quarters. They
+    know no time for a signal, so a first step that tests signals may be anywhere in the row.
     """
 
     settings: ClassVar[abc.Mapping[str, Any]] = {"first": SELECTOR, "then": SELECTOR, "within": str, "show": str}
@@ -31,7 +32,10 @@ class Sequence(Operator):
 
     def read(self, signal: Signal, context: Context) -> Reading:
         batch, within = context.batch, seconds_in(signal.settings["within"])
-        if batch.level == "window":
+        if batch.level == "window" and any(name in context.signals.column for name in signal.selectors["first"].fields):
+            counts = np.bincount(_steps(batch, step_column(signal.name, "then"))[0], minlength=batch.size) > 0
+            counts = counts & context.select(signal.selectors["first"])
+        elif batch.level == "window":
             counts = _in_windows(signal.name, batch, within)
         else:
             first, then = (context.select(signal.selectors[step]) for step in _STEPS)

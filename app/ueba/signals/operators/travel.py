@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ueba.baselines.batch import LOOKBACK
 from ueba.options import HOUR
 from ueba.signals.context import Context, Reading
 from ueba.signals.operators.base import Operator
@@ -27,7 +28,10 @@ class Travel(Operator):
         lat, lon = (np.radians(batch.numbers(name, np.nan)) for name in ("lat", "lon"))
         placed = np.isfinite(lat + lon) & ((lat != 0) | (lon != 0)) & (batch.numbers("vpn") == 0)
         placed &= ~batch.among("action", "failure")
-        origin = batch.previous(placed)
+        # A place with a country and no city is the middle of that country, unless the user's logs never name cities.
+        vague, named = (batch.coded("country")[0] >= 0) & (batch.coded("city")[0] < 0), batch.coded("city")[0] >= 0
+        placed &= ~vague | (batch.recent(named, LOOKBACK) == 0)
+        origin = np.where(named, batch.previous(placed & ~vague), batch.previous(placed))
         half_chord = np.sin((lat - lat[origin]) / 2) ** 2
         half_chord += np.cos(lat) * np.cos(lat[origin]) * np.sin((lon - lon[origin]) / 2) ** 2
         km = 2 * _EARTH_KM * np.arcsin(np.sqrt(np.clip(half_chord, 0, 1)))
