@@ -12,6 +12,7 @@ BENCHMARKS = {
     "real": "real people's logs with planted attacks, with each detector left out (needs --data)",
     "detection": "CERT, SEA and keystrokes, beside the alternatives (needs --data)",
     "simulated": "budgets, company-wide changes, poisoned training, attack intensity and feedback",
+    "catalogue": "each signal's attack and look-alike, in the vendors' formats",
     "reasons": "whether reasons and counterfactuals are faithful",
     "speed": "training, scoring and explaining, against scikit-learn and shap",
     "features": "uebafeatures' speed and growth",

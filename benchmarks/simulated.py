@@ -27,6 +27,7 @@ from ueba.evaluation.intensity import intensity_needed
 from ueba.notes import Notes
 from ueba.scoring.calibration import MEDIUM
 from ueba.simulate.attacks import ATTACKS
+from ueba.simulate.audit.company import AuditedCompany
 from ueba.simulate.changes import CHANGES
 from ueba.simulate.company import Company
 from ueba.simulate.rows import feature_rows
@@ -50,7 +51,7 @@ Figures = Iterator[tuple[str, str]]
 class Trial:
     """A model trained on a company's first days, with the default budget of 1."""
 
-    def __init__(self, company: Company, level: str = "window", **training: Any) -> None:
+    def __init__(self, company: Company | AuditedCompany, level: str = "window", **training: Any) -> None:
         rows = feature_rows(company, level=level)
         self.company, self.later = company, between(rows, company.train_until)
         self.engine = Engine(Store(MemoryBackend()), Notes())

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ueba.events.clock import utc_offsets
+from ueba.events.site import Site
 from ueba.options import DAY
 from ueba.simulate.attacks import ATTACKS
 from ueba.simulate.changes import CHANGES
@@ -28,6 +29,12 @@ TRUTH = pa.schema(
     }
 )
 PEOPLE_PER_STORY = 1000
+
+
+def labels_of(truth: pa.Table) -> pa.Table:
+    """The attacks, as the labels that `ueba evaluate` reads."""
+    attacks = truth.filter(truth["attack"]).select(["user", "day", "incident", "kind"])
+    return attacks.append_column("label", pa.repeat("malicious", len(attacks)))
 
 
 class Company:
@@ -96,9 +103,7 @@ class Company:
 
     @property
     def labels(self) -> pa.Table:
-        """The attacks, as the labels that `ueba evaluate` reads."""
-        attacks = self.truth.filter(self.truth["attack"]).select(["user", "day", "incident", "kind"])
-        return attacks.append_column("label", pa.repeat("malicious", len(attacks)))
+        return labels_of(self.truth)
 
     def events(self) -> pa.Table:
         """Every canonical event, in order of time. For a large company use `batches`."""
@@ -107,6 +112,9 @@ class Company:
     def batches(self) -> Iterator[pa.Table]:
         """The same events, as one table per UTC day."""
         return (to_table(blocks, self._names) for blocks in self._utc_days())
+
+    def site(self) -> Site:
+        return Site(people=self.people)
 
     def _rng(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, *stream])

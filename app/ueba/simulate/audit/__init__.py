@@ -1,0 +1,1 @@
+"""A simulated company as its vendors' audit logs show it."""
