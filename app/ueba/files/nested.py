@@ -21,13 +21,17 @@ from ueba.files.streams import Text, after_last_line, split_lines
 from ueba.notes import Notes
 
 _BATCH_ROWS = 8_000
-# Where exports keep their events: CloudTrail, Azure, Microsoft Graph, Splunk, Graylog and Elasticsearch.
-_LISTS = ("Records", "records", "value", "results", "messages", "hits", "events", "Events", "data", "items", "rows")
+# Where exports keep their events: CloudTrail, Azure, Microsoft Graph, Splunk, Graylog, Elasticsearch and Duo.
+_LISTS = (
+    *("Records", "records", "value", "results", "messages", "hits", "events", "Events", "data", "items", "rows"),
+    *("response", "authlogs"),
+)
 _WRAPPERS = {
     "result": {"preview", "offset", "lastrow"},
     "message": {"index", "highlight_ranges", "decoration_stats"},
     "_source": {"_index", "_id", "_score", "_type", "_version", "_ignored", "fields", "sort", "highlight"},
     "hits": {"took", "timed_out", "_shards", "_scroll_id"},
+    "response": {"stat"},
 }
 # Numbers keep their spelling, since a name or an id may look like one.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
@@ -152,7 +156,7 @@ def _contents(value: dict[str, Any]) -> Any:
         if isinstance(value.get(header), list) and isinstance(value.get(body), list):
             names = [str(item.get(label)) if isinstance(item, dict) else str(item) for item in value[header]]
             return [dict(zip(names, row)) if isinstance(row, list) else row for row in value[body]]
-    if len(value) <= 12 and not value.keys() & {"_time", "user", "timestamp", "@timestamp", "time"}:
+    if len(value) <= 12 and not value.keys() & {"_time", "user", "actor", "timestamp", "@timestamp", "time"}:
         for name in _LISTS:
             if isinstance(value.get(name), list) and all(isinstance(item, dict) for item in value[name]):
                 return value[name]
