@@ -181,7 +181,7 @@ def test_an_unclosed_quote_costs_only_its_row(saved, cell):
         (lambda: gzip.compress(CLEAN.encode())[:-9], "damaged or cut short"),
         (lambda: lzma.compress(CLEAN.encode())[:30] + bytes(40), "damaged or cut short"),
         (lambda: b"PAR1" + bytes(50), "damaged or cut short"),
-        (lambda: b"\x89PNG\r\n" + bytes(range(256)) * 9, "neither text nor Parquet"),
+        (lambda: b"\x89PNG\r\n" + bytes(range(256)) * 9, "is not text, Parquet or EVTX"),
         (lambda: "user,user\na,b\n", "two columns named 'user'"),
         (lambda: '[{"user": "a"},\n{"user": }]', "not valid JSON at line 2"),
         (lambda: "user,text\na," + "x" * (limits.MAX_LINE + 1), "record over 16 MB"),

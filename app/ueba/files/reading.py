@@ -1,4 +1,4 @@
-"""Reads CSV, TSV, JSON, JSON Lines, Parquet and plain logs, compressed or not. The content tells the format."""
+"""Reads CSV, TSV, JSON, JSON Lines, Parquet, EVTX and plain logs, compressed or not. Content tells the format."""
 
 from __future__ import annotations
 
@@ -11,15 +11,17 @@ from typing import Union
 import pyarrow as pa
 
 from ueba.errors import InputError
-from ueba.files import delimited, logs, nested
+from ueba.files import delimited, evtx, logs, nested
 from ueba.files.columns import stack
 from ueba.files.flatten import flatten_table
 from ueba.files.layout import find_layout
 from ueba.files.limits import check_expansion, check_size
-from ueba.files.streams import Text, find_files, open_unpacked
+from ueba.files.streams import Text, UnreadableFile, find_files, open_unpacked
 from ueba.notes import Notes
 
 Paths = Union[str, Path, Iterable[Union[str, Path]]]
+
+_OTHER_ENCODING = "is in another encoding than UTF-8 or UTF-16"
 
 
 def read_batches(paths: Paths, notes: Notes) -> Iterator[pa.Table]:
@@ -27,14 +29,27 @@ def read_batches(paths: Paths, notes: Notes) -> Iterator[pa.Table]:
 
     Parquet keeps its types. All else is text, with null for an empty cell and multivalues joined by newlines.
     Nested fields get dotted names, and a plain log has the one column `_raw`. Bad rows are counted in `notes`.
+    So is a file of a kind that is not read, unless all are such.
     """
+    refusals: list[UnreadableFile] = []
+    read_any = False
     for path in find_files([paths] if isinstance(paths, (str, Path)) else paths):
         try:
             for name, stream in open_unpacked(path):
-                yield from _read_stream(name, stream, notes)
+                try:
+                    yield from _read_stream(name, stream, notes)
+                    read_any = True
+                except UnreadableFile as refusal:  # An archive's other members are still read.
+                    refusals.append(refusal)
+        except UnreadableFile as refusal:
+            refusals.append(refusal)
         except (OSError, UnicodeError, NotImplementedError, zipfile.BadZipFile, pa.ArrowException) as error:
             cause = getattr(error, "strerror", None) or "it is damaged or cut short"
             raise InputError(f"Cannot read {path} ({cause}); check the file, or export it again.") from None
+    for skipped in refusals[0 if read_any else 1 :]:
+        notes.say(f"Skipped a file: {str(skipped).removesuffix('.')}", warning=True)
+    if refusals and not read_any:
+        raise refusals[0]
 
 
 def read_table(paths: Paths, notes: Notes) -> pa.Table:
@@ -44,10 +59,21 @@ def read_table(paths: Paths, notes: Notes) -> pa.Table:
 
 def _read_stream(name: str, stream: io.BufferedReader, notes: Notes) -> Iterator[pa.Table]:
     if stream.peek(4).startswith(b"PAR1"):
-        return _read_parquet(name, stream)
-    text = Text(name, stream)
-    if text.head[:1024].count("\0") > 2 or text.head[:1024].count("\ufffd") > 100:
-        raise InputError(f"{name} is neither text nor Parquet; unpack it, or export it as CSV, JSON or XML.")
+        yield from _read_parquet(name, stream)
+    elif stream.peek(8).startswith(evtx.SIGNATURE):
+        yield from evtx.read_evtx(name, stream, notes)
+    else:
+        text = Text(name, stream)
+        yield from _read_text(text, notes)
+        notes.count(f"Characters lost because {name} {_OTHER_ENCODING}, and should be saved as UTF-8", text.garbled)
+
+
+def _read_text(text: Text, notes: Notes) -> Iterator[pa.Table]:
+    name, start = text.name, text.head[:1024]
+    if start.count("\0") > 2:
+        raise UnreadableFile(f"{name} is not text, Parquet or EVTX; unpack it, or export it as CSV, JSON or XML.")
+    if text.garbled and start.count("\ufffd") > 100:
+        raise UnreadableFile(f"{name} {_OTHER_ENCODING}, or is not text; save it as UTF-8.")
     if not text.head.strip():
         notes.count("Empty files", 1, name)
         return iter(())

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import codecs
 import gzip
 import io
 import json
 import sys
 import zipfile
 from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any, Callable
 
@@ -20,6 +23,10 @@ from ueba.files.limits import MAX_LINE, MEGABYTE, check_expansion
 
 BLOCK = 8 * MEGABYTE
 _CODECS = {b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4"}
+
+
+class UnreadableFile(InputError):
+    """A file of a kind that is not read. The others are read without it."""
 
 
 class _Metered(io.RawIOBase):
@@ -97,27 +104,40 @@ def _decompress(start: bytes, stream: io.BufferedReader) -> Any:
 def _zip_members(name: str, content: bytes) -> Iterator[tuple[str, io.BufferedReader]]:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-            raise InputError(f"{name} is an office document; save the sheet as CSV UTF-8.")
+            raise UnreadableFile(f"{name} is an office document; save the sheet as CSV UTF-8.")
         check_expansion(name, sum(member.file_size for member in archive.infolist()), len(content))
         for member in archive.infolist():
             if member.flag_bits & 1:
-                raise InputError(f"{name} is encrypted; unpack it first.")
+                raise UnreadableFile(f"{name} is encrypted; unpack it first.")
             if not member.is_dir() and not Path(member.filename).name.startswith("."):
                 yield from _unpack(f"{name}/{member.filename}", archive.open(member), member.compress_size)
 
 
 class Text:
-    """A file's text. Bytes that are not UTF-8 (or UTF-16, with its mark) become U+FFFD, for readers to report."""
+    """A file's text. Bytes that are not UTF-8 (or UTF-16, with its mark) become U+FFFD, and count as `garbled`."""
 
     def __init__(self, name: str, stream: io.BufferedReader) -> None:
-        self.name = name
-        self._file: IO[str] = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)), "replace", newline="")
-        self.head = self._file.read(BLOCK)
+        self.name, self.garbled = name, 0
+        self._pieces = filter(None, self._decoded(stream))
+        self.head = next(self._pieces, "")
+
+    def _decoded(self, stream: io.BufferedReader) -> Iterator[str]:
+        decoder = codecs.getincrementaldecoder(json.detect_encoding(stream.peek(4)))()
+        for content in chain(iter(partial(stream.read, BLOCK), b""), [b""]):
+            state = decoder.getstate()
+            try:
+                piece = decoder.decode(content, final=not content)
+            except UnicodeDecodeError:
+                decoder.setstate(state)
+                decoder.errors = "replace"
+                piece = decoder.decode(content, final=not content)
+            self.garbled += piece.count("\ufffd") if decoder.errors == "replace" else 0
+            yield piece
 
     def blocks(self, cut: Callable[[str], int], skip: int = 0) -> Iterator[str]:
         """Yields the text after `skip`. `cut` gives the end of the last whole record in some text, or 0."""
         pending = self.head[skip:]
-        while more := self._file.read(BLOCK):
+        for more in self._pieces:
             if end := cut(pending):
                 yield self._checked(pending[:end])
             elif len(pending) > MAX_LINE:
@@ -139,7 +159,7 @@ class Text:
     def whole(self, limit: int) -> str | None:
         """Returns all the text, or None if there is more than `limit`."""
         parts = [self.head]
-        while more := self._file.read(BLOCK):
+        for more in self._pieces:
             parts.append(more)
             if len(parts) * BLOCK > limit:
                 return None
