@@ -52,7 +52,7 @@ LINES = {
 
 
 def opened(lines, is_read=bool):
-    contents, rows = open_envelopes(pa.table({"_raw": lines}), is_read)
+    contents, rows, _ = open_envelopes(pa.table({"_raw": lines}), is_read)
     fields = [{key: value for key, value in row.items() if value and key != "time_"} for row in contents.to_pylist()]
     return dict(zip(rows.tolist(), fields))
 
@@ -83,6 +83,13 @@ def test_pairs_with_canonical_names_are_a_canonical_event(frame, tmp_path):
 def test_syslogs_time_serves_where_the_event_has_none(own, late):
     line = f"{FRAMES[4]}user=ann activity=badge {own}"
     assert [event["_time"] for event in normalise([table([{"_raw": line}])])] == [NOON + late]
+
+
+@pytest.mark.parametrize("field", ["_raw", "message"])
+@pytest.mark.parametrize("line", ["user=ann status=failed", "user=ann url=/login status=failed"])
+def test_an_unknown_products_pairs_are_no_successful_event(field, line):
+    with pytest.raises(InputError, match="No event was recognised"):
+        normalise([table([{"_time": NOON, field: line}])])
 
 
 def test_a_line_inside_a_shippers_json_is_opened():

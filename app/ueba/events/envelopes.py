@@ -38,8 +38,8 @@ _FRAME_TIME = (
 )
 
 
-def open_envelopes(table: pa.Table, is_read: IsRead) -> tuple[pa.Table, np.ndarray]:
-    """Returns the fields inside the rows that have an envelope, and those rows' numbers.
+def open_envelopes(table: pa.Table, is_read: IsRead) -> tuple[pa.Table, np.ndarray, np.ndarray]:
+    """Returns the fields inside the rows that have an envelope, those rows' numbers, and which of them hold JSON.
 
     Of pairs, only keys that are read become columns, so that a log with ever new keys costs no memory.
     """
@@ -71,7 +71,8 @@ def open_envelopes(table: pa.Table, is_read: IsRead) -> tuple[pa.Table, np.ndarr
     if lines.null_count < len(lines):
         # Syslog's time is the last resort. Mappings find this name as `time`, after any field that is spelled so.
         columns["time_"] = Values(lines).groups(_FRAME_TIME)["time"].text
-    return pa.table(columns), rows if columns else rows[:0]
+    rows = rows if columns else rows[:0]
+    return pa.table(columns), rows, is_valid(found[_json])[rows]
 
 
 def _json(text: pa.Array, is_read: IsRead) -> Opened:

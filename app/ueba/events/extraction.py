@@ -18,6 +18,8 @@ from ueba.events.scopes import Batch, Scope
 from ueba.files.columns import as_text, name_key
 
 _MOST_ENVELOPES = 2
+# These go by names such as `user` and `url`, which any product may use as keys beside an outcome that they do not read.
+_NOT_FOR_PAIRS = ("cim", "sparse")
 
 
 @dataclass
@@ -31,7 +33,7 @@ class Piece:
 
 
 def extract(batch: pa.Table, mappings: Sequence[Mapping], ledger: Ledger) -> list[Piece]:
-    pieces, left = _claim(batch, mappings, ledger)
+    pieces, left = _claim(batch, mappings, ledger, from_pairs=np.zeros(len(batch), bool))
     if len(left):
         inner, unclaimed = _claim_contents(batch.take(left), mappings, ledger)
         pieces += [replace(piece, rows=left[piece.rows]) for piece in inner]
@@ -46,25 +48,27 @@ def _claim_contents(table: pa.Table, mappings: Sequence[Mapping], ledger: Ledger
     contents, places = table, np.arange(len(table))
     left = places
     for _ in range(_MOST_ENVELOPES):
-        contents, rows = open_envelopes(contents, lambda key: name_key(key) in _keys_read(tuple(mappings)))
+        contents, rows, is_json = open_envelopes(contents, lambda key: name_key(key) in _keys_read(tuple(mappings)))
         if not len(rows):
             break
         own, places = table.take(rows), places[rows]
         table = pa.table(contents.columns + own.columns, contents.column_names + own.column_names)
-        inner, unclaimed = _claim(table, mappings, ledger)
+        inner, unclaimed = _claim(table, mappings, ledger, from_pairs=~is_json)
         pieces += [replace(piece, rows=places[piece.rows]) for piece in inner]
         left = np.setdiff1d(left, np.delete(places, unclaimed), assume_unique=True)
         table, contents, places = table.take(unclaimed), contents.take(unclaimed), places[unclaimed]
     return pieces, left
 
 
-def _claim(table: pa.Table, mappings: Sequence[Mapping], ledger: Ledger) -> tuple[list[Piece], np.ndarray]:
+def _claim(
+    table: pa.Table, mappings: Sequence[Mapping], ledger: Ledger, from_pairs: np.ndarray
+) -> tuple[list[Piece], np.ndarray]:
     """Returns the pieces, and the numbers of the rows that no mapping recognises."""
     batch = Batch(table)
     pieces: list[Piece] = []
     unclaimed = np.ones(len(table), bool)
     for mapping in mappings:
-        rows = _candidates(batch, mapping, unclaimed)
+        rows = _candidates(batch, mapping, unclaimed & ~from_pairs if mapping.name in _NOT_FOR_PAIRS else unclaimed)
         if len(rows):
             scope = Scope(batch, rows, mapping, mapping.fields)
             claimed = scope.holds(mapping.when)

@@ -14,7 +14,7 @@ from ueba.events.distinct import codes, spread
 from ueba.files.columns import as_text, characters, from_characters, mask, may_hold, placed
 from ueba.files.limits import check_size
 
-_ENDS_KEY = ~np.isin(np.arange(256), list(f"{string.ascii_letters}{string.digits}_.@-".encode()))
+_ENDS_KEY = bytes(chr(byte) not in f"{string.ascii_letters}{string.digits}_.@-" for byte in range(256))
 _EQUALS, _QUOTE, _BACKSLASH = b'="\\'
 
 
@@ -76,7 +76,7 @@ def split_pairs(text: pa.Array, delimiters: np.ndarray, *, cef: bool = False) ->
 
 def _find_keys(content: np.ndarray, offsets: np.ndarray, delimiters: np.ndarray) -> tuple[np.ndarray, ...]:
     """Returns each key's line, its start, and the place of its equals sign."""
-    breaks = np.append(-1, np.flatnonzero(_ENDS_KEY.take(content)))
+    breaks = np.append(-1, np.flatnonzero(np.frombuffer(content.tobytes().translate(_ENDS_KEY), bool)))
     signs = np.flatnonzero(content[breaks[1:]] == _EQUALS)
     equals = breaks[signs + 1]
     lines = np.repeat(np.arange(len(delimiters)), np.diff(np.searchsorted(equals, offsets)))
