@@ -16,6 +16,8 @@ _SECTIONS = [
         {"source": "Source", "outcome": "Outcome", "rows": "Rows", "reason": "Because", "example": "Example"},
     ),
     (("found",), {"reason": "Activity", "rows": "Events", "example": "A user"}),
+    (("fed",), {"example": "Signals that these sources feed"}),
+    (("not fed",), {"example": "Signals that they do not", "reason": "For lack of"}),
     (("no data",), {"example": "Features with no data", "reason": "Because"}),
 ]
 

@@ -34,7 +34,7 @@ class Labels:
         self.excluded = user.filter(pc.equal(label, "excluded"))
         days = {
             "user": user,
-            "_time": epoch_seconds(table["day"], dates) // DAY * DAY,
+            "_time": epoch_seconds(table["day"], dates, calendar=True) // DAY * DAY,
             "incident": pc.coalesce(incident, user),
             "malicious": pc.equal(label, "malicious"),
         }

@@ -6,7 +6,7 @@ Signals stay plain tables here. Features need only the events that they select; 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields as attributes
 from functools import cache
 from pathlib import Path
@@ -17,6 +17,7 @@ import tomli
 from ueba.errors import InputError
 from ueba.events.comparisons import COMPARISONS
 from ueba.events.fields import LEVELS, Field
+from ueba.events.own_tallies import own_field
 from ueba.events.selectors import Selector
 from ueba.events.tidy import SPELLINGS
 
@@ -34,7 +35,6 @@ _FIELD_KEYS: dict[str, Any] = {
     each.name: type(each.default) for each in attributes(Field) if each.name not in ("name", "profiled")
 }
 _FIELD_KEYS["where"] = (dict, list)
-BY_KIND = {"activity", "action"}  # what window rows can tell a field's values apart by
 _CHOICES = {"spelling": tuple(SPELLINGS), "compared_by": tuple(COMPARISONS)}
 
 
@@ -65,8 +65,13 @@ class Declarations:
         self.texts = ("user", "activity", "action", *self.columns, "city", "event_id")  # of a canonical event
         for field in self.fields.values():
             self._check_sources("field", field.name, field)
-        self.served = {name: found for name in self.signals if (found := self._serving(name))}
-        self.fields |= {field.name: field for found in self.served.values() for field in found.values()}
+        self._selectors = {level: list(self._read_selectors(level)) for level in LEVELS}
+        plain = (name for name, table in self.signals.items() if "for_each" not in table and table.get("enabled", True))
+        self.served = {name: own_field(name, self.signals[name], self.fields) for name in plain}
+        for name, served in self.served.items():
+            for field in served.values():
+                self._check_sources("signal", name, field)
+                self.fields[field.name] = field
 
     def fields_at(self, level: str) -> list[Field]:
         """Those whose values rows of this level keep."""
@@ -85,17 +90,19 @@ class Declarations:
         measured = (pattern for field in self.fields.values() for pattern in field.measurements)
         return [*(name for name in self.texts if name in needed), *measured]
 
-    def selectors(self, level: str) -> Iterator[tuple[str, Table, str, Selector]]:
+    def selectors(self, level: str) -> list[tuple[str, Table, str, Selector]]:
         """Each selector of the signals at this level, after its signal's name and table, and its key there."""
+        return self._selectors[level]
+
+    def tests_signals(self, names: Iterable[str]) -> bool:
+        """Whether any of the names in a selector is a signal's."""
+        return any(name in self.signals or (name.startswith("new_") and name[4:] in self.fields) for name in names)
+
+    def _read_selectors(self, level: str) -> Iterator[tuple[str, Table, str, Selector]]:
         for name, signal in self.signals.items():
             if level in signal.get("levels", LEVELS) and signal.get("enabled", True):
                 for key in filter(signal.__contains__, SELECTOR_KEYS):
                     yield name, signal, key, self._selector(name, key, level)
-
-    def tests_signals(self, selector: Selector) -> bool:
-        return any(
-            name in self.signals or name.removeprefix("new_") in self.fields.keys() - {name} for name in selector.fields
-        )
 
     def _selector(self, name: str, key: str, level: str) -> Selector:
         try:
@@ -104,36 +111,10 @@ class Declarations:
             raise fault("signal", name, f"has a `{key}` that {error}") from None
         for field in selector.fields:
             # An event's earlier signals can be tested as its fields can, and a window's in a sequence's first step.
-            is_signal = (level == "event" or key == "first") and self.tests_signals(Selector({field: True}))
+            is_signal = (level == "event" or key == "first") and self.tests_signals([field])
             if field not in (*BUILT_IN, *AMOUNTS, *self.fields) and not is_signal:
                 raise fault("signal", name, f"tests {field!r}, which is no field unless [fields.{field}] declares it")
         return selector
-
-    def _serving(self, name: str) -> dict[str, Field]:
-        """The fields that a signal needs of its own, by the key that they take the place of.
-
-        Rows keep each profiled field's values by activity and outcome. Any other choice of values needs its own tally.
-        """
-        signal = self.signals[name]
-        keys = [key for key in ("with", "show", "field") if isinstance(signal.get(key), str)]
-        if not keys or "for_each" in signal or not signal.get("enabled", True):
-            return {}
-        key, levels = keys[0], signal.get("levels", LEVELS)
-        picking = next((each for each in ("then", "where") if each in signal), None)
-        selector = self._selector(name, picking, "event") if picking else Selector({})
-        of = f"{{{signal['with']}}}\t{{{signal.get('field')}}}" if key == "with" else signal[key]
-        base = self.fields.get(of, Field(of, "value", levels=()))
-        if self.tests_signals(selector):
-            return {}
-        if key == "field" and base.levels and ("window" not in levels or set(selector.fields) <= BY_KIND):
-            return {}
-        if key == "show" and "window" not in levels and "{" not in of:
-            return {}
-        where = signal[picking] if picking else {}
-        words = base.noun, base.verb, base.tried, base.spelling
-        field = Field(f"{name}_values", *words, levels=levels, of=of, where=where, profiled=False)
-        self._check_sources("signal", name, field)
-        return {key: field}
 
     def _check_sources(self, what: str, name: str, field: Field, seen: tuple[str, ...] = ()) -> None:
         for source in field.sources:

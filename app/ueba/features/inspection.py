@@ -9,6 +9,7 @@ from typing import Optional
 import pyarrow as pa
 
 from ueba.errors import InputError
+from ueba.events.coverage import Offer, catalogued, lacking, offers_of
 from ueba.events.declarations import AMOUNTS
 from ueba.events.ledger import UNKNOWN_SOURCE
 from ueba.events.normalise import Normaliser
@@ -34,12 +35,16 @@ _NEEDS = {
     "password_reset": ("recent_password_reset", "there is no password_reset event"),
     "privilege": ("privilege_escalation_attempt", "there is no privilege event"),
 }
+_OF_RARE_OPERATIONS = ("object", "target_user", "reason")
 
 
 class Inspection:
     def __init__(self, site: Site, notes: Notes) -> None:
         # Lost rows are the table's subject, so they are not repeated in the notes.
         self._normaliser = Normaliser(site, notes, note_lost_rows=False)
+        self._site = site
+        self._activities: set[str] = set()
+        self._effects: set[str] = set()
         self._kinds: Counter[str] = Counter()
         self._users: dict[str, str] = {}
         self._filled: set[str] = set()
@@ -49,6 +54,8 @@ class Inspection:
 
     def _count(self, events: pa.Table) -> None:
         self._filled.update(name for name in events.column_names if events[name].null_count < len(events))
+        if "effect" in events.column_names:
+            self._effects.update(as_text(events["effect"]).unique().drop_null().to_pylist())
         amounts = [name for name in AMOUNTS if name in events.column_names]
         action = as_text(events["action"]) if "action" in events.column_names else pa.nulls(len(events), pa.string())
         texts = {"activity": as_text(events["activity"]), "action": action, "user": as_text(events["user"])}
@@ -58,6 +65,7 @@ class Inspection:
         for group in groups.aggregate(measures).to_pylist():
             kind = columns.kind_of(group["activity"], group["action"])
             self._kinds[kind] += group["user_count"]
+            self._activities.add(group["activity"])
             self._users.setdefault(kind, group["user_first"])
             self._filled.update([group["activity"], kind, columns.count_column(kind)])
             self._filled.update(columns.amount_column(kind, name) for name in amounts if group[f"{name}_count"])
@@ -65,8 +73,8 @@ class Inspection:
     def finish(self) -> pa.Table:
         """Returns rows of source, outcome, rows, reason and example. Raises InputError if nothing was recognised.
 
-        Each source's outcomes are recognised, unattributed and dropped. Then come the activities found, and the
-        features that have no data.
+        Each source's outcomes are recognised, unattributed and dropped. Then come the activities found, the
+        signals that are fed and those that are not, and the features that have no data.
         """
         renames = self._normaliser.finish()
         for events in self._normaliser.held_back():
@@ -85,8 +93,26 @@ class Inspection:
             ]
         for kind, count in self._kinds.most_common():
             rows.append(("Activities", "found", count, kind, renames.get(self._users[kind], self._users[kind])))
+        rows += self._signals()
         rows += [("Features", "no data", None, why, names) for names, why in self._without_data()]
         return pa.Table.from_pylist([dict(zip(_SCHEMA.names, row)) for row in rows], _SCHEMA)
+
+    def _signals(self) -> Iterator[Row]:
+        """A rare operation need not have happened yet, if a source that is here would tell of it."""
+        recognised, declared = self._normaliser.ledger.recognised, self._site.declared
+        offers = [Offer(self._filled, {"activity": self._activities, "effect": self._effects})]
+        for mapping in (mapping for mapping in self._site.mappings if mapping.title in recognised):
+            for offer in offers_of(mapping):
+                seen = [name for name in offer.fields if name in self._filled or name in _OF_RARE_OPERATIONS]
+                offers.append(offer._replace(fields=seen))
+        by_need: dict[str, list[str]] = {}
+        for name in catalogued(declared):
+            by_need.setdefault(", ".join(lacking(name, declared, offers)), []).append(name)
+        if fed := by_need.pop("", None):
+            yield "Signals", "fed", len(fed), "", ", ".join(fed)
+        yield from (
+            ("Signals", "not fed", len(names), need, ", ".join(names)) for need, names in sorted(by_need.items())
+        )
 
     def _without_data(self) -> Iterator[tuple[str, str]]:
         filled = self._filled | {gap for kind, gap in columns.GAP_COLUMNS.items() if kind in self._kinds}

@@ -25,7 +25,7 @@ class Watched:
         self.steps: dict[str, Selector] = {}
         self.amounts: dict[str, str] = {}  # the field that a count adds up, where it does not count events
         for name, signal, key, selector in declared.selectors("window"):
-            if signal.get("operator") == "sequence" and not declared.tests_signals(selector):
+            if signal.get("operator") == "sequence" and not declared.tests_signals(selector.fields):
                 self.steps[step_column(name, key)] = selector
             elif signal.get("operator") == "count":
                 self.counts[name], self.amounts[name] = selector, signal.get("amount", "count")

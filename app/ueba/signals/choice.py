@@ -139,7 +139,6 @@ def check_signals(declared: Declarations) -> None:
     for name, table in declared.techniques.items():
         check_table("technique", name, table, {"name": str})
     for level in LEVELS:
-        list(declared.selectors(level))
         for name, table in _expanded(level, declared, declared.fields).items():
             _check(name, table, level, declared)
 

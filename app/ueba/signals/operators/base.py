@@ -11,8 +11,8 @@ import numpy as np
 from ueba.baselines.batch import LOOKBACK
 from ueba.baselines.population import Summary
 from ueba.baselines.prevalence import Prevalence
-from ueba.events.declarations import BY_KIND
 from ueba.events.fields import LEVELS
+from ueba.events.own_tallies import BY_KIND
 from ueba.options import seconds_in
 from ueba.signals.context import Context, Reading
 from ueba.signals.signal import Signal
