@@ -24,15 +24,17 @@ CATALOGUE = f"""# The catalogue of signals
 
 {MADE}
 
-None of these is a fixed rule. Each is set against the user's own past and the company's, so an admin's daily work stays
-quiet, and what is rare for both alerts the first time. [signals.md](signals.md) has the general signals and says how to
-change these, and [coverage.md](coverage.md) which sources feed them. In the reasons, *N* is a number and … the specifics.
+None of these is a fixed rule. Each is set against the user's own past and the company's, so an admin's daily work
+stays quiet, and what is rare for both alerts the first time. [signals.md](signals.md) has the general signals and says
+how to change these, and [coverage.md](coverage.md) which sources feed them. In the reasons, N is a number, and … stands
+for the specifics.
 """
 COVERAGE = f"""# Sources and their coverage
 
 {MADE}
 
-`ueba inspect` and `uebainspect` say which signals your own events feed. [sources.md](sources.md) says how events are read.
+`ueba inspect` and `uebainspect` say which signals your own events feed.
+[sources.md](sources.md) says how events are read.
 """
 
 

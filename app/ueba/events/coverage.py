@@ -9,11 +9,11 @@ from ueba.events.declarations import Declarations, Table
 from ueba.events.mappings import Fields, Mapping
 from ueba.events.selectors import AT_LEAST, Selector
 
-_NAMED = ("activity", "effect")  # fields whose values mappings spell out
+NAMED = ("activity", "effect", "auth_method")  # fields whose values mappings spell out
 _ALWAYS_THERE = ("user", "action", AT_LEAST)
-# What the site's context adds, by the field that it needs.
-_ADDED = {"outside": "target_user", "threat": "src", "vpn": "src", "sensitivity": "dest"}
-_OPERATORS_READ = {"travel": "lat"}
+# What a site's tables can add, by the field that it needs.
+_ADDED = {"outside": "target_user", "threat": "src", "vpn": "src", "sensitivity": "dest", "end_date": "_time"}
+_OPERATORS_READ = {"travel": "lat", "after_leaving": "end_date"}
 
 
 class Offer(NamedTuple):
@@ -23,16 +23,13 @@ class Offer(NamedTuple):
     values: dict[str, Collection[str]]
 
 
-def offers_of(mapping: Mapping) -> list[Offer]:
-    """One for each rule."""
-    return [
-        Offer(
-            [name for name, lookups in rule.fields.items() if lookups],
-            {name: set(_constants(rule.fields, name)) for name in _NAMED},
-        )
-        for rule in mapping.rules
-        if not rule.ignore
-    ]
+def offers_of(mapping: Mapping) -> Iterator[Offer]:
+    """One for each rule that gives events."""
+    for rule in mapping.rules:
+        values: dict[str, Collection[str]] = {name: set(_constants(rule.fields, name)) for name in NAMED}
+        fields = [name for name, lookups in rule.fields.items() if lookups]
+        if not rule.ignore and values["activity"] != {"lease"}:
+            yield Offer([*fields, *(name for name, needed in _ADDED.items() if needed in fields)], values)
 
 
 def _constants(fields: Fields, variable: str) -> Iterator[str]:
@@ -76,11 +73,11 @@ def _tables(written: Any) -> list[Table]:
 
 def _unmet(table: Table, offer: Offer, declared: Declarations, offers: Sequence[Offer]) -> Iterator[str]:
     for name, wanted in table.items():
-        if name in _NAMED:
+        if name in NAMED:
             if not any(Selector({name: wanted}).takes(**{name: value}) for value in offer.values[name]):
                 yield f"{name}={'|'.join(wanted) if isinstance(wanted, list) else wanted}"
         elif declared.tests_signals([name]):
             yield from lacking(name, declared, offers)
         elif name not in _ALWAYS_THERE:
-            source = declared.fields[name].parts[0][1] if name in declared.fields else _ADDED.get(name, name)
+            source = declared.fields[name].parts[0][1] if name in declared.fields else name
             yield from [source] * (source not in offer.fields)

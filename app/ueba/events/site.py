@@ -91,6 +91,10 @@ class Site:
         site.directory = self.directory.with_domains(with_stems(domains))
         return site
 
+    @property
+    def has_leavers(self) -> bool:
+        return self._details["end_date"].null_count < len(self._details)
+
     @cached_property
     def zones(self) -> list[str]:
         """Every time zone that a user's day may follow."""

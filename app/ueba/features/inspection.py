@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Optional
 
 import pyarrow as pa
 
 from ueba.errors import InputError
-from ueba.events.coverage import Offer, catalogued, lacking, offers_of
+from ueba.events.coverage import NAMED, Offer, catalogued, lacking, offers_of
 from ueba.events.declarations import AMOUNTS
 from ueba.events.ledger import UNKNOWN_SOURCE
 from ueba.events.normalise import Normaliser
@@ -35,7 +35,7 @@ _NEEDS = {
     "password_reset": ("recent_password_reset", "there is no password_reset event"),
     "privilege": ("privilege_escalation_attempt", "there is no privilege event"),
 }
-_OF_RARE_OPERATIONS = ("object", "target_user", "reason")
+_OF_RARE_OPERATIONS = ("object", "target_user", "outside", "reason")
 
 
 class Inspection:
@@ -43,8 +43,7 @@ class Inspection:
         # Lost rows are the table's subject, so they are not repeated in the notes.
         self._normaliser = Normaliser(site, notes, note_lost_rows=False)
         self._site = site
-        self._activities: set[str] = set()
-        self._effects: set[str] = set()
+        self._values: dict[str, Collection[str]] = dict.fromkeys(NAMED, ())
         self._kinds: Counter[str] = Counter()
         self._users: dict[str, str] = {}
         self._filled: set[str] = set()
@@ -54,8 +53,8 @@ class Inspection:
 
     def _count(self, events: pa.Table) -> None:
         self._filled.update(name for name in events.column_names if events[name].null_count < len(events))
-        if "effect" in events.column_names:
-            self._effects.update(as_text(events["effect"]).unique().drop_null().to_pylist())
+        for name in set(NAMED).intersection(events.column_names):
+            self._values[name] = {*self._values[name], *events[name].unique().drop_null().to_pylist()}
         amounts = [name for name in AMOUNTS if name in events.column_names]
         action = as_text(events["action"]) if "action" in events.column_names else pa.nulls(len(events), pa.string())
         texts = {"activity": as_text(events["activity"]), "action": action, "user": as_text(events["user"])}
@@ -65,7 +64,6 @@ class Inspection:
         for group in groups.aggregate(measures).to_pylist():
             kind = columns.kind_of(group["activity"], group["action"])
             self._kinds[kind] += group["user_count"]
-            self._activities.add(group["activity"])
             self._users.setdefault(kind, group["user_first"])
             self._filled.update([group["activity"], kind, columns.count_column(kind)])
             self._filled.update(columns.amount_column(kind, name) for name in amounts if group[f"{name}_count"])
@@ -100,14 +98,16 @@ class Inspection:
     def _signals(self) -> Iterator[Row]:
         """A rare operation need not have happened yet, if a source that is here would tell of it."""
         recognised, declared = self._normaliser.ledger.recognised, self._site.declared
-        offers = [Offer(self._filled, {"activity": self._activities, "effect": self._effects})]
+        filled = self._filled | ({"end_date"} if self._site.has_leavers else set())
+        offers = [Offer(filled, self._values)]
         for mapping in (mapping for mapping in self._site.mappings if mapping.title in recognised):
             for offer in offers_of(mapping):
-                seen = [name for name in offer.fields if name in self._filled or name in _OF_RARE_OPERATIONS]
+                seen = [name for name in offer.fields if name in filled or name in _OF_RARE_OPERATIONS]
                 offers.append(offer._replace(fields=seen))
         by_need: dict[str, list[str]] = {}
         for name in catalogued(declared):
-            by_need.setdefault(", ".join(lacking(name, declared, offers)), []).append(name)
+            need = ", ".join(lacking(name, declared, offers))
+            by_need.setdefault("a source that logs such operations" if "effect=" in need else need, []).append(name)
         if fed := by_need.pop("", None):
             yield "Signals", "fed", len(fed), "", ", ".join(fed)
         yield from (
