@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,7 +24,7 @@ class Outcome(NamedTuple):
 
 
 def outcome(trial: Trial, level: str) -> Outcome:
-    """An attack counts only at the levels of its signal, which must be among the three that the reason gives."""
+    """An attack counts only at the levels of its signal. That signal must be in its reason."""
     scored, signals = trial.score(), Declarations().signals
     alerts = trial.engine.explain(scored.filter(numbers(scored, "ueba_alert") == 1), MODEL)
     by_day: dict[tuple[str, float], list[dict[str, Any]]] = {}
@@ -38,7 +39,8 @@ def outcome(trial: Trial, level: str) -> Outcome:
         elif level in signals[kind].get("levels", LEVELS):
             found.planted.add(kind)
             found.alerted.update([kind] * bool(own))
-            found.named.update(kind for alert in own if kind in alert["ueba_feature"])
+            words = max(re.split(r"\{[^}]*\}", signals[kind].get("reason", "")), key=len) or kind
+            found.named.update(kind for each in own if words in each["ueba_reason"] or kind in each["ueba_feature"])
     return found
 
 
@@ -46,7 +48,7 @@ def measure(_data: Path | None = None) -> Figures:
     for level in LEVELS:
         outcomes = [outcome(Trial(AuditedCompany(seed=seed), level), level) for seed in range(3)]
         planted, alerted, named, mistaken = ([kind for each in outcomes for kind in each[part]] for part in range(4))
-        yield f"{level}: attacks", f"{len(planted)}; {len(alerted)} alert, {len(named)} naming their signal"
+        yield f"{level}: attacks", f"{len(planted)}; {len(alerted)} alert, {len(named)} with the right reason"
         yield f"{level}: not named", ", ".join(sorted(kind for each in outcomes for kind in each.planted - each.named))
         yield f"{level}: days of look-alikes with an alert", ", ".join(sorted(mistaken)) or "none"
         alerts, _, days = quiet_rates(Trial(AuditedCompany(seed=seed, stories=False), level) for seed in range(3))

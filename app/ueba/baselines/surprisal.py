@@ -62,6 +62,11 @@ def fit_curve(raw: np.ndarray, user: np.ndarray, day: np.ndarray, tail_share: fl
             values.append(value)
             surprisals.append(float(np.log(size / np.count_nonzero(eligible >= value))))
 
+    if tail_share and len(values) == 1 and 0 < len(counted) < tail:
+        # A signal that is seldom present is some way from nothing whenever it is, so its tail begins at its median.
+        values.append(float(np.median(counted)))
+        surprisals.append(float(np.log(size / np.count_nonzero(counted >= values[-1]))))
+
     # One more excess of a single unit stands for the tail that training did not show.
     excess = counted[counted > values[-1]] - values[-1]
     slope = min((len(excess) + 1) / (excess.sum() + 1), _STEEPEST)
@@ -72,6 +77,13 @@ def fit_curve(raw: np.ndarray, user: np.ndarray, day: np.ndarray, tail_share: fl
         values.append(float(values[-1] + width))
         surprisals.append(float(surprisals[-1] + _STEEPEST * width))
     return Curve([value * unit for value in values], surprisals, float(slope) / unit)
+
+
+def fit_record(raw: np.ndarray, user: np.ndarray, day: np.ndarray) -> Curve:
+    """Nothing as far as training went, and steep from there. As above, one user's and one day's record is left out."""
+    top = raw.argmax()
+    record, unseen = float(raw[(user != user[top]) & (day != day[top])].max(initial=0)), float(np.log(len(raw)))
+    return Curve([record, record + _STEEPEST], [unseen, unseen + _STEEPEST**2], 1 / _STEEPEST)
 
 
 def _counts_from(holder: np.ndarray, order: np.ndarray, shares: int) -> np.ndarray:

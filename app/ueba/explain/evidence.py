@@ -75,7 +75,12 @@ class Explainer:
             best = np.arange(len(suspicion)), columns[suspicion[:, columns].argmax(axis=1)]
             strongest[best] = suspicion[best]
         leads = (strongest > 2 * TELLING) & (strongest >= np.sort(strongest)[:, [-min(3, len(read))]])
-        return suspicion + leads * suspicion.max(axis=1, keepdims=True)
+        return suspicion + (leads | _names_an_attack(observation) & read) * suspicion.max(axis=1, keepdims=True)
+
+
+def _names_an_attack(observation: Observation) -> np.ndarray:
+    """The signals that tell an analyst most, even where a plainer one, such as the number of events, scores more."""
+    return (observation.surprisal > 2 * TELLING) & [bool(each.check and each.technique) for each in observation.signals]
 
 
 class _Writer:
@@ -91,6 +96,7 @@ class _Writer:
         peers = (explainer.peers[name][observation.group] for name in ("share", "mean"))
         figures = (observation.observed, observation.normal, observation.typical, lately, before)
         self._figures = np.stack([*figures, *peers], axis=2)
+        self._is_specific = _names_an_attack(observation)
         level, span = self._signals.level, explainer.span
         self._unit = "active day" if span == DAY else {"table": "row"}.get(level, level)
 
@@ -100,7 +106,8 @@ class _Writer:
         past = wording.Past(int(batch.age[row]), int(step.times[row, -1]), self._unit, batch.late)
         peers = wording.Peers(groups[group] if group < len(groups) else None, self._explainer.peers["members"][group])
         shares = zip(found.columns[index].tolist(), found.share[index].tolist())
-        told = [self._contributor(index, *each, past, peers) for each in shares if each[1] >= _SMALLEST_SHARE]
+        telling = (each for each in shares if each[1] >= _SMALLEST_SHARE or self._is_specific[index, each[0]])
+        told = [self._contributor(index, *each, past, peers) for each in telling]
         evidence: Evidence = {"format": FORMAT, "span": self._explainer.span, "group": peers.name, "contributors": told}
         if changed is not None:
             observed = self._observation.observed[index]
@@ -137,6 +144,7 @@ class _Writer:
             "reason": wording.reason(facts, past, peers),
             "peers": wording.among_peers(facts, past, peers),
             **({"field": signal.field, "values": _kept(values)} if field and values else {}),
+            **({"specific": True} if self._is_specific[index, column] else {}),
             **{key: text for key in ("technique", "check") if (text := getattr(signal, key))},
         }
 

@@ -94,18 +94,21 @@ def _worded(row: _Row, evidence: dict[str, Any], top: int) -> dict[str, Any]:
     _, user, resembles, threat, time, score = row
     contributors = evidence["contributors"]
     named = contributors[:top]
-    sentences = _without_repeats(named) or [_DIFFUSE]
+    specific = [each for each in contributors if "specific" in each][:top]
+    told = [*specific, *(each for each in named if each not in specific)]
+    sentences = _without_repeats(told) or [_DIFFUSE]
     is_impostor = (threat or "").startswith("someone else") and any(each["operator"] == "likelihood" for each in named)
     if is_impostor and resembles and resembles not in ((user or "").lower(), evidence["group"]):
         sentences.append(f"The pattern looks most like that of {resembles}.")
-    techniques = (each.get("technique") for each in contributors if each["share"] >= _TELLING_SHARE and score >= MEDIUM)
+    telling = [*specific, *(each for each in contributors if each["share"] >= _TELLING_SHARE)]
+    techniques = (each.get("technique") for each in telling if score >= MEDIUM)
     return {
         "ueba_reason": " ".join(filter(None, [evidence.get("story"), *sentences])),
         **{f"ueba_{name}": [each[name] for each in named] for name in _PARALLEL},
         "ueba_counterfactual": "; ".join(f"{name}={value}" for name, value in evidence.get("counterfactual", ()))
         or None,
         "ueba_technique": next(filter(None, techniques), None),
-        "ueba_check": " ".join(dict.fromkeys(each["check"] for each in named if "check" in each)) or None,
+        "ueba_check": " ".join(dict.fromkeys(each["check"] for each in told if "check" in each)) or None,
         "ueba_search": _search(user, time, evidence["span"]) if user and not math.isnan(time) else None,
     }
 
@@ -117,7 +120,8 @@ def _without_repeats(contributors: list[dict[str, Any]]) -> list[str]:
         operator = contributor["operator"]
         return contributor["feature"].startswith("unheard_of_"), operator == "foreign", operator == "first_seen"
 
-    silent = []
+    # A likelihood that blames no value has nothing to add to another reason.
+    silent = [each for each in contributors[1:] if each["operator"] == "likelihood" and not each.get("values")]
     told: set[tuple[str | None, str]] = set()
     for each in sorted(contributors, key=definiteness, reverse=True):
         values = {(each.get("field"), value) for value in each.get("values", ())[:_NAMED_VALUES]}

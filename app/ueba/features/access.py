@@ -20,7 +20,7 @@ from ueba.files.columns import is_valid
 from ueba.notes import Notes
 from ueba.options import DAY, HOUR
 
-ACCESS_ACTIVITIES = ("logon", "authentication", "mfa", "access", "privilege", "password_reset")
+ACCESS_ACTIVITIES = ("logon", "authentication", "mfa", "risk", "access", "privilege", "password_reset")
 _THURSDAY = 3  # 1 January 1970, where Monday is 0
 
 

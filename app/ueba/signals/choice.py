@@ -31,7 +31,7 @@ _OWN_KEYS = {
     **dict.fromkeys(
         ("operator", "reason", "family", "field", "scale", "baseline", "parent", "technique", "check"), str
     ),
-    **dict.fromkeys(("trend", "weighted", "personal"), bool),
+    **dict.fromkeys(("trend", "weighted", "personal", "dangerous"), bool),
 }
 # These stay in the catalogue, and are no part of a model.
 _CATALOGUE_KEYS = {
@@ -94,7 +94,7 @@ def choose_signals(level: str, declared: Declarations, supply: Supply, published
         if name in found:  # A table may change an activity's signal.
             found[name] = replace(found[name], **{key: table[key] for key in table if key in _OWN_KEYS})
         elif "operator" in table and level in table.get("levels", LEVELS):
-            found[name] = _signal(name, table, declared)
+            found[name] = _signal(name, table, level, declared)
         if not table.get("enabled", True):
             found.pop(name, None)
     signals = [each if each.parent in found else replace(each, parent="") for each in found.values()]
@@ -160,7 +160,7 @@ def _check(name: str, table: Table, level: str, declared: Declarations) -> None:
             raise fault("signal", name, "needs a name of its own, in letters, digits and underscores")
         if missing := [key for key in operator.required if key not in table]:
             raise fault("signal", name, f"lacks `{missing[0]}`, which the operator {table['operator']} needs")
-        signal = _signal(name, table, declared)
+        signal = _signal(name, table, level, declared)
         if signal.field and level not in declared.fields[signal.field].levels:
             raise fault("signal", name, f"needs `levels`, since {level} rows do not keep the field {signal.field}")
         if slots := unknown_slots(signal.reason):
@@ -209,7 +209,7 @@ def _is_fed(name: str, declared: Declarations, fields: Collection[str]) -> bool:
     return is_plain or "operation" in fields or any(each.name in fields for each in own)
 
 
-def _signal(name: str, table: Table, declared: Declarations) -> Signal:
+def _signal(name: str, table: Table, level: str, declared: Declarations) -> Signal:
     field = declared.fields.get(table.get("field", "")) or Field("")
     served = {key: each.name for key, each in declared.served.get(name, {}).items()}
     # Such a field has taken the signal's choice of events upon itself.
@@ -219,6 +219,7 @@ def _signal(name: str, table: Table, declared: Declarations) -> Signal:
     words = {"noun": field.noun, "nouns": plural(field.noun)}
     reason = table.get("reason") or OPERATORS[table["operator"]].reason.replace("{name}", name.replace("_", " "))
     own: dict[str, Any] = {key: value for key, value in table.items() if key in _OWN_KEYS}
+    own["trend"] = own.get("trend", False) and level == "window"  # Events come at no steady pace.
     own.update(reason=with_words(reason, words), family=family)
     settings = {key: value for key, value in table.items() if key not in {**_OWN_KEYS, **_CATALOGUE_KEYS}}
     return Signal(name, **own, settings=settings)

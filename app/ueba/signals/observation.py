@@ -15,22 +15,24 @@ from ueba.signals.signal import SignalSet
 PACE = np.float32(0.13)  # how much of each window enters the running mean that finds slow shifts
 _TAIL = np.float32(12)  # past this many nats, a spike grows only with the log of the distance
 _MEDIAN_SPIKE = np.float32(0.62)
+_ESTABLISHED = 10  # active days, in which an admin will have done most of what their work takes
 _NOISE = 2  # nats that one row in seven has; networks would spend themselves on these
 
 
 @dataclass
 class Observation:
-    """Arrays are (rows, signals), but for `user` and `group`. A row can be altered and scored anew.
+    """Arrays are (rows, signals), but for `user`, `group` and `age`. A row can be altered and scored anew.
 
     `observed` is in real units. `drift` has a column for each signal with a trend: the running mean of earlier rows'
-    excess. `curves` turn each signal's spike, and then each trend's shift, into surprisal. `memory` holds what
-    detectors carry from earlier rows.
+    excess. `curves` turn each signal's spike, then each trend's shift, and then each dangerous signal's rarity into
+    surprisal. `memory` holds what detectors carry from earlier rows.
     """
 
     signals: SignalSet
     curves: Sequence[Curve]
     user: np.ndarray
     group: np.ndarray
+    age: np.ndarray
     observed: np.ndarray
     p_present: np.ndarray
     mean: np.ndarray
@@ -55,7 +57,8 @@ class Observation:
 
     def _arrays(self) -> Frame:
         return {
-            name: getattr(self, name) for name in ("user", "group", "observed", "p_present", "mean", "std", "drift")
+            name: getattr(self, name)
+            for name in ("user", "group", "age", "observed", "p_present", "mean", "std", "drift")
         }
 
     def altered(self, observed: np.ndarray) -> Observation:
@@ -112,8 +115,24 @@ class Observation:
         return level * np.maximum((8 * self.z[:, columns]).clip(0, 1), seldom)
 
     @cached_property
+    def rarity(self) -> np.ndarray:
+        """For the dangerous signals: minus the log of the baseline's probability that it happens at all."""
+        columns = self.signals.dangerous
+        return (
+            -np.log(self.p_present[:, columns])
+            * self.present_and_scaled[0][:, columns]
+            * (self.age >= _ESTABLISHED)[:, None]
+        )
+
+    @cached_property
     def spike_surprisal(self) -> np.ndarray:
-        return _through(self.curves[: len(self.signals)], self.spike)
+        """Admins' busy days must not excuse a dangerous operation by someone who never performs one."""
+        surprisal, columns = _through(self.curves[: len(self.signals)], self.spike), self.signals.dangerous
+        if len(columns):
+            surprisal[:, columns] = np.maximum(
+                surprisal[:, columns], _through(self.curves[-len(columns) :], self.rarity)
+            )
+        return surprisal
 
     @cached_property
     def shift_surprisal(self) -> np.ndarray:

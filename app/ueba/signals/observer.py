@@ -99,7 +99,7 @@ class Observer:
         drift = np.zeros((batch.size, len(signals.trending)), np.float32)
         estimates = (measured.observed, p_present, mean, std, drift)
         observation = self._with_monthly_peaks(
-            Observation(signals, self.curves, batch.user, batch.group, *estimates), batch
+            Observation(signals, self.curves, batch.user, batch.group, batch.age, *estimates), batch
         )
         observation = excuse(observation, measured.context)
         lately = self._follow_trends(batch, observation)

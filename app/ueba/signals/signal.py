@@ -37,6 +37,7 @@ class Signal:
     trend: bool = False
     weighted: bool = False
     personal: bool = False
+    dangerous: bool = False
     parent: str = ""
     technique: str = ""
     check: str = ""
@@ -66,6 +67,7 @@ class SignalSet(Sequence[Signal]):
         self.column = {signal.name: column for column, signal in enumerate(signals)}
         self.scales = Scales([signal.scale for signal in signals])
         self.trending = self.columns_where(signal.trend for signal in signals)
+        self.dangerous = self.columns_where(signal.dangerous for signal in signals)
         self.by_memory = {
             memory: self.columns_where(each.baseline == memory and each.scale != "level" for each in signals)
             for memory in MEMORIES

@@ -16,7 +16,7 @@ from ueba.baselines.batch import OWN_FROM_DAYS, Batch
 from ueba.baselines.population import Population
 from ueba.baselines.priors import fit_priors
 from ueba.baselines.state import State
-from ueba.baselines.surprisal import Curve, fit_curve
+from ueba.baselines.surprisal import Curve, fit_curve, fit_record
 from ueba.detectors.base import Detector, TrainingSet
 from ueba.detectors.profile import SHIFT
 from ueba.detectors.registry import make_detectors
@@ -67,6 +67,8 @@ class Fitter:
         raws = np.hstack([training.stack(attrgetter(f"observation.{name}")) for name in ("spike", "shift")]).T.copy()
         day = np.unique(training.stack(attrgetter("batch.day")), return_inverse=True)[1]
         observer.curves = [fit_curve(raw, users.of_row, day, _SIGNAL_TAIL) for raw in raws]
+        rarities = training.stack(attrgetter("observation.rarity")).T
+        observer.curves = [*observer.curves, *(fit_record(raw, users.of_row, day) for raw in rarities)]
         for step in training.steps:
             step.observation.curves = observer.curves
         return training

@@ -124,15 +124,22 @@ class AuditedCompany:
         for each in days:
             deeds = list(self._played(plans, each, person, place))
             self._planted += deeds
-            row = {"user": self._staff.accounts[person], "day": str(diary.dates[each]), "kind": kind, "attack": attack}
-            row |= {"incident": f"{kind}-{row['user']}", "_time": self.start + each * DAY, "recurring": False}
-            self._truth.append({**row, "first_time": deeds[0].time // 1, "last_time": deeds[-1].time})
+            self._record(deeds, kind, f"{kind}-{self._staff.accounts[person]}", attack)
+
+    def _record(self, deeds: list[Deed], kind: str, incident: str, attack: bool) -> None:
+        """The deeds are of one day."""
+        day, times = deeds[0].day, {"first_time": deeds[0].time // 1, "last_time": deeds[-1].time}
+        story = {"incident": incident, "kind": kind, "attack": attack, "recurring": False, **times}
+        for person in dict.fromkeys(deed.person for deed in deeds):
+            dated = {"day": str(self._diary.dates[day]), "_time": self.start + day * DAY}
+            self._truth.append({"user": self._staff.accounts[person], **dated, **story})
 
     def _played(self, plans: list[Table], day: int, person: int, near: Table) -> Iterator[Deed]:
         at = float(self._diary.midnight(day, person) + HOUR * (self._staff.start_hour[person] + 1))
         places = {"near": near, "far": {**near, **_located(int(self._rng.choice(ABROAD)))}}
         for plan in plans:
-            others = self._rng.permutation(np.flatnonzero(self._diary.works[day]))[: plan.get("people", 0)].tolist()
+            colleagues = self._diary.works[day] & self._having(PEOPLE) & (self._staff.city == self._staff.city[person])
+            others = self._rng.permutation(np.flatnonzero(colleagues))[: plan.get("people", 0)].tolist()
             who = others or [person] * plan.get("times", 1)
             for step, each in enumerate(who):
                 yield Deed(at, day, each, plan, step, places.get(plan.get("place", "")))
