@@ -20,7 +20,7 @@ from ueba.files.limits import check_size
 from ueba.files.nested import parse_object
 
 # Fields in which a platform or an export may hold the whole event.
-ENVELOPES = ("AuditData", "CloudTrailEvent", "full_message", "message", "_raw")
+ENVELOPES = ("AuditData", "CloudTrailEvent", "properties.log", "full_message", "message", "_raw")
 
 IsRead = Callable[[str], bool]
 Opened = Iterator[tuple[str, pa.Array]]

@@ -179,7 +179,7 @@ class Scope:
         if lookup.field == UNREAD:
             return [_constant(UNREAD, self._batch.has_other(self._mapping)[self.rows])]
         if " + " in lookup.field or " & " in lookup.field:
-            terms = [found for term in lookup.terms for found in self._sources(term)[:1]]
+            terms = [found for term in lookup.terms if (found := self._first_found([Lookup(term.field)]))]
             if " + " in lookup.field and terms:
                 return [Values(reduce(_sum, (read_numbers(term.array, whole=True) for term in terms)))]
             is_whole = len(terms) == len(lookup.terms)
@@ -197,9 +197,9 @@ class Scope:
             rows, each = self.value("count"), pc.count_substring_regex(source.text, lookup.pattern)
             return Values(each if rows is None else pc.multiply(each, read_numbers(rows, whole=True).fill_null(1)))
         if lookup.mode == "named":
-            names = self._sources(lookup.terms[-1])
+            names = self._first_found([Lookup(lookup.terms[-1].field)])
             wanted = whole_line(lookup.pattern.partition("=")[2])
-            return _named(source, names[0], wanted) if names else Values(pa.nulls(len(self.rows)))
+            return _named(source, names, wanted) if names else Values(pa.nulls(len(self.rows)))
         if lookup.mode == "after":
             return source.after(with_named_group(lookup.pattern))
         if lookup.result is None:
