@@ -1,0 +1,1 @@
+"""The web console, and the pages that it shares with the report."""

@@ -1,0 +1,1 @@
+"""Revealing, auditing, erasing and retaining what is kept of people."""

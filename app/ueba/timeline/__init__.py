@@ -1,0 +1,1 @@
+"""A user's events in order, with the unusual steps marked."""
