@@ -30,7 +30,7 @@ def read_evtx(name: str, stream: io.BufferedReader, notes: Notes) -> Iterator[pa
     while True:
         with warnings.catch_warnings(record=True) as skipped:  # The library warns of each part that it skips.
             warnings.simplefilter("always")
-            events = [record["data"] for record in islice(records, _BATCH_ROWS)]
+            events = [record["data"] for record in islice(records, _BATCH_ROWS) if record]
         notes.count(f"Damaged records or blocks left out of {name}", len(skipped))
         if not events:
             return
