@@ -75,8 +75,9 @@ def test_only_a_time_and_a_user_are_required():
 
 
 def test_nothing_recognised_lists_the_fields_and_the_nearest_mapping():
+    okta = {"actor.alternateId": "ann", "outcome.result": "SUCCESS", "client.ipAddress": "10.0.0.5"}
     with pytest.raises(InputError, match=r"seen are when, actor\.alternateId, outcome\.result, .* mapping is Okta"):
-        normalise([table([{"when": "today", "actor.alternateId": "ann", "outcome.result": "SUCCESS"}])])
+        normalise([table([{"when": "today", **okta}])])
 
 
 def test_events_without_any_time_say_so():

@@ -206,3 +206,8 @@ def test_a_decompression_bomb_is_refused(saved, monkeypatch):
 def test_a_lookup_that_is_not_utf8_is_refused(saved):
     with pytest.raises(InputError, match="save it as CSV UTF-8"):
         Site.from_files(people=saved("user,group\njosé,Sales\n".encode("cp1252")))
+
+
+def test_lines_between_xml_events_are_events_too(saved):
+    lines = ["<Event>\n<System/>\n</Event>", '{"user": "bo"}', "<Event></Event>", "a log line"]
+    assert read_table(saved("\n".join(["<Events>", *lines, "</Events>"])), Notes())["_raw"].to_pylist() == lines

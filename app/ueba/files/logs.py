@@ -13,9 +13,11 @@ from ueba.files.columns import lengths
 from ueba.files.streams import Text, after_last_line, split_lines
 
 _XML_PREAMBLE = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?(?:<Events[^>]*>\s*)?")
+_XML_FRAME = re.compile(r"<\?xml[^>]*>|</?Events[^>]*>")
+_XML_OPENING = re.compile(r"<Event[ >]")
 # How a Windows event that spans lines begins: XML, Splunk's classic text, and Event Viewer's text.
 _OPENINGS = [
-    re.compile(r"<Event[ >]"),
+    _XML_OPENING,
     re.compile(r"^\d\d/\d\d/\d{4} [\d:.]+(?: [AP]M)?\s+LogName=", re.MULTILINE),
     re.compile(r"^Log Name: ", re.MULTILINE),
 ]
@@ -32,7 +34,16 @@ def read_windows_log(text: Text, opening: re.Pattern[str]) -> Iterator[pa.Table]
     for block in text.blocks(partial(_last_opening, opening)):
         starts = [match.start() for match in opening.finditer(block)]
         events = [block[start:end].strip() for start, end in zip(starts, [*starts[1:], len(block)])]
+        if opening is _XML_OPENING:
+            events = [part for event in events for part in _with_lines_after(event)]
         yield pa.table({"_raw": pa.array(events, pa.string())})
+
+
+def _with_lines_after(text: str) -> list[str]:
+    """A collector's file may have other sources' lines between its XML events."""
+    event, end, rest = text.partition("</Event>")
+    lines = (line.strip() for line in _XML_FRAME.sub("", rest).splitlines()) if rest else ()
+    return [event + end, *filter(None, lines)]
 
 
 def _last_opening(opening: re.Pattern[str], text: str) -> int:
