@@ -158,6 +158,8 @@ def test_one_day_in_seven_formats_gives_identical_features(tmp_path):
     for name, write in formats.items():
         (tmp_path / name).write_text("\n".join(json.dumps(write(f"2026-03-02T{time}Z", ok)) for time, ok in day))
         rows[name] = features(read_batches(tmp_path / name, Notes()))
+        for row in rows[name]:
+            row.pop("logon_operation", None)  # Each vendor has its own name for it.
     assert [(row["user"], row["num_logins"], row["avg_sec_bet_f_logins"]) for row in rows["canonical"]] == [
         ("ann", 2, 40)
     ]
