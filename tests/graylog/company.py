@@ -79,6 +79,16 @@ def flags(graylog, gelf_input):
     return ["--url", graylog.url, "--gelf", gelf_input.url, "--model", "m"]
 
 
+def setup(graylog, *more, gelf="tcp://127.0.0.1:12201"):
+    return main(["graylog", "setup", "--url", graylog.url, "--gelf", gelf, *more])
+
+
+def on_dashboard(graylog):
+    """The messages behind the first widget of the triage dashboard."""
+    (data,) = (entity["data"] for entity in graylog.entities.values() if entity["title"] == "UEBA triage")
+    return graylog.shown(data["search"]["queries"][0]["search_types"][0]["query"]["query_string"])
+
+
 def once(graylog, gelf_input, *more):
     return main(["graylog", "run", *flags(graylog, gelf_input), "--once", *map(str, more)])
 
@@ -88,10 +98,12 @@ def start(*arguments, **settings):
 
 
 @contextmanager
-def service(graylog, gelf_input):
+def service(graylog, gelf_input, *more):
     """A running service, with its `address`. After a clean stop it has a `log`."""
     listen = f"127.0.0.1:{free_port()}"
-    with start(*flags(graylog, gelf_input), "--poll", "0.3s", "--listen", listen, stderr=subprocess.PIPE) as process:
+    with start(
+        *flags(graylog, gelf_input), "--poll", "0.3s", "--listen", listen, *more, stderr=subprocess.PIPE
+    ) as process:
         process.address = f"http://{listen}"
         try:
             yield process

@@ -11,7 +11,7 @@ from tests.graylog.double import TOKEN, GraylogDouble
 from tests.graylog.index import MemoryIndex, OpenSearchIndex
 from tests.graylog.inputs import GelfInput
 from tests.graylog.opensearch import running_opensearch
-from ueba.graylog import client, gelf
+from ueba.graylog import client, gelf, sender
 
 
 @pytest.fixture(autouse=True)
@@ -20,6 +20,7 @@ def _token_and_no_pauses(monkeypatch):
     monkeypatch.setattr(urllib3.Retry, "get_backoff_time", lambda self: 0)
     monkeypatch.setattr(client, "SEARCH_PAUSES", (0, 0))
     monkeypatch.setattr(gelf, "PAUSES", (0,))
+    monkeypatch.setattr(sender, "ROUND_TRIP_SECONDS", 0)
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ import urllib3
 
 EMPTY = "(Empty Value)"
 ID = "gl2_message_id"
+MOST_CLAUSES = 1024
 
 
 class QueryFailed(Exception):
@@ -28,11 +29,12 @@ class MemoryIndex:
         tail = sorted([*self._messages[first:], *messages], key=lambda message: (message["timestamp"], message[ID]))
         self._messages[first:], self._times[first:] = tail, [message["timestamp"] for message in tail]
 
-    def search(self, query, streams, start, end, skip, size, descending):
+    def search(self, query, streams, start, end, skip, size, descending, fields=None):
         if skip + size > self.window:
             raise QueryFailed(f"Result window is too large, from + size must be at most [{self.window}]")
         hits = self._hits(query, streams, start, end, None if descending else skip + size)
-        return (hits[::-1] if descending else hits)[skip : skip + size]
+        hits, wanted = (hits[::-1] if descending else hits)[skip : skip + size], set(fields or ())
+        return [{name: hit[name] for name in hit.keys() & wanted} for hit in hits] if fields else hits
 
     def aggregate(self, query, streams, start, end, groups, metrics):
         return list(_buckets(self._hits(query, streams, start, end, None), groups, metrics))
@@ -51,6 +53,8 @@ class MemoryIndex:
 def _buckets(messages, groups, metrics):
     if not groups:
         measured = [[each[field or ID] for each in messages if (field or ID) in each] for _, field in metrics]
+        if any(isinstance(v, str) for (name, _), values in zip(metrics, measured) if name == "sum" for v in values):
+            raise QueryFailed("Field of type [keyword] is not supported for aggregation [sum]")
         functions = {"count": len, "sum": lambda v: float(sum(v)), "min": min, "max": max}
         yield [functions[function](values) for (function, _), values in zip(metrics, measured)]
         return
@@ -66,6 +70,9 @@ def _buckets(messages, groups, metrics):
 def parse_query(query):
     """The part of Lucene's syntax that ueba and its tests use. The rest is refused."""
     words = re.findall(r'[\w@-]+:\{\S+ TO \*\]|[\w@-]+:"(?:\\.|[^"\\])*"|[()]|[^\s()]+', query)[::-1]
+
+    if words.count("OR") >= MOST_CLAUSES:
+        raise QueryFailed(f"maxClauseCount is set to {MOST_CLAUSES}")
 
     def joined(operator, combine, part):
         parts = [part()]
@@ -125,9 +132,9 @@ class OpenSearchIndex:
             reply = self._call("POST", "/_bulk?refresh=true", lines)
             assert not reply["errors"], next(item for item in reply["items"] if "error" in item["index"])
 
-    def search(self, query, streams, start, end, skip, size, descending):
+    def search(self, query, streams, start, end, skip, size, descending, fields=None):
         order = "desc" if descending else "asc"
-        paging = {"from": skip, "size": size, "sort": [{"timestamp": order}, {ID: order}]}
+        paging = {"from": skip, "size": size, "sort": [{"timestamp": order}, {ID: order}], "_source": fields or True}
         return [hit["_source"] for hit in self._search(query, streams, start, end, paging)["hits"]["hits"]]
 
     def aggregate(self, query, streams, start, end, groups, metrics):

@@ -66,6 +66,8 @@ class _Datagram(socketserver.BaseRequestHandler):
 class _Post(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
+        if self.headers["Content-Encoding"] == "gzip":  # before the limit applies
+            body = gzip.decompress(body)
         refusals = {
             404: self.path != "/gelf",
             401: self.headers["Authorization"] != self.server.input.authorization,
@@ -73,7 +75,7 @@ class _Post(BaseHTTPRequestHandler):
         }
         status = next((status for status, applies in refusals.items() if applies), 202)
         if status == 202:
-            self.server.input.take(body if "Content-Encoding" in self.headers else body.split(b"\n")[0])
+            self.server.input.take(body.split(b"\n")[0])
         self.send_response(status)
         self.send_header("Content-Length", "0")
         self.end_headers()

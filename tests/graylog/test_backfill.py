@@ -10,8 +10,9 @@ from ueba.events.site import Site
 from ueba.features.builder import FeatureBuilder
 from ueba.graylog.client import Graylog
 from ueba.graylog.fields import Fields
-from ueba.graylog.messages import HOUR_MS, Messages
+from ueba.graylog.messages import Messages
 from ueba.graylog.reduce import Reducer
+from ueba.graylog.search import HOUR_MS
 from ueba.notes import Notes
 from ueba.options import DAY
 from ueba.store.locations import default_store

@@ -8,7 +8,8 @@ from ueba.errors import ModelError
 from ueba.graylog.client import Graylog
 from ueba.graylog.cursor import STRETCHES_PER_TIER, Cursor
 from ueba.graylog.fields import Fields
-from ueba.graylog.messages import HOUR_MS, Messages
+from ueba.graylog.messages import Messages
+from ueba.graylog.search import HOUR_MS
 from ueba.graylog.state import FACTS, State
 from ueba.store.base import Store
 from ueba.store.memory import MemoryBackend
@@ -107,3 +108,12 @@ def test_state_of_a_later_release_is_refused():
     saved = Store(MemoryBackend()).save_checkpoint("m", "c", None, {FACTS: b'{"format": 2}'}, {})
     with pytest.raises(ModelError, match="later release"):
         State(saved)
+
+
+def test_a_cap_on_time_ranges_that_comes_later_stops_nothing(graylog):
+    reader = Reader(graylog)
+    reader.arrive(0, 20 * HOUR_MS)
+    reader.read(24 * HOUR_MS)
+    graylog.longest_range_ms = 2 * HOUR_MS
+    late = reader.arrive(5 * HOUR_MS)
+    assert reader.read(24 * HOUR_MS) == late

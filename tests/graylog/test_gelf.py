@@ -12,7 +12,7 @@ from tests.graylog.inputs import GelfInput
 from tests.graylog.opensearch import wait_for
 from tests.store.servers import free_port
 from ueba.errors import ServiceError
-from ueba.graylog.findings import as_gelf
+from ueba.graylog.findings import as_message
 from ueba.graylog.gelf import FIELD_BYTES, Gelf, encode
 
 NOISE = {f"noise{n}": random.Random(n).randbytes(12_000).hex() for n in range(3)}
@@ -28,7 +28,7 @@ ROW = {
     "ueba_forest": float("nan"),
     "ueba_peers": None,
 }
-MESSAGES = [as_gelf(ROW, "http://127.0.0.1:8322/findings/abc"), encode("large", 4, NOISE)]
+MESSAGES = [encode(**as_message(ROW, "http://127.0.0.1:8322/findings/abc")), encode("large", 4, NOISE)]
 
 
 def test_a_finding_holds_only_what_graylog_keeps():
@@ -53,9 +53,13 @@ def test_a_finding_holds_only_what_graylog_keeps():
 
 
 def test_text_fits_a_keyword_and_evidence_is_whole_or_absent():
-    message = json.loads(as_gelf({**ROW, "user": "é" * FIELD_BYTES, "ueba_evidence": "x" * (FIELD_BYTES + 1)}, ""))
-    assert message["_user"] == "é" * (FIELD_BYTES // 2)
-    assert "_ueba_evidence" not in message
+    def sent(**fields):
+        return json.loads(encode(**as_message({**ROW, **fields}, "")))
+
+    assert sent(user="é" * FIELD_BYTES)["_user"] == "é" * (FIELD_BYTES // 2)
+    assert sent(ueba_evidence="x" * 20_000)["_ueba_evidence"] == "x" * 20_000
+    assert "_ueba_evidence" not in sent(ueba_evidence="x" * (FIELD_BYTES + 1))
+    assert "_ueba_evidence" not in sent(ueba_evidence="x" * 20_000, ueba_reason="y" * FIELD_BYTES)
 
 
 @pytest.mark.parametrize("scheme", ["tcp", "tls", "http", "https", "udp"])

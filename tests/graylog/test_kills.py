@@ -13,6 +13,7 @@ from tests.graylog.company import (
     flags,
     once,
     publish,
+    received,
     start,
 )
 from tests.graylog.inputs import GelfInput
@@ -40,14 +41,14 @@ def survives(graylog, monkeypatch, kills, page_size):
         saved = default_store().checkpoint("m", "killed")
         return saved.version if saved else 0
 
-    with GelfInput() as undisturbed:
+    with GelfInput(forward=graylog.receive) as undisturbed:
         began = time.monotonic()
         assert run(undisturbed, "undisturbed").wait() == 0
         batches = default_store().checkpoint("m", "undisturbed").version
         batch_seconds = (time.monotonic() - began) / batches
 
     rng, killed = random.Random(0), 0
-    with GelfInput() as disturbed, PagerDutyDouble() as pager:
+    with GelfInput(forward=graylog.receive) as disturbed, PagerDutyDouble() as pager:
         monkeypatch.setenv("UEBA_PAGERDUTY_KEY", pager.routing_key)
         monkeypatch.setenv("UEBA_PAGERDUTY_URL", pager.url)
         for turn in range(kills):
@@ -70,6 +71,21 @@ def survives(graylog, monkeypatch, kills, page_size):
     assert len(disturbed.messages) == count
     high = [each for each in undisturbed.messages if each["_ueba_severity"] == "high"]
     assert pager.incidents == {each["_ueba_case"] for each in high}
+
+
+def test_a_kill_after_graylog_has_the_findings_sends_none_twice(graylog):
+    def store_and_kill(message):
+        graylog.receive(message)
+        process.kill()
+
+    publish("window")
+    graylog.add(LIVE)
+    with GelfInput(forward=store_and_kill) as gelf_input:
+        process = start(*flags(graylog, gelf_input), "--once")
+        assert process.wait() != 0
+        wait_for(lambda: len(gelf_input.messages) == len(expected(LIVE, "window")))
+        assert once(graylog, gelf_input) == 0
+    assert received(gelf_input) == expected(LIVE, "window")
 
 
 def test_a_few_kills_lose_nothing(graylog, monkeypatch):

@@ -5,7 +5,8 @@ import pytest
 
 from ueba.graylog.pack import content_pack
 
-PACK = content_pack(("tcp", "127.0.0.1", 12201))
+STREAM = "f" * 24
+PACK = content_pack(STREAM, ("tcp", "127.0.0.1", 12201))
 
 
 def of_type(pack, name):
@@ -26,7 +27,7 @@ def shape(value, path=""):
     return found
 
 
-@pytest.mark.parametrize("kind", ["input", "stream", "dashboard"])
+@pytest.mark.parametrize("kind", ["input", "dashboard"])
 def test_entities_have_the_structure_of_real_ones(shared, kind):
     packs = [json.loads(file.read_text()) for file in (shared / "data" / "graylog_packs").glob("*.json")]
     real = [shape(entity) for pack in packs for entity in of_type(pack, kind)]
@@ -39,17 +40,19 @@ def test_entities_have_the_structure_of_real_ones(shared, kind):
 
 
 def test_references_resolve():
-    (stream,) = of_type(PACK, "stream")
-    assert len({entity["id"] for entity in PACK["entities"]}) == len(PACK["entities"]) == 6
+    assert len({entity["id"] for entity in PACK["entities"]}) == len(PACK["entities"]) == 5
     for dashboard in of_type(PACK, "dashboard"):
         (query,) = dashboard["data"]["search"]["queries"]
         state = dashboard["data"]["state"][query["id"]]
         widgets = [widget["id"] for widget in state["widgets"]]
         assert widgets == list(state["positions"]) == list(state["titles"]["widget"]) == list(state["widget_mapping"])
         assert list(state["widget_mapping"].values()) == [[search["id"]] for search in query["search_types"]]
-        assert all(each["streams"] == [stream["id"]] for each in state["widgets"] + query["search_types"])
+        assert all(
+            f"streams:{STREAM} AND" in each["query"]["query_string"]
+            for each in state["widgets"] + query["search_types"]
+        )
     for definition in of_type(PACK, "event_definition"):
-        assert definition["data"]["config"]["streams"] == [stream["id"]]
+        assert f"streams:{STREAM} AND" in definition["data"]["config"]["query"]["@value"]
         assert set(definition["data"]["key_spec"]) <= definition["data"]["field_spec"].keys()
 
 
@@ -66,4 +69,4 @@ def test_widgets_fill_the_grid_without_overlap():
 
 
 def test_the_revision_changes_only_with_the_content():
-    assert content_pack(("tcp", "127.0.0.1", 12201))["rev"] == PACK["rev"] != content_pack(None)["rev"]
+    assert content_pack(STREAM, ("tcp", "127.0.0.1", 12201))["rev"] == PACK["rev"] != content_pack(STREAM, None)["rev"]

@@ -23,17 +23,22 @@ from tests.graylog.company import (
     received,
     service,
 )
-from tests.graylog.double import FORBIDDEN_STREAM
 from tests.graylog.inputs import GelfInput
 from tests.graylog.opensearch import wait_for
+from tests.graylog.system import FORBIDDEN_STREAM
 from tests.notify.doubles import PagerDutyDouble, SlackDouble, WebhookDouble
 from tests.splunk.company import as_rows
 from tests.splunk.double.process import run_command
 from tests.store.servers import free_port
+from ueba.alerts.verdicts import Feedback
 from ueba.cli.main import main
 from ueba.engine import Engine
 from ueba.evaluation import days
 from ueba.files.writing import write_table
+from ueba.graylog.findings import kept_findings
+from ueba.graylog.search import iso
+from ueba.graylog.settings import load
+from ueba.graylog.source import Source
 from ueba.notes import Notes
 from ueba.notify import Slack, outbox
 from ueba.options import DAY, HOUR
@@ -75,7 +80,7 @@ def test_the_same_events_give_the_same_scores_as_in_splunk_and_the_cli(any_grayl
 @pytest.mark.parametrize("level", LEVELS)
 def test_runs_continue_and_never_read_their_own_findings(graylog, level, capsys):
     publish(level)
-    graylog.lists_fields = False  # the search API is enough
+    graylog.search_only = True  # the search API is enough
     with GelfInput(forward=graylog.receive) as gelf_input:
         graylog.add(LIVE)
         assert once(graylog, gelf_input, "--since", "2026-02-09") == 0
@@ -136,6 +141,17 @@ def test_late_events_join_their_window_and_alert_once(any_graylog, gelf_input):
     assert (finding["_time"], observed["num_f_logins"]) == (f"{UNTIL:.0f}", "40.0")
 
 
+def test_a_week_offline_is_scored_and_what_comes_later_still_is_counted_once(graylog, gelf_input, capsys):
+    publish("window")
+    graylog.add([*QUIET_DAY.to_pylist(), *failures(1, UNTIL + 8 * DAY, "other")])
+    assert once(graylog, gelf_input) == 0
+    graylog.add([*failures(40, UNTIL + 10 * HOUR), *failures(1, UNTIL + 20 * DAY, "other")])
+    assert (once(graylog, gelf_input), len(about(gelf_input))) == (0, 1)
+    graylog.add(failures(7, UNTIL + 11 * HOUR))
+    assert [once(graylog, gelf_input), once(graylog, gelf_input)] == [0, 0]
+    assert re.findall(r"left to training: (\d+)", capsys.readouterr().err) == ["7"]
+
+
 def test_a_window_is_sent_again_when_it_turns_high(graylog, gelf_input):
     publish("window")
     graylog.add(QUIET_DAY)
@@ -148,11 +164,11 @@ def test_a_window_is_sent_again_when_it_turns_high(graylog, gelf_input):
     assert medium["_ueba_id"] == high["_ueba_id"]
 
 
-@pytest.mark.parametrize("lists_fields", [True, False])
+@pytest.mark.parametrize("search_only", [True, False])
 @pytest.mark.parametrize("prefix", ["winlogbeat_winlog_", "winlog_"])
-def test_windows_events_are_read_under_beats_names(graylog, gelf_input, prefix, lists_fields):
+def test_windows_events_are_read_under_beats_names(graylog, gelf_input, prefix, search_only):
     publish("window")
-    graylog.lists_fields = lists_fields
+    graylog.search_only = search_only
     data = {"TargetUserName": USER.upper(), "TargetDomainName": "CORP", "LogonType": "3"}
     event = {"event_id": 4625, "channel": "Security", **{f"event_data_{name}": value for name, value in data.items()}}
     graylog.add([{"_time": UNTIL + n, **{prefix + name: value for name, value in event.items()}} for n in range(300)])
@@ -165,6 +181,32 @@ def test_windows_events_are_read_under_beats_names(graylog, gelf_input, prefix, 
     graylog.add([{"_time": UNTIL + DAY + n, **stranger} for n in range(300)])
     assert once(graylog, gelf_input) == 0
     assert gelf_input.messages[-1]["_user"] == f"lab\\{USER}"
+
+
+NXLOG = {"EventID": 4625, "Channel": "Security", "TargetUserName": USER, "LogonType": "3", "IpAddress": "203.0.113.9"}
+CLOUDTRAIL = {"event_source": "signin.amazonaws.com", "event_name": "ConsoleLogin", "source_address": "203.0.113.9"}
+FORTIGATE = {"logid": "0101039426", "type": "event", "action": "ssl-login-fail", "remip": "203.0.113.9"}
+PIPELINE = {"user_name": USER, "source_ip": "203.0.113.9", "event_outcome": "failure", "event_type": "login"}
+
+
+@pytest.mark.parametrize("search_only", [True, False])
+@pytest.mark.parametrize(
+    ("fields", "dest"),
+    [
+        (NXLOG, "vault"),
+        ({**CLOUDTRAIL, "user_type": "IAMUser", "user_name": USER, "consoleLogin": "Failure"}, "signin.amazonaws.com"),
+        ({**FORTIGATE, "user": USER, "devname": "vault", "date": "2026-02-09", "time": "01:00:00"}, "vault"),
+        (PIPELINE, "vault"),
+    ],
+    ids=["nxlog", "cloudtrail", "fortigate", "pipeline"],
+)
+def test_graylogs_own_names_are_asked_for_and_understood(graylog, fields, dest, search_only):
+    graylog.search_only = search_only
+    graylog.add([{"_time": UNTIL, "source": "vault", **fields}])
+    source = Source(load(None, {"url": graylog.url}), default_store())
+    (event,) = source.canonical(source.messages().events(UNTIL * 1000, UNTIL * 1000 + 1), Notes()).to_pylist()
+    wanted = {"user": USER, "activity": "logon", "action": "failure", "src": "203.0.113.9", "dest": dest}
+    assert {name: event.get(name) for name in wanted} == wanted
 
 
 def test_logs_that_are_not_events_are_counted_and_passed(graylog, gelf_input, capsys):
@@ -226,6 +268,54 @@ def test_two_services_that_see_one_attack_open_one_incident(graylog, gelf_input,
         assert [once(graylog, gelf_input, "--model", level) for level in LEVELS] == [0, 0]
     assert [message["_ueba_change"] for message in about(gelf_input)].count("opened") == 1
     assert len({page["dedup_key"] for page in pager.received if page["payload"]["source"] == USER}) == 1
+
+
+def test_an_incident_is_resolved_once_when_its_case_closes(graylog, gelf_input, monkeypatch):
+    publish("window")
+    graylog.add(failures(900, UNTIL + 10 * HOUR))
+    with PagerDutyDouble() as pager:
+        monkeypatch.setenv("UEBA_PAGERDUTY_KEY", pager.routing_key)
+        monkeypatch.setenv("UEBA_PAGERDUTY_URL", pager.url)
+        assert [once(graylog, gelf_input) for _ in range(2)] == [0, 0]
+        (finding,) = about(gelf_input)
+        assert pager.open == {finding["_ueba_case"]}
+        store = default_store()
+        Feedback(store).give(kept_findings(store).get(finding["_ueba_id"])["row"], "benign", "ana", "")
+        assert [once(graylog, gelf_input) for _ in range(2)] == [0, 0]
+    assert [page["event_action"] for page in pager.received] == ["trigger", "resolve"]
+    assert not pager.open
+
+
+def test_graylogs_times_stay_utc_whatever_the_zone_of_sources(graylog, gelf_input):
+    publish("event")
+    graylog.add(LIVE)
+    assert once(graylog, gelf_input, "--source-tz", "Asia/Tokyo") == 0
+    assert received(gelf_input) == expected(LIVE, "event")
+
+
+@pytest.mark.parametrize(("days", "warned"), [(3, True), (25, False)])
+def test_a_token_that_will_soon_expire_is_warned_of(graylog, gelf_input, days, warned, capsys):
+    publish("window")
+    expiry = iso(round((time.time() + days * DAY) * 1000))
+    graylog.tokens[0]["expires_at"] = expiry
+    graylog.tokens.append({"last_access": "2026-01-01T00:00:00.000Z", "expires_at": "2026-01-02T00:00:00.000Z"})
+    assert once(graylog, gelf_input) == 0
+    assert re.findall(r"The token expires at (\S+);", capsys.readouterr().err) == [expiry] * warned
+
+
+def test_a_service_that_waits_for_graylogs_heap_stops_at_once(graylog, gelf_input):
+    publish("window")
+    graylog.search_only = True
+    graylog.add(LIVE)
+    with service(graylog, gelf_input, "--search-memory", 1, "--page-size", 500) as running:
+        wait_for(
+            lambda: re.search(
+                rb"wait_seconds_total\S+ [1-9]", urllib3.request("GET", f"{running.address}/metrics").data
+            )
+        )
+    assert running.log[-1]["message"] == "Stopped."
+    assert once(graylog, gelf_input) == 0
+    assert received(gelf_input) == expected(LIVE, "window")
 
 
 def test_a_webhook_is_verified_with_the_sites_own_authority(graylog, gelf_input, certificate, monkeypatch):

@@ -20,7 +20,7 @@ def register(subparsers: Subparsers) -> None:
     commands = subparsers.add_parser("graylog", help=summary, description=summary)
     actions = commands.add_subparsers(title="commands", metavar="COMMAND", required=True)
     table = {
-        setup: ("Install the input, stream, event definitions and dashboards.", (GELF, BIND)),
+        setup: ("Install the input, stream, index set, event definitions, dashboards and role.", (GELF, BIND)),
         check: ("Test the token, the streams, their fields and the GELF path.", (GELF, *READING)),
         train: ("Train a new version of the model on Graylog's history.", (*READING, *TRAINING)),
         run: ("Score new events until stopped, and serve the verdict page.", (GELF, *READING, *RUNNING)),
@@ -30,7 +30,9 @@ def register(subparsers: Subparsers) -> None:
         parser.add_argument("--config", metavar="FILE", help="A TOML file with any of these options as keys.")
         add_options(parser, (*CONNECTION, *options))
         if action is setup:
-            parser.add_argument("--uninstall", action="store_true", help="Remove them.")
+            parser.add_argument(
+                "--uninstall", action="store_true", help="Remove them, but for the findings and the role."
+            )
         if action is run:
             parser.add_argument("--once", action="store_true", help="Handle what is there, and exit.")
 

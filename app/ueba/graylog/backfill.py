@@ -11,8 +11,8 @@ from typing import Any
 from ueba.engine import Engine
 from ueba.errors import InputError, ModelError
 from ueba.features.builder import FeatureBuilder
-from ueba.graylog.messages import iso
 from ueba.graylog.reduce import Reducer
+from ueba.graylog.search import iso
 from ueba.graylog.source import Source
 from ueba.notes import Notes
 from ueba.options import DAY, FEATURES, TRAIN, parse_options
@@ -31,7 +31,11 @@ def train(settings: SimpleNamespace, store: Store, notes: Notes) -> Bundle:
         until -= until % features["span"]  # part of a window would look like a quiet one
     start, end = round(max(until - settings.days * DAY, 0) * 1000), round(until * 1000)
 
-    source = Source(settings, store)
+    def pause(seconds: float) -> None:
+        notes.progress("Waiting for Graylog to drop earlier results, as its export API is not available")
+        time.sleep(seconds)
+
+    source = Source(settings, store, pause)
     messages = source.messages()
     sample = list(itertools.islice(filter(len, messages.events(start, end)), SAMPLE_PAGES))
     if not sample:

@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 import time
-import uuid
 from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import NamedTuple
 
 from ueba.errors import InputError, ServiceError, UebaError
 from ueba.features.inspection import Inspection
+from ueba.graylog.expiry import expiry_warning, token_expiry
 from ueba.graylog.fields import Fields
-from ueba.graylog.findings import configured_gelf, configured_notifiers
-from ueba.graylog.gelf import encode
-from ueba.graylog.messages import HOUR_MS, OWN_MARK, Messages
+from ueba.graylog.findings import NO_STREAM, configured_notifiers
+from ueba.graylog.messages import Messages
+from ueba.graylog.search import HOUR_MS, iso
+from ueba.graylog.sender import NOT_FOUND, Route
 from ueba.graylog.setup import supported_version
 from ueba.graylog.source import Source
+from ueba.graylog.stream import TITLE, findings_stream
 from ueba.notes import Notes
 from ueba.store.base import Store
 
 SAMPLE_DAYS, SAMPLE_MESSAGES = 7, 20_000
-ROUND_TRIP_SECONDS = 30
 
 
 class Result(NamedTuple):
@@ -40,13 +41,16 @@ class Checks:
             yield (streams := _result("streams", self._streams))
             if streams.passed:
                 yield _result("fields", self._fields)
+            yield _result("findings", self._findings)
             yield _result("gelf", self._gelf)
         yield _result("notifiers", self._notifiers)
         yield _result("model", self._model)
 
     def _token(self) -> str:
         major, minor = supported_version(self._source.graylog)
-        return f"Graylog {major}.{minor} accepts the token."
+        expiry = token_expiry(self._source.graylog)
+        until = f" until {iso(round(expiry * 1000))[:10]}" if expiry else ""
+        return expiry_warning(expiry) or f"Graylog {major}.{minor} accepts the token{until}."
 
     def _streams(self) -> str:
         for stream in self._settings.streams or [None]:
@@ -77,20 +81,21 @@ class Checks:
         return f"Of {read:,} recent messages, understood {known}. Activities: {activities}."
 
     def _gelf(self) -> str:
-        """Looks for the message in a search, since no transport tells whether Graylog kept it."""
-        mark, start = uuid.uuid4().hex, round(time.time() * 1000) - 1000
-        fields = {OWN_MARK: 0.0, "ueba_alert": 0, "ueba_check": mark}
-        configured_gelf(self._settings).send([encode("A test message from ueba graylog check.", 6, fields)])
-        search = Messages(self._source.graylog, Fields([]), query=f'ueba_check:"{mark}"')
-        deadline = time.monotonic() + ROUND_TRIP_SECONDS
-        while not search.exceed(start, start + HOUR_MS, 0):
-            if time.monotonic() > deadline:
-                raise ServiceError(
-                    "A test message was sent, and no search finds it; check the input's type and Graylog's journal, "
-                    "and share the stream UEBA findings with the token's user."
-                )
-            time.sleep(0.5)
+        route = Route(self._settings, self._source.graylog, findings_stream(self._source.graylog))
+        if not route.is_clear():
+            raise ServiceError(f"A test message was sent, and {NOT_FOUND}")
         return "A test message was sent, and found by a search."
+
+    def _findings(self) -> str:
+        graylog = self._source.graylog
+        if stream := findings_stream(graylog):
+            if not stream.key:
+                raise ServiceError(f"Any log sender can write to the stream {TITLE}; run setup again.")
+        elif graylog.if_offered("streams") is None:
+            return "Streams cannot be listed, so findings reach theirs only with its key in UEBA_GELF_KEY."
+        else:
+            raise ServiceError(NO_STREAM)
+        return f"They go to the stream {TITLE}, with links to {self._settings.page_url or 'its search page'}."
 
     def _notifiers(self) -> str:
         names = ", ".join(notifier.name for notifier in configured_notifiers(self._settings))

@@ -13,11 +13,14 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ueba.graylog.messages import HOUR_MS, ID, Messages, Page, as_events
+from ueba.graylog.client import Refused
+from ueba.graylog.messages import Messages, Page, as_events
+from ueba.graylog.search import HOUR_MS, ID
 from ueba.graylog.state import State
 
 # The newest stretches are checked at every poll, as many more at every second one, and so on.
 STRETCHES_PER_TIER = 16
+SETTLED_DAYS = 30
 
 
 class Stretch(NamedTuple):
@@ -37,10 +40,13 @@ class Cursor:
         self._state, self._messages, self._late = state, messages, late
         self._facts = state.facts.setdefault("cursor", {"position": start, "newest": start, "stretches": []})
         self._stretches = self._facts["stretches"] = [Stretch(*each) for each in self._facts["stretches"]]
+        # What has been forgotten, a day at a time, without its ids.
+        self._settled = self._facts["settled"] = [Stretch(*each) for each in self._facts.get("settled", ())]
         self.reached = self.horizon  # how far this poll has come, among late messages or new ones
         scope = [messages.query, *sorted(messages.streams)]
         if self._facts.get("scope") != scope:  # another search has other counts
             self._stretches[:] = [stretch._replace(held=0) for stretch in self._stretches]
+            self._settled.clear()
             self._facts["scope"] = scope
 
     @property
@@ -72,7 +78,27 @@ class Cursor:
         """Drops stretches that ended long before the newest event. A silent source keeps its place."""
         settled = min(self._facts["newest"] - self._late, self.reached)
         while self._stretches and self._stretches[0].end <= settled:
-            self._state.put(self._stretches.pop(0).file, None)
+            stretch = self._stretches.pop(0)
+            self._state.put(stretch.file, None)
+            if self._settled and stretch.end - self._settled[-1].start <= 24 * HOUR_MS:
+                last = self._settled.pop()
+                stretch = Stretch(last.start, stretch.end, last.held + stretch.held)
+            self._settled.append(stretch)
+        del self._settled[:-SETTLED_DAYS]
+
+    def too_late(self) -> int:
+        """How many messages have appeared behind the horizon since it was last asked. They will not be given."""
+        missed = 0
+        for place, stretch in enumerate(self._settled):
+            try:
+                held = self._messages.count(stretch.start, stretch.end)
+            except Refused as refusal:
+                if refusal.is_lasting:
+                    break
+                raise
+            missed += max(held - stretch.held, 0)
+            self._settled[place] = stretch._replace(held=held)
+        return missed
 
     def _extend(self, page: Page) -> None:
         stretch = Stretch(page.start, page.end, page.messages.num_rows)

@@ -87,7 +87,8 @@ def view(dashboard: Dashboard, stream: str, identify: Callable[[str], str]) -> d
     searches, displays = [], []
     for widget in dashboard.widgets:
         name = f"{dashboard.title}/{widget.title}"
-        scope = {"query": _query(widget.query), "timerange": timerange, "streams": [stream], "filters": []}
+        text = f"streams:{stream} AND {widget.query}"
+        scope = {"query": _query(text), "timerange": timerange, "streams": [], "filters": []}
         searches.append({"id": identify(f"{name}/search"), **scope, **_search(widget)})
         displays.append({"id": identify(name), **scope, **_display(widget)})
     by_id = {display["id"]: widget for display, widget in zip(displays, dashboard.widgets)}

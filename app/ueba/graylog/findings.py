@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import json
 import time
 from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import pyarrow as pa
 
-from ueba.graylog.gelf import FIELD_BYTES, Gelf, encode
-from ueba.graylog.messages import iso
+from ueba.graylog.client import Graylog
+from ueba.graylog.gelf import FIELD_BYTES
+from ueba.graylog.monitoring import log
+from ueba.graylog.search import iso
+from ueba.graylog.sender import Message, Route, Sender
 from ueba.graylog.settings import secret
+from ueba.graylog.stream import TITLE, Stream, findings_stream
 from ueba.notify import Finding, Notifier, Outbox, PagerDuty, Slack, Webhook
-from ueba.options import DAY
+from ueba.options import DAY, HOUR
 from ueba.store.base import Records, Store
 
 Row = dict[str, Any]
@@ -23,6 +28,10 @@ CONTEXT = ("user", "group", "activity", "src", "dest", "country")
 SYSLOG_LEVELS = {"medium": 4, "high": 2}
 KEEP_DAYS = 90
 MOST_MEMBERS = 500
+NO_STREAM = (
+    f"The stream {TITLE} cannot be seen, so findings go to the default stream; "
+    "run setup and share the stream with the token's user, or set UEBA_GELF_KEY."
+)
 
 
 def kept_findings(store: Store) -> Records:
@@ -31,10 +40,6 @@ def kept_findings(store: Store) -> Records:
 
 def kept_members(store: Store) -> Records:
     return store.records("members")
-
-
-def configured_gelf(settings: SimpleNamespace) -> Gelf:
-    return Gelf(settings.gelf, settings.ca_file, secret("UEBA_GELF_AUTHORIZATION"))
 
 
 def configured_notifiers(settings: SimpleNamespace) -> list[Notifier]:
@@ -49,21 +54,41 @@ def configured_notifiers(settings: SimpleNamespace) -> list[Notifier]:
 
 
 class Dispatcher:
-    def __init__(self, settings: SimpleNamespace, store: Store) -> None:
+    def __init__(self, settings: SimpleNamespace, store: Store, graylog: Graylog) -> None:
         # A model's outbox has one deliverer, so a restart need not wait for the lease of the process before it.
         shared = store.records("outbox")
         own = shared.part(f"graylog-{settings.model}")
         self.outbox = Outbox(own, configured_notifiers(settings), lease_seconds=0, shared=shared)
-        self._kept, self._gelf, self._page_url = kept_findings(store), configured_gelf(settings), settings.page_url
+        self._sender = Sender(own.part(f"gelf-{settings.checkpoint}"))
+        self._kept, self._settings, self._graylog = kept_findings(store), settings, graylog
         self._members, self._tidied = kept_members(store), time.time() - DAY
 
     def send(self, rows: Sequence[Row]) -> None:
         """Safe to repeat. The outbox comes before GELF, so that people are told even while the input is down."""
-        links = [f"{self._page_url}/findings/{quote(row['ueba_id'], safe='')}" for row in rows]
+        if not rows:
+            return
+        route = self._route()
+        if not route.stream and not route.key:
+            log("warning", NO_STREAM)
+        links = [self._link(row, route.stream) for row in rows]
         for row in rows:
             self._kept.put(row["ueba_id"], {"kept": time.time(), "row": _outputs(row)})
         self.outbox.submit(map(Finding.from_row, rows, links))
-        self._gelf.send(list(map(as_gelf, rows, links)))
+        self._sender.send(route, {_delivery(row): as_message(row, link) for row, link in zip(rows, links)})
+
+    def confirm(self, *, last: bool) -> list[str]:
+        """Looks for the findings sent, and returns any problem. Call it only once they have been committed.
+
+        The `last` call of a process waits for them, if the stream that they must reach is known.
+        """
+        if not (records := self._sender.unconfirmed.all()):
+            return []
+        route = self._route()
+        return self._sender.confirm(route, records, wait=last and route.stream is not None)
+
+    @property
+    def unconfirmed(self) -> int:
+        return len(self._sender.unconfirmed.all())
 
     def keep_members(self, scored: pa.Table) -> None:
         """Keeps the highest score of each user of each case, for the page."""
@@ -85,16 +110,33 @@ class Dispatcher:
             for records in (self._kept, self._members):
                 records.delete(*(key for key, each in records.all().items() if each["kept"] < now - KEEP_DAYS * DAY))
 
+    def _route(self) -> Route:
+        return Route(self._settings, self._graylog, findings_stream(self._graylog))
 
-def as_gelf(row: Row, link: str) -> bytes:
+    def _link(self, row: Row, stream: Stream | None) -> str:
+        """To the verdict page if analysts can reach it, and else to the finding in Graylog."""
+        if self._settings.page_url:
+            return f"{self._settings.page_url}/findings/{quote(row['ueba_id'], safe='')}"
+        start, end = (iso(round((time.time() + offset) * 1000)) for offset in (-HOUR, DAY))
+        search = {"q": f"ueba_id:{row['ueba_id']}", "rangetype": "absolute", "from": start, "to": end}
+        return f"{self._settings.url}/search?{urlencode({**search, 'streams': stream.id} if stream else search)}"
+
+
+def as_message(row: Row, link: str) -> Message:
     fields = _outputs(row)
     seconds = fields.pop("_time")
-    if len((fields.get("ueba_evidence") or "").encode()) > FIELD_BYTES:
-        del fields["ueba_evidence"]  # a part of it would be of no use
+    summary, evidence = f"{row['user']}: {row['ueba_reason']}", fields.pop("ueba_evidence", None)
     # The first value fixes a field's type for the whole index, and other sources put text in `time`.
     fields.update(time=repr(seconds), ueba_time=iso(round(seconds * 1000)), ueba_link=link)
-    summary = f"{row['user']}: {row['ueba_reason']}"
-    return encode(summary, SYSLOG_LEVELS.get(row["ueba_severity"], 5), fields)
+    # A part of the evidence would be of no use, so it goes only in a message that will not be cut.
+    if len(json.dumps(evidence)) <= FIELD_BYTES and len(json.dumps([summary, fields])) <= FIELD_BYTES:
+        fields["ueba_evidence"] = evidence
+    return {"summary": summary, "level": SYSLOG_LEVELS.get(row["ueba_severity"], 5), "fields": fields}
+
+
+def _delivery(row: Row) -> str:
+    """The same for the same news of a row."""
+    return f"{row['ueba_id']} {row['ueba_case']} {row['ueba_change']}".replace(" ", "_")
 
 
 def _outputs(row: Row) -> Row:

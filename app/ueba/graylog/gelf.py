@@ -23,15 +23,17 @@ TRANSPORTS = {"tcp": "tcp", "tls": "tcp", "udp": "udp", "http": "http", "https":
 DEFAULT_PORTS = {"tcp": 12201, "tls": 12201, "udp": 12201, "http": 80, "https": 443}
 TIMEOUT_SECONDS = 30
 PAUSES = (0.25, 0.5, 1.0, 2.0)
-HTTP_BODY_BYTES = 65_536
+MESSAGE_BYTES = 65_536  # an HTTP input's limit, which applies after decompression
 CHUNK_BYTES = 1400  # with its header, a chunk fits one Ethernet frame
-MAX_CHUNKS = 128
 FIELD_BYTES = 30_000  # the search cluster rejects a message with a longer keyword
 
 
 def encode(summary: str, level: int, fields: Mapping[str, Any]) -> bytes:
-    """A message stamped now: an event definition searches only the last minute, so it would miss an older one."""
-    message = {
+    """A message stamped now: an event definition searches only the last minute, so it would miss an older one.
+
+    The longest texts are cut until it fits every transport.
+    """
+    message: dict[str, Any] = {
         "version": "1.1",
         "host": "ueba",
         "short_message": _value(summary),
@@ -40,7 +42,10 @@ def encode(summary: str, level: int, fields: Mapping[str, Any]) -> bytes:
     }
     extras = {f"_{name}": _value(value) for name, value in fields.items()}
     message.update({name: value for name, value in extras.items() if value not in (None, "")})
-    return json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode()
+    while len(encoded := json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode()) > MESSAGE_BYTES:
+        longest = max(message, key=lambda name: len(json.dumps(message[name], ensure_ascii=False).encode()))
+        message[longest] = message[longest][: len(message[longest]) // 2]
+    return encoded
 
 
 class Gelf:
@@ -99,10 +104,7 @@ class Gelf:
     def _post(self, messages: Sequence[bytes]) -> None:
         with urllib3.PoolManager(ca_certs=self._ca_file, timeout=TIMEOUT_SECONDS, retries=RETRY) as pool:
             for message in messages:  # one each: by default an input keeps only the first of a body
-                body, headers = message, self._headers
-                if len(body) > HTTP_BODY_BYTES:
-                    body, headers = gzip.compress(body), {**headers, "Content-Encoding": "gzip"}
-                reply = pool.request("POST", self._post_to, body=body, headers=headers, redirect=False)
+                reply = pool.request("POST", self._post_to, body=message, headers=self._headers, redirect=False)
                 if reply.status >= 300:
                     raise ServiceError(
                         f"The GELF input at {self.url} answered {reply.status}; "
@@ -111,7 +113,7 @@ class Gelf:
 
 
 def _chunks(payload: bytes) -> list[bytes]:
-    size = max(CHUNK_BYTES, math.ceil(len(payload) / MAX_CHUNKS))
+    size = CHUNK_BYTES
     count = math.ceil(len(payload) / size)
     if count == 1:
         return [payload]

@@ -1,5 +1,6 @@
-"""Reads messages through the search API, which has no cursor, no total and a window of 10,000 hits.
+"""Reads messages a page at a time: by a search while that costs Graylog little, and otherwise by an export.
 
+The search API has no cursor, no total and a window of 10,000 hits. An export has no order that all versions share.
 Times are epoch milliseconds, and ranges are half-open, as Graylog's are.
 """
 
@@ -9,8 +10,6 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,13 +17,13 @@ import pyarrow.compute as pc
 
 from ueba.arrays.columns import with_columns
 from ueba.errors import ServiceError
+from ueba.graylog.cells import Columns, exported_columns, searched_columns
 from ueba.graylog.client import Graylog, Refused
 from ueba.graylog.fields import Fields
+from ueba.graylog.search import HOUR_MS, ID, OWN_MARK, TIMESTAMP, Search, any_of, epoch_milliseconds, iso, may_be_capped
 
-HOUR_MS = 3_600_000
-ID, TIMESTAMP = "gl2_message_id", "timestamp"
-OWN_MARK = "ueba_score"
-MISSING = "-"
+SEARCH_ROWS = 2500  # so that a single result is a small part of Graylog's heap, even with long messages
+EXPORT_FROM = 0.05  # of the heap's budget
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Page:
     messages: pa.Table
 
 
-class Messages:
+class Messages(Search):
     def __init__(
         self,
         graylog: Graylog,
@@ -45,8 +44,8 @@ class Messages:
         query: str = "*",
         page_size: int = 10_000,
     ) -> None:
-        self.graylog, self.fields, self.streams, self.query, self.page_size = graylog, fields, streams, query, page_size
-        self._longest_allowed = float("inf")
+        super().__init__(graylog, streams, query, page_size)
+        self.fields, self._longest_allowed = fields, float("inf")
 
     def where(self, condition: str) -> Messages:
         return Messages(self.graylog, self.fields, self.streams, self._narrowed(condition), self.page_size)
@@ -59,9 +58,9 @@ class Messages:
             try:
                 page = self._page(start, stop)
             except Refused as refusal:
-                if refusal.status != 400 or "range" not in refusal.detail.lower() or stop - start <= HOUR_MS:
+                if not may_be_capped(refusal, start, stop):
                     raise
-                self._longest_allowed = max((stop - start) // 4, HOUR_MS)  # an admin has capped time ranges
+                self._longest_allowed = max((stop - start) // 4, HOUR_MS)
                 continue
             if page.end == stop:
                 reach *= 2
@@ -71,57 +70,66 @@ class Messages:
     def events(self, start: int, end: int) -> Iterator[pa.Table]:
         return (as_events(page.messages) for page in self.pages(start, end))
 
-    def exceed(self, start: int, end: int, count: int) -> bool:
-        """Whether the range may hold more than `count` messages, found by asking for the one after them."""
-        return count >= self.page_size or bool(self._search(start, end, self.query, [TIMESTAMP], count, 1))
-
-    def scope(self, start: int, end: int, query: str) -> dict[str, Any]:
-        timerange = {"type": "absolute", "from": iso(start), "to": iso(end)}
-        return {"query": query, "streams": list(self.streams), "timerange": timerange}
-
     def _page(self, start: int, stop: int) -> Page:
-        messages = self._table(start, stop, self.query)
-        if messages.num_rows < self.page_size:
+        exporting = self.graylog.offers_export and self.graylog.heap.used >= EXPORT_FROM
+        page = (exporting and self._exported(start, stop)) or self._searched(start, stop)
+        found = [name for names in self.fields.unseen(page.messages) for name in self._held(page, names)]
+        self.fields.names += found
+        return self._page(start, stop) if found else page
+
+    def _searched(self, start: int, stop: int) -> Page:
+        names, size = self._names(), min(self.page_size, SEARCH_ROWS)
+
+        def read(stop: int, query: str) -> pa.Table:
+            return _table(searched_columns(names, self._search(start, stop, query, names, 0, size)), start)
+
+        messages = read(stop, self.query)
+        if messages.num_rows < size:
             return Page(start, stop, messages)
         times = messages[TIMESTAMP].to_numpy()
         last = int(times[-1])
         if last > start:  # the last millisecond may go on, so it starts the next page
             return Page(start, last, messages.slice(0, int(np.searchsorted(times, last))))
         parts = [messages]
-        while parts[-1].num_rows == self.page_size:
+        while parts[-1].num_rows == size:
             after = _escaped(parts[-1][ID][-1].as_py())
-            parts.append(self._table(start, start + 1, self._narrowed(f"{ID}:{{{after} TO *]")))
+            parts.append(read(start + 1, self._narrowed(f"{ID}:{{{after} TO *]")))
         return Page(start, start + 1, pa.concat_tables(parts, promote_options="default"))
 
-    def _table(self, start: int, stop: int, query: str) -> pa.Table:
-        names = list(dict.fromkeys([TIMESTAMP, ID, OWN_MARK, *self.fields.names]))
-        rows = self._search(start, stop, query, names, 0, self.page_size)
-        columns = {
-            name: text_column(cells)
-            for name, cells in zip(names, zip(*rows))
-            if name == ID or cells.count(MISSING) < len(cells)
-        }
-        empty = pa.array([], pa.string())
-        times = columns.pop(TIMESTAMP, empty).cast(pa.timestamp("ms", "UTC")).cast(pa.int64())
-        if columns.setdefault(ID, empty).null_count:
-            raise ServiceError(f"Some messages after {iso(start)} have no {ID}; leave them out with the query setting.")
-        messages = pa.table({TIMESTAMP: times, **columns})
-        return self._table(start, stop, query) if self.fields.widen(as_events(messages)) else messages
+    def _exported(self, start: int, stop: int) -> Page | None:
+        """None if this page needs a search. An export that fails still answers 200, so a search checks its count."""
+        end = next(iter(self._times(start, stop, self.page_size - 1, 1)), stop)
+        if end == start:
+            return None
+        names, request = self._names(), self._scope(start, end, self.query)
+        request["query_string"] = {"type": "elasticsearch", "query_string": request.pop("query")}
+        text = self.graylog.export({**request, "fields_in_order": names, "limit": self.page_size, "time_zone": "UTC"})
+        if text is None or (columns := exported_columns(names, text)) is None:
+            return None
+        messages = _table(columns, start)
+        count = messages.num_rows
+        if count >= self.page_size or len(self._times(start, end, max(count - 1, 0), 2)) != min(count, 1):
+            return None
+        return Page(start, end, messages.sort_by([(TIMESTAMP, "ascending"), (ID, "ascending")]))
 
-    def _search(self, start: int, end: int, query: str, fields: list[str], skip: int, size: int) -> list[list[Any]]:
-        paging = {"sort": TIMESTAMP, "sort_order": "asc", "from": skip, "size": size}
+    def _held(self, page: Page, names: list[str]) -> list[str]:
+        """Those of these fields that a message of the page has."""
+        if not names:
+            return []
         try:
-            return self.graylog.search("search/messages", {**self.scope(start, end, query), "fields": fields, **paging})
+            rows = self._search(page.start, page.end, self._narrowed(any_of(names)), names, 0, min(self.page_size, 50))
         except Refused as refusal:
-            if "Result window is too large" in refusal.detail:
-                raise ServiceError(
-                    f"Graylog gives fewer than {self.page_size:,} hits a search; "
-                    "set page_size to the indices' max_result_window."
-                ) from None
+            if refusal.status == 400:  # such as a lower limit on clauses
+                return names
             raise
+        if found := list(searched_columns(names, rows)):
+            return found + self._held(page, [name for name in names if name not in found])
+        if rows and len(names) > 1:  # a value that is a dash looks like none
+            return self._held(page, names[::2]) + self._held(page, names[1::2])
+        return names if rows else []
 
-    def _narrowed(self, condition: str) -> str:
-        return condition if self.query == "*" else f"({self.query}) AND {condition}"
+    def _names(self) -> list[str]:
+        return list(dict.fromkeys([TIMESTAMP, ID, OWN_MARK, *self.fields.names]))
 
 
 def as_events(messages: pa.Table) -> pa.Table:
@@ -134,27 +142,12 @@ def as_events(messages: pa.Table) -> pa.Table:
     return with_columns(messages, {"_time": messages[TIMESTAMP].to_numpy() / 1000}).drop_columns([TIMESTAMP])
 
 
-def text_column(cells: Sequence[Any]) -> pa.Array:
-    """One field's JSON values as text, with several values on several lines."""
-    try:
-        text = pa.array(cells, pa.string())
-    except (pa.ArrowException, UnicodeError):
-        text = pa.array([_text(cell) for cell in cells], pa.string())
-    return pc.if_else(pc.equal(text, MISSING), pa.scalar(None, pa.string()), text)
-
-
-def iso(milliseconds: int) -> str:
-    return (datetime(1970, 1, 1) + timedelta(milliseconds=milliseconds)).isoformat(timespec="milliseconds") + "Z"
-
-
-def _text(cell: Any) -> bytes | str | None:
-    if type(cell) is str:
-        return cell.encode(errors="replace")  # JSON can carry half of a surrogate pair
-    if type(cell) in (int, float):
-        return repr(cell)
-    if type(cell) is list:
-        return "\n".join(map(str, cell)).encode(errors="replace")
-    return None if cell is None else json.dumps(cell)
+def _table(columns: Columns, start: int) -> pa.Table:
+    empty = pa.array([], pa.string())
+    times = epoch_milliseconds(columns.pop(TIMESTAMP, empty))
+    if columns.setdefault(ID, pa.nulls(len(times), pa.string())).null_count:
+        raise ServiceError(f"Some messages after {iso(start)} have no {ID}; leave them out with the query setting.")
+    return pa.table({TIMESTAMP: times, **columns})
 
 
 def _escaped(term: str) -> str:

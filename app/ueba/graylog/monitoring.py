@@ -7,7 +7,7 @@ import sys
 import time
 from typing import Any
 
-from ueba.graylog.messages import iso
+from ueba.graylog.search import iso
 
 METRICS = {
     "messages_total": "Messages read from Graylog.",
@@ -17,6 +17,9 @@ METRICS = {
     "notifications_total": "Notifications delivered.",
     "failed_polls_total": "Polls that failed and were tried again.",
     "notifications_waiting": "Notifications not yet delivered.",
+    "findings_unconfirmed": "Findings sent that no search has found yet.",
+    "heap_wait_seconds_total": "Time spent waiting for Graylog to drop earlier search results.",
+    "token_expiry_timestamp_seconds": "When the token expires, or 0.",
     "cursor_timestamp_seconds": "Everything earlier has been read.",
     "last_success_timestamp_seconds": "When a poll or a batch last succeeded.",
     "model_version": "The version of the model in use.",

@@ -1,6 +1,7 @@
-"""The content pack: a GELF input, the findings stream, an event definition per severity, and the dashboards.
+"""The content pack: a GELF input, an event definition per severity, and the dashboards.
 
 It uses only keys that Graylog 5.1 knows, because later servers accept those and none accepts an unknown key.
+A pack can refer only to streams of its own, so its searches name the stream of findings in their queries.
 """
 
 from __future__ import annotations
@@ -11,12 +12,12 @@ import zlib
 from typing import Any
 
 from ueba.graylog.dashboards import ALERTS, DASHBOARDS, Dashboard, view
-from ueba.graylog.messages import OWN_MARK
+from ueba.graylog.sender import DELIVERY
 
 PACK_ID = "6f0c3b0e-52a7-4d0b-9c55-3e1b7a9d42c8"
 CREATED = {"owner": "admin", "created_at": "2026-01-01T00:00:00.000Z"}
 EVENTS_STREAM = "000000000000000000000002"
-EVENT_FIELDS = ("user", "ueba_id", "ueba_score", "ueba_reason", "ueba_link")
+EVENT_FIELDS = ("user", "ueba_id", "ueba_score", "ueba_reason", "ueba_link", DELIVERY)
 PRIORITIES = {"medium": 2, "high": 3}
 INPUT_TYPES = {
     "tcp": "org.graylog2.inputs.gelf.tcp.GELFTCPInput",
@@ -25,13 +26,12 @@ INPUT_TYPES = {
 }
 
 
-def content_pack(listener: tuple[str, str, int] | None) -> dict[str, Any]:
-    """`listener` is the input's transport, address and port. Without one, the site supplies the input."""
+def content_pack(stream: str, listener: tuple[str, str, int] | None) -> dict[str, Any]:
+    """`stream` is an id. `listener` is the transport, address and port of an input, unless the site supplies that."""
     entities = [
         *([_input(*listener)] if listener else []),
-        _stream(),
-        *map(_event_definition, PRIORITIES),
-        *map(_dashboard, DASHBOARDS),
+        *(_event_definition(severity, stream) for severity in PRIORITIES),
+        *(_dashboard(dashboard, stream) for dashboard in DASHBOARDS),
     ]
     return {
         "v": "1",
@@ -65,21 +65,7 @@ def _input(transport: str, address: str, port: int) -> dict[str, Any]:
     return _entity("input", "input", data)
 
 
-def _stream() -> dict[str, Any]:
-    rule = {"type": "PRESENCE", "field": OWN_MARK, "value": "", "inverted": False, "description": "Scored by ueba"}
-    settings = {
-        "title": "UEBA findings",
-        "description": "Unusual behaviour, with its reasons",
-        "disabled": False,
-        "matching_type": "AND",
-        "remove_matches": True,
-        "default_stream": False,
-    }
-    unused: dict[str, list[Any]] = {"outputs": [], "alert_conditions": [], "alarm_callbacks": []}
-    return _entity("stream", "stream", {**_wrapped(settings), **unused, "stream_rules": [_wrapped(rule)]})
-
-
-def _event_definition(severity: str) -> dict[str, Any]:
+def _event_definition(severity: str, stream: str) -> dict[str, Any]:
     settings = {
         "title": f"UEBA: unusual behaviour ({severity})",
         "description": "Open ueba_link to read the explanation and give a verdict.",
@@ -89,8 +75,8 @@ def _event_definition(severity: str) -> dict[str, Any]:
     }
     config = {
         "type": "aggregation-v1",
-        **_wrapped({"query": f"{ALERTS} AND ueba_severity:{severity}"}),
-        "streams": [entity_id("stream")],
+        **_wrapped({"query": f"streams:{stream} AND {ALERTS} AND ueba_severity:{severity}"}),
+        "streams": [],
         "group_by": [],
         "series": [],
         "conditions": {"expression": None},
@@ -108,17 +94,17 @@ def _event_definition(severity: str) -> dict[str, Any]:
         **_wrapped(settings),
         "config": config,
         "field_spec": copied,
-        "key_spec": ["ueba_id"],
+        "key_spec": [DELIVERY],
         "notifications": [],
-        # The grace period is per key, so a finding that is sent again notifies nobody twice.
+        # It is per key, and covers a finding that is sent twice around a crash.
         "notification_settings": {"grace_period_ms": 86_400_000, "backlog_size": 0},
         "storage": [{"type": "persist-to-streams-v1", "streams": [EVENTS_STREAM]}],
     }
     return _entity("event_definition", severity, data)
 
 
-def _dashboard(dashboard: Dashboard) -> dict[str, Any]:
-    parts = view(dashboard, entity_id("stream"), entity_id)
+def _dashboard(dashboard: Dashboard, stream: str) -> dict[str, Any]:
+    parts = view(dashboard, stream, entity_id)
     data = {
         "type": "DASHBOARD",
         **_wrapped({"title": dashboard.title, "summary": dashboard.summary, "description": dashboard.summary}),

@@ -12,8 +12,8 @@ from ueba.alerts.verdicts import Feedback
 from ueba.errors import InputError
 from ueba.graylog.analysts import Session
 from ueba.graylog.findings import KEEP_DAYS, Row, kept_findings, kept_members
-from ueba.graylog.messages import iso
 from ueba.graylog.monitoring import log
+from ueba.graylog.search import iso
 from ueba.options import DAY, HOUR
 from ueba.signals.sentences import number
 from ueba.store.base import Store
@@ -32,7 +32,7 @@ UNKNOWN = f"There is no such finding here; they are kept for {KEEP_DAYS} days, s
 
 class Page:
     def __init__(self, settings: SimpleNamespace, store: Store) -> None:
-        self.is_secure = settings.page_url.startswith("https:")
+        self.is_secure = (settings.page_url or "").startswith("https:")
         self._graylog_url, self._findings, self._feedback = settings.url, kept_findings(store), Feedback(store)
         self._members = kept_members(store)
 

@@ -17,13 +17,14 @@ from ueba.errors import ConflictError, ModelError
 from ueba.features.builder import FeatureBuilder
 from ueba.graylog.cursor import Cursor
 from ueba.graylog.findings import Dispatcher, Row
-from ueba.graylog.messages import iso
+from ueba.graylog.search import iso
 from ueba.graylog.source import Source
 from ueba.graylog.state import State
 from ueba.graylog.windows import OpenWindows
 from ueba.options import DAY, HOUR
 
 PAGES_PER_BATCH = 10
+POLLS_PER_RECOUNT = 1000
 
 
 @dataclass
@@ -61,6 +62,8 @@ class Poll:
 
     def batches(self, number: int, until: int) -> Iterator[Batch]:
         """Yields after each commit. The caller may stop there."""
+        if number % POLLS_PER_RECOUNT == 0:
+            self._engine.notes.count("Messages older than the setting late, left to training", self._cursor.too_late())
         late = ((events, True) for events in self._cursor.late(number))
         onward = ((events, False) for events in self._cursor.onward(until))
         batch = Batch()
@@ -68,7 +71,8 @@ class Poll:
             batch.raw.append(events)
             batch.messages += len(events)
             batch.late += len(events) * is_late
-            if batch.messages >= PAGES_PER_BATCH * self._messages.page_size:
+            must_wait = self._source.graylog.heap.used >= 1
+            if must_wait or batch.messages >= PAGES_PER_BATCH * self._messages.page_size:
                 # A backlog's windows wait until they are whole, so that no result depends on where a batch ends.
                 yield self._finish(batch, ended_by=self._cursor.reached / 1000)
                 batch = Batch()

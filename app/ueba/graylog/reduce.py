@@ -7,37 +7,41 @@ count could misrepresent is read message by message: no user field, a field not 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import pyarrow as pa
 
 from ueba.errors import InputError
+from ueba.events.declarations import AMOUNTS
 from ueba.events.mappings import NUMBERS, QUALIFIERS
-from ueba.events.normalise import amount_fields
 from ueba.events.scopes import field_key
 from ueba.events.site import Site
 from ueba.features.builder import FeatureBuilder
-from ueba.graylog.client import Refused
-from ueba.graylog.messages import HOUR_MS, MISSING, OWN_MARK, TIMESTAMP, Messages, text_column
+from ueba.graylog.cells import text_column
+from ueba.graylog.client import MISSING, Refused
+from ueba.graylog.messages import Messages
+from ueba.graylog.search import HOUR_MS, ID, OWN_MARK, TIMESTAMP, any_of
 from ueba.notes import Notes
 
 QUARTER_MS, DAY_MS = HOUR_MS // 4, 24 * HOUR_MS
 EMPTY = "(Empty Value)"
-MOST_GROUPS = 10_000
 # No window feature reads these, and most differ from event to event.
 _UNUSED = {"event_id", "command", "city", "lat", "lon"}
-_SPLIT_INTO_WORDS = "source"  # as `message` is, so the cluster cannot group by it
+# Graylog's own: every message has them. `source` is split into words, as `message` is.
+_UNGROUPABLE = {ID, TIMESTAMP, "source"}
 
 
 class Reducer:
     def __init__(self, messages: Messages, site: Site, notes: Notes) -> None:
         self._messages, self._site, self._notes = messages, site, notes
-        self._amount_keys = set(map(field_key, amount_fields(site)))
         used = {*site.declared.texts, *NUMBERS, *QUALIFIERS} - _UNUSED
         used.update(field for *_, selector in site.declared.selectors("window") for field in selector.fields)
         for mapping in site.mappings:
             used.update(mapping.when, *(rule.when for rule in mapping.rules))
-        self._needed = set(messages.fields.feeding(site, sorted(used))) - {_SPLIT_INTO_WORDS}
+        self._needed = {
+            name for name in messages.fields.feeding(site, sorted(used)) if field_key(name) not in _UNGROUPABLE
+        }
+        # Not a text that an amount merely depends on, such as a kind of event.
+        self._summed = self._needed.difference(messages.fields.feeding(site, sorted(used.difference(AMOUNTS))))
         self._naming = set(messages.fields.feeding(site, ["user"]))
         self._reduced_already = messages.fields.feeding(site, ["count", "first_time", "last_time"])
 
@@ -60,7 +64,7 @@ class Reducer:
 
     def _quarter(self, start: int, end: int, fields: list[str], notes: Notes) -> Iterator[pa.Table]:
         named, others = sorted(self._naming.intersection(fields)), sorted(self._needed.difference(fields))
-        countable = f"({_any_of(named)} AND NOT {_any_of([OWN_MARK, *others, *self._reduced_already])})"
+        countable = f"({any_of(named)} AND NOT {any_of([OWN_MARK, *others, *self._reduced_already])})"
         counted = self._counted(self._messages.where(countable), start, end, fields) if named else None
         if counted is None:
             notes.count("Quarter hours read message by message, as counts did not add up", 1, warning=False)
@@ -71,13 +75,13 @@ class Reducer:
         yield from self._messages.where(f"NOT {countable}").events(start, end)
 
     def _counted(self, messages: Messages, start: int, end: int, fields: list[str]) -> pa.Table | None:
-        amounts = [name for name in fields if field_key(name) in self._amount_keys]
+        amounts = [name for name in fields if name in self._summed]
         groups = [name for name in fields if name not in amounts]
         metrics = [("count", None), ("min", TIMESTAMP), ("max", TIMESTAMP)]
         metrics += [(function, name) for name in amounts for function in ("sum", "count")]
         try:
-            rows = _aggregate(messages, start, end, groups, metrics)
-            total = sum(row[1] for row in _aggregate(messages, start, end, [OWN_MARK], metrics[:1]))
+            rows = messages.aggregate(start, end, groups, metrics)
+            total = messages.count(start, end)
         except Refused as refusal:
             if refusal.status not in (400, 404):  # too many buckets, or a sum of text
                 raise
@@ -108,18 +112,3 @@ class Reducer:
         except InputError:
             return None
         return rows.select(sorted(rows.column_names))
-
-
-def _any_of(fields: list[str]) -> str:
-    return f"({' OR '.join(f'_exists_:{field}' for field in fields)})"
-
-
-def _aggregate(
-    messages: Messages, start: int, end: int, groups: list[str], metrics: list[tuple[str, str | None]]
-) -> list[list[Any]]:
-    request = {
-        **messages.scope(start, end, messages.query),
-        "group_by": [{"field": field, "limit": MOST_GROUPS} for field in groups],
-        "metrics": [{"function": function, **({"field": field} if field else {})} for function, field in metrics],
-    }
-    return messages.graylog.search("search/aggregate", request)

@@ -13,12 +13,14 @@ from ueba.alerts.closing import Closing
 from ueba.engine import Engine
 from ueba.errors import ModelError, ServiceError, UebaError
 from ueba.graylog.client import Refused
+from ueba.graylog.expiry import expiry_warning, token_expiry
 from ueba.graylog.findings import Dispatcher
-from ueba.graylog.messages import iso
 from ueba.graylog.monitoring import Monitor, log
 from ueba.graylog.poll import Batch, Poll
+from ueba.graylog.search import iso
 from ueba.graylog.source import Source
 from ueba.notes import Notes
+from ueba.options import DAY
 from ueba.store.base import Store
 
 LAG_SECONDS = 10  # most messages are searchable by then, and need not be fetched as late ones
@@ -26,17 +28,21 @@ NOTES_EVERY_SECONDS = 900
 LONGEST_PAUSE_SECONDS = 300
 
 
+class _Stopping(Exception):
+    """The service was told to stop while it waited to search."""
+
+
 class Service:
     def __init__(self, settings: SimpleNamespace, store: Store) -> None:
         self.stopping = threading.Event()
         self.monitor = Monitor(settings.model, patience=max(900, 3 * settings.poll))
         self._settings, self._notes = settings, Notes()
-        self._engine, self._source = Engine(store, self._notes), Source(settings, store)
-        self._dispatcher = Dispatcher(settings, store)
+        self._engine, self._source = Engine(store, self._notes), Source(settings, store, self._pause)
+        self._dispatcher, self._token_check_due = Dispatcher(settings, store, self._source.graylog), 0.0
 
     def once(self) -> None:
         """Handles what is there. Raises if anything is left undelivered."""
-        problems = self._poll(0, lag=0, notifying_seconds=300)
+        problems = self._poll(0, last=True)
         self._log_notes()
         if problems:
             raise ServiceError(problems[0])
@@ -46,12 +52,15 @@ class Service:
         failures, notes_due = 0, 0.0
         for number in itertools.count():
             try:
-                for problem in self._poll(number, LAG_SECONDS, notifying_seconds=10):
+                for problem in self._poll(number, last=False):
                     log("warning", problem)
                 failures = 0
+            except _Stopping:
+                break
             except UebaError as error:
                 refused = isinstance(error, Refused) and error.status in (401, 403, 404)
-                if number == 0 and (refused or isinstance(error, ModelError)):
+                starting = number == 0 and not self.monitor.values["last_success_timestamp_seconds"]
+                if starting and (refused or isinstance(error, ModelError)):
                     raise
                 failures += 1
                 self.monitor.failed(str(error))
@@ -67,9 +76,11 @@ class Service:
         self._log_notes()
         log("info", "Stopped.")
 
-    def _poll(self, number: int, lag: float, notifying_seconds: float) -> list[str]:
-        """Returns what keeps notifications from being delivered."""
+    def _poll(self, number: int, *, last: bool) -> list[str]:
+        """Returns what keeps findings and notifications from being delivered."""
+        lag, notifying_seconds = (0, 300) if last else (LAG_SECONDS, 10)
         try:
+            self._check_token()
             poll = Poll(self._settings, self._engine, self._source, self._dispatcher)
             for batch in poll.batches(number, until=round((time.time() - lag) * 1000)):
                 self._report(batch, poll.model.bundle.version)
@@ -80,7 +91,24 @@ class Service:
             delivery = self._dispatcher.outbox.deliver(1 if self.stopping.is_set() else notifying_seconds)
             self.monitor.values["notifications_total"] += delivery.sent
             self.monitor.values["notifications_waiting"] = delivery.waiting
-        return delivery.problems + self._dispatcher.outbox.resolve(Closing(self._engine.store).is_closed, seconds=5)
+        problems = delivery.problems + self._dispatcher.outbox.resolve(Closing(self._engine.store).is_closed, seconds=5)
+        if not self.stopping.is_set():
+            problems += self._dispatcher.confirm(last=last)
+            self.monitor.values["findings_unconfirmed"] = self._dispatcher.unconfirmed
+        return problems
+
+    def _pause(self, seconds: float) -> None:
+        self.monitor.values["heap_wait_seconds_total"] += seconds
+        if self.stopping.wait(seconds):
+            raise _Stopping
+
+    def _check_token(self) -> None:
+        if time.monotonic() >= self._token_check_due:
+            expiry = token_expiry(self._source.graylog)
+            self._token_check_due = time.monotonic() + DAY
+            self.monitor.values["token_expiry_timestamp_seconds"] = expiry or 0
+            if warning := expiry_warning(expiry):
+                log("warning", warning)
 
     def _report(self, batch: Batch, version: int) -> None:
         counts = {

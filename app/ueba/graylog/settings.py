@@ -16,8 +16,9 @@ import tomli
 
 from ueba.errors import OptionError
 from ueba.events.options import SITE_OPTIONS
+from ueba.graylog.heap import DEFAULT_MEGABYTES
 from ueba.options import COUNT, DAY, FEATURES, HOUR, MODEL, NAME, NAMES, TEXT, TRAIN, Kind, Option, parse_options
-from ueba.store.web import is_safe
+from ueba.store.web import LOOPBACK, is_safe
 
 ANALYST_ROLE = "UEBA Analyst"
 _UNITS = {"s": 1, "m": 60, "h": HOUR, "d": DAY}
@@ -102,13 +103,14 @@ READING = (
     Option("streams", NAMES, "Ids of the streams to read. Default: all that the token may read."),
     Option("query", TEXT, "Read only the messages that match this search.", "*"),
     Option("page_size", COUNT, "Messages a request; at most the indices' max_result_window.", "10000"),
+    Option("search_memory", COUNT, "The MB of Graylog's heap that our searches may hold.", str(DEFAULT_MEGABYTES)),
     *SITE_OPTIONS,
 )
 RUNNING = (
     Option("since", MOMENT, "Where the first run starts; later ones continue. Default: the end of training."),
     Option("checkpoint", NAME, "The name under which the cursor and users' state are saved.", "graylog"),
     Option("poll", DURATION, "The pause between looks for new events.", "20s"),
-    Option("late", DURATION, "How far behind the newest event to look for late ones.", "3d"),
+    Option("late", DURATION, "How far behind the newest event to look for late ones.", "10d"),
     Option(
         "listen",
         Kind("<string>", "a host name or IPv4 address and a port, such as 127.0.0.1:8322", _host_and_port),
@@ -118,7 +120,7 @@ RUNNING = (
     Option(
         "page_url",
         Kind("<string>", "an https:// address, since analysts type passwords there", _page_url),
-        "The verdict page's address as analysts reach it. Default: the port of listen, on 127.0.0.1.",
+        "The verdict page's address as analysts reach it. Without it, links lead to Graylog's search.",
     ),
     Option("analyst_roles", NAMES, "The Graylog roles that may see and judge findings.", f"Admin,{ANALYST_ROLE}"),
 )
@@ -150,7 +152,8 @@ def load(file: str | None, flags: Mapping[str, str], required: Collection[str] =
     options = [replace(option, required=option.name in required) for option in SETTINGS]
     settings = SimpleNamespace(**parse_options(options, given))
     settings.url = (settings.url or "").removesuffix("/api")
-    settings.page_url = settings.page_url or f"http://127.0.0.1:{settings.listen[1]}"
+    if not settings.page_url and urlsplit(settings.url).hostname in LOOPBACK:  # all is on this machine
+        settings.page_url = f"http://127.0.0.1:{settings.listen[1]}"
     return settings
 
 

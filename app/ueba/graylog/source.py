@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from types import SimpleNamespace
 
 import pyarrow as pa
@@ -15,6 +15,7 @@ from ueba.events.normalise import Normaliser
 from ueba.events.site import SITE_OPTIONS, Site
 from ueba.graylog.client import Graylog
 from ueba.graylog.fields import Fields
+from ueba.graylog.heap import Heap
 from ueba.graylog.messages import Messages
 from ueba.graylog.settings import token
 from ueba.notes import Notes
@@ -26,8 +27,12 @@ ENOUGH_TO_LEARN_DOMAINS = 200
 
 
 class Source:
-    def __init__(self, settings: SimpleNamespace, store: Store) -> None:
-        self.graylog = Graylog(settings.url, token(), ca_file=settings.ca_file)
+    def __init__(self, settings: SimpleNamespace, store: Store, pause: Callable[[float], None] = time.sleep) -> None:
+        """`pause` waits while Graylog's heap has no room for a search."""
+        self.graylog = Graylog(
+            settings.url, token(), ca_file=settings.ca_file, heap=Heap(settings.search_memory, pause)
+        )
+        self._fields: Fields | None = None
         self._settings, self._records = settings, store.records("settings")
         self._site, self._loaded = self._read_site(), time.monotonic()
 
@@ -41,8 +46,8 @@ class Source:
 
     def messages(self) -> Messages:
         chosen = self._settings
-        fields = Fields.of(self.graylog, self._site)
-        return Messages(self.graylog, fields, chosen.streams or (), chosen.query, chosen.page_size)
+        self._fields = Fields.of(self.graylog, self._site, self._fields)
+        return Messages(self.graylog, self._fields, chosen.streams or (), chosen.query, chosen.page_size)
 
     def canonical(self, raw: Iterable[pa.Table], notes: Notes) -> pa.Table | None:
         """The events that are understood, if any. The own domain is learned once, since a few events would mislead."""

@@ -12,14 +12,14 @@ from urllib.parse import urlsplit
 
 import certifi
 
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def is_safe(url: str) -> bool:
     """Whether it is well formed, holds no user name, and is encrypted or stays within this machine."""
     try:
         parts = urlsplit(url)
-        private = parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in _LOOPBACK)
+        private = parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in LOOPBACK)
         plain = re.fullmatch(r"[!-~]+", url) and parts.hostname and "@" not in parts.netloc and parts.port != 0
     except ValueError:
         return False
