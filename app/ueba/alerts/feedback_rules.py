@@ -1,4 +1,4 @@
-"""How analysts' verdicts, rules and declared incidents bear on scoring."""
+"""How analysts' verdicts, rules, watchlist and declared incidents bear on scoring."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ueba.alerts.watch import Entry
 from ueba.arrays.frames import find
 from ueba.arrays.hashing import combined, hashed
 from ueba.features.columns import count_column
@@ -43,6 +44,7 @@ class FeedbackRules:
         self._excusing = [record for record in records if record.get("verdict") in _EXCUSING]
         self._excused_user = hashed(verdict["user"] for verdict in self._excusing)
         self._incidents, self.rules = [record for record in records if "responders" in record], rules
+        self.watched = [Entry(**record["watch"]) for record in records if "watch" in record]
         self.by_case: dict[str, list[Record]] = defaultdict(list)
         for record in filter(lambda record: record.get("case"), records):
             self.by_case[record["case"]].append(record)

@@ -100,6 +100,8 @@ def _worded(row: _Row, evidence: dict[str, Any], top: int) -> dict[str, Any]:
     is_impostor = (threat or "").startswith("someone else") and any(each["operator"] == "likelihood" for each in named)
     if is_impostor and resembles and resembles not in ((user or "").lower(), evidence["group"]):
         sentences.append(f"The pattern looks most like that of {resembles}.")
+    if watch := evidence.get("watch"):
+        sentences.append(f"Watched more closely: {watch.rstrip('.')}.")
     telling = [*specific, *(each for each in contributors if each["share"] >= _TELLING_SHARE)]
     techniques = (each.get("technique") for each in telling if score >= MEDIUM)
     return {

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Callable
+from typing import Any, Callable
 
 import numpy as np
 
@@ -44,6 +44,7 @@ class Queue:
         )
         self._rows: list[Passing] = []
         self._observations: list[Observation] = []
+        self._budgets: dict[int, float] = {}
         self._evidence: dict[int, Evidence] = {}
         self._ledgers = [as_ledger([])]
         self._removed: list[tuple[str, str]] = []
@@ -64,7 +65,7 @@ class Queue:
             self._rows.append(
                 Passing(row_id, batch.text("user", row), time, span, score, causes, batch.offset[row] + span / 2)
             )
-            self._evidence[row_id] = evidence[place]
+            self._evidence[row_id], self._budgets[row_id] = evidence[place], scored["budget"][place]
 
     def finish(self, scored: Frame, timed: bool) -> Frame:
         """More columns for all the `scored` rows, which are sorted by user and time."""
@@ -113,7 +114,8 @@ class Queue:
         kept = np.ones(observation.observed.shape)
         for own, row in zip(kept, rows):
             own[[cause.column for cause in row.causes]] = row.kept
-        return (self._model.scorer.assess(observation.with_part(kept), self._budget).score >= MEDIUM).tolist()
+        budgets: Any = np.array([self._budgets[row.id] for row in rows])
+        return (self._model.scorer.assess(observation.with_part(kept), budgets).score >= MEDIUM).tolist()
 
     def _removing_rules(self, result: Result, scored: Frame) -> np.ndarray:
         """For each row that would have passed but for a rule, the rule's id."""
@@ -121,7 +123,8 @@ class Queue:
         if len(places := np.flatnonzero(np.isin(result.rows, list(accepted)) & (scored["score"] < MEDIUM))):
             rows = result.rows[places]
             without = result.step.observation.take(rows).altered(np.array([accepted[row][1] for row in rows.tolist()]))
-            for place in places[self._model.scorer.assess(without, self._budget).score >= MEDIUM].tolist():
+            budgets: Any = scored["budget"][places]
+            for place in places[self._model.scorer.assess(without, budgets).score >= MEDIUM].tolist():
                 rules[place] = accepted[result.rows[place]][0]
                 self._removed.append((rules[place], f"{scored['user'][place]:x} {scored['time'][place] // DAY:.0f}"))
         return rules

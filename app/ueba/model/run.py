@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Callable
+from typing import Any, Callable
 
 import numpy as np
 import pyarrow as pa
 
 from ueba.alerts.feedback_rules import FeedbackRules
 from ueba.alerts.stored import EVIDENCE_FROM
+from ueba.alerts.watch import Budgets, Watching
 from ueba.arrays.columns import columns_of, numbers, with_columns
 from ueba.arrays.frames import Frame, concat, take
 from ueba.arrays.hashing import combined
@@ -19,7 +20,7 @@ from ueba.baselines.history import TIME
 from ueba.baselines.population import Population
 from ueba.baselines.state import State
 from ueba.errors import InputError
-from ueba.explain.evidence import Explainer, as_text
+from ueba.explain.evidence import Evidence, Explainer, as_text
 from ueba.explain.rows import EXPLANATION
 from ueba.features.columns import PUBLISHED_NUMERIC
 from ueba.model.queue import Queue
@@ -68,20 +69,27 @@ class Run:
         if outdated := set(EXPLANATION.names).intersection(rows.column_names):
             rows = rows.drop_columns(list(outdated))
         if not len(rows):
-            return with_columns(rows, output_fields({}, np.zeros(0, int), np.zeros(0, int), str(self.model)))
+            return with_columns(rows, self._output({}, np.zeros(0, int), np.zeros(0, int)))
         prepared, scored = self.prepare(rows), Frame()
         if len(prepared.table):
-            explainer = Explainer(self.model.scorer, self.model.peers, self.model.report["span"], budget)
+            watching = Watching(self._feedback.watched, self.model.observer.company.people, budget)
             queue, parts = Queue(self.model, self.state, self._feedback, budget, self._partners), []
             for result in self.results(prepared, others):
-                parts.append(self._assess(result, explainer, queue, prepared.timed))
+                budgets = watching.budgets(result.step.batch)
+                if self.model.scorer.keeps_repeats:  # Published rules have thresholds of their own, and no budget.
+                    budgets.why[:] = None
+                parts.append(self._assess(result, budgets, queue, prepared.timed))
                 self.notes.progress(f"Scored {result.places[-1] + 1:,} of {len(prepared.table):,} rows")
                 del result  # Or two would be held at once.
             scored = concat(parts)
             scored = take(scored, np.argsort(scored["place"]))
             scored.update(queue.finish(scored, prepared.timed))
             self._report(prepared, scored)
-        return with_columns(rows, output_fields(scored, prepared.place, prepared.cause, str(self.model)))
+        return with_columns(rows, self._output(scored, prepared.place, prepared.cause))
+
+    def _output(self, scored: Frame, place: np.ndarray, cause: np.ndarray) -> dict[str, pa.Array]:
+        watch = pa.array(scored.get("watch", ()), pa.string()).take(pa.array(place, mask=place < 0))
+        return {**output_fields(scored, place, cause, str(self.model)), "ueba_watch": watch}
 
     def _report(self, prepared: Prepared, results: Frame) -> None:
         late, report = np.count_nonzero(results["status"] == LATE), self.model.report
@@ -89,13 +97,14 @@ class Run:
         usual_rows = report["rows"] / ((report["last_time"] - report["first_time"]) / DAY + 1)
         report_silence(prepared.table, self.model.observer, usual_rows, self.notes)
 
-    def _assess(self, result: Result, explainer: Explainer, queue: Queue, timed: bool) -> Frame:
+    def _assess(self, result: Result, budgets: Budgets, queue: Queue, timed: bool) -> Frame:
         step, batch, rows, scorer = result.step, result.step.batch, result.rows, self.model.scorer
+        budget: Any = budgets.budget  # one for each row
         if 2 * len(rows) > batch.size:  # Scoring a few rows too many is cheaper than copying the rest.
-            assessment = scorer.assess(step.observation, explainer.budget, all_columns=True).take(rows)
+            assessment = scorer.assess(step.observation, budget, all_columns=True).take(rows)
         else:
-            assessment = scorer.assess(step.observation.take(rows), explainer.budget, all_columns=True)
-        found, evidence = dict(explainer.gather(step, rows, assessment.score)), np.full(len(rows), None, object)
+            assessment = scorer.assess(step.observation.take(rows), budget[rows], all_columns=True)
+        found, evidence = dict(self._evidence(result, budgets, assessment.score)), np.full(len(rows), None, object)
         evidence[list(found)] = list(map(as_text, found.values()))
         if "ueba_threat" in assessment.columns:
             assessment.columns["ueba_threat"][assessment.score < EVIDENCE_FROM] = None
@@ -112,6 +121,8 @@ class Run:
             "score": assessment.score,
             "surprisal": assessment.surprisal,
             "status": status,
+            "budget": budget[rows],
+            "watch": budgets.why[rows],
             "evidence": evidence,
             "weight": batch.numbers("priority", 1)[rows] * (1 + (sensitivity - 1) / 4),
             **{COLUMN + name: values for name, values in assessment.columns.items()},
@@ -119,6 +130,13 @@ class Run:
         }
         queue.add(result, scored, found)
         return scored
+
+    def _evidence(self, result: Result, budgets: Budgets, score: np.ndarray) -> Iterator[tuple[int, Evidence]]:
+        budget, why = budgets.budget[result.rows], budgets.why[result.rows]
+        for each in np.unique(budget[score >= EVIDENCE_FROM]).tolist():
+            explainer = Explainer(self.model.scorer, self.model.peers, self.model.report["span"], each)
+            for place, evidence in explainer.gather(result.step, result.rows, np.where(budget == each, score, 0)):
+                yield place, {**evidence, "watch": why[place]} if why[place] else evidence
 
 
 def _check(rows: pa.Table, model: Model) -> None:
