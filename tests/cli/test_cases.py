@@ -1,5 +1,6 @@
 """`cases` and `rules`."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -41,3 +42,20 @@ def test_a_rule_is_previewed_saved_counted_and_removed(ueba, outbreak):
     assert ueba("rules list").out.splitlines()[-1].split()[-3:] == ["8", "ana", "drill"]
     assert ueba(f"rules remove {rule_id}").status == 0
     assert "hold 2 alerts" in ueba("score scored.csv --model m -o again.csv").err
+
+
+def test_a_case_is_handed_over_read_and_closed(ueba, outbreak):
+    assert ueba(f"cases update {outbreak} --status in_progress --owner bo --who ana --notes", "Ask IT").status == 0
+    mine = ueba("cases list scored.csv --owner bo").out
+    assert all(each in mine for each in (outbreak, "in_progress", "Ask IT")) and "u19" not in mine
+    story = ueba(f"cases show scored.csv --case {outbreak}").out
+    assert "Also in this case: u" in story and "handed it to bo" in story
+    ueba(f"cases update {outbreak} --status closed")
+    assert outbreak not in ueba("cases list scored.csv --status open").out
+    assert re.search(r"Closed without a verdict +1\n", ueba("cases summary scored.csv").out)
+    assert "no case 'nope'" in ueba("cases update nope --status closed").err
+
+
+def test_risk_gives_reasons_for_rows_that_were_only_scored(ueba, outbreak):
+    ueba("score rows.csv --model m -o plain.csv")
+    assert "USB storage 900 times" in ueba("risk plain.csv").out

@@ -1,4 +1,4 @@
-"""When a case is over: it has been judged since its last alert, or a week has passed without a row."""
+"""When a case is over: it has been judged or closed since its last alert, or a week has passed without a row."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ import time as clock
 from functools import cached_property
 
 from ueba.alerts import cases
+from ueba.alerts.casework import CaseState, Casework
+from ueba.alerts.casework_options import CLOSED
 from ueba.alerts.risk import EPISODE_GAP
-from ueba.alerts.verdicts import Feedback
 from ueba.store.base import Store
 
 
@@ -19,7 +20,7 @@ class Closing:
 
     def is_closed(self, case: str, alert_time: float, told: float) -> bool:
         """`alert_time` is that of the case's last alert, which somebody was `told` of at that time."""
-        if self._judged.get(case, -1) >= alert_time:
+        if self._states.get(case, CaseState()).given_alert(alert_time, told).status == CLOSED:
             return True
         if clock.time() < alert_time + EPISODE_GAP:
             return False
@@ -28,9 +29,8 @@ class Closing:
         return all(held) if held else clock.time() > told + EPISODE_GAP
 
     @cached_property
-    def _judged(self) -> dict[str, float]:
-        verdicts = sorted(Feedback(self._store).verdicts(), key=lambda verdict: verdict["_time"])
-        return {verdict.get("case", ""): verdict["_time"] for verdict in verdicts}
+    def _states(self) -> dict[str, CaseState]:
+        return Casework(self._store).states()
 
     @cached_property
     def _ledgers(self) -> list[cases.Cases]:

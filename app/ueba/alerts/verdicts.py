@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime, timezone
 from hashlib import blake2b
-from typing import Any
+from typing import Any, NamedTuple
 
 from ueba.alerts.feedback_rules import LONGEST_INCIDENT_DAYS, FeedbackRules
 from ueba.alerts.rules import Rules
@@ -17,7 +17,19 @@ from ueba.options import DAY
 from ueba.store.base import Store
 from ueba.store.records import Record
 
-VERDICTS = ("true_positive", "fp_behaviour_change", "fp_known_exception", "benign")
+
+class Verdict(NamedTuple):
+    title: str
+    effect: str
+
+
+VERDICTS = {
+    "true_positive": Verdict("A real incident", "This day is kept out of the user's baseline."),
+    "fp_behaviour_change": Verdict("A change of behaviour", "This much is usual from now on. Far more still alerts."),
+    "fp_known_exception": Verdict("A known exception", "These values, at about this size, raise no alert for a time."),
+    "benign": Verdict("Harmless, this once", "Nothing is learned or muted."),
+}
+COLLECTION = "feedback"
 LEARNED_IN_DAYS = 180  # by then history has taken a change in
 _YEAR_10000 = 253_402_300_800
 
@@ -26,7 +38,7 @@ class Feedback:
     """A record that is undone is kept, with who undid it and when, and has no effect."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._records = store, store.records("feedback")
+        self._store, self._records = store, store.records(COLLECTION)
 
     def give(self, row: Mapping[str, Any], verdict: str, who: str, notes: str = "", days: int = 30) -> Record:
         """Judges a scored row and its case. The same verdict again changes nothing, and only its giver may change it.
@@ -53,7 +65,7 @@ class Feedback:
             "model": str(row.get("ueba_model") or ""),
             "verdict": verdict,
             "features": features,
-            "case": str(row.get("ueba_case") or ""),
+            "case": str(row.get("ueba_case") or row.get("ueba_episode") or ""),
             "values": {name: values for name, (_, _, *values) in judged.items() if values},
             "days": lasting,
             "notes": notes,
@@ -91,7 +103,7 @@ class Feedback:
     def undo(self, id: str, who: str) -> Record:
         """Takes back a verdict or an incident."""
         record = self._records.get(id)
-        if not record:
+        if not record or not _is_feedback(record):
             raise InputError(f"There is no verdict or incident {id!r}; list them to see their ids.")
         if "undone" not in record:
             record["undone"] = {"who": who, "when": clock.time()}
@@ -110,7 +122,9 @@ class Feedback:
         return FeedbackRules(self._standing(), Rules(self._store).all())
 
     def _standing(self) -> list[Record]:
-        records = (record for record in self._records.all().values() if "undone" not in record)
+        records = [record for record in self._records.all().values() if _is_feedback(record) and "undone" not in record]
+        for record in records:
+            record.pop("replaced", None)
         return sorted(records, key=lambda record: record["when"])
 
     def _save(self, record: Record, who: str, **more: Any) -> Record:
@@ -118,13 +132,21 @@ class Feedback:
         if self._records.insert(record["id"], saved):
             return saved
         earlier = self._records.get(record["id"]) or {"undone": True}
+        replaced = earlier.pop("replaced", [])
         if "undone" not in earlier:
             if "verdict" in record and earlier["who"] != who:
                 return _first(earlier, record)
             if all(earlier.get(name) == value for name, value in record.items()):
                 return earlier
-        self._records.put(record["id"], saved)
+        if "verdict" in earlier:  # A case's history shows it.
+            replaced.append({name: earlier.get(name) for name in ("who", "when", "verdict", "notes", "undone")})
+        self._records.put(record["id"], {**saved, "replaced": replaced})
         return saved
+
+
+def _is_feedback(record: Record) -> bool:
+    """Case work shares the collection, and has no bearing on scores."""
+    return "changes" not in record
 
 
 def _first(earlier: Record, record: Record) -> Record:

@@ -16,7 +16,7 @@ from ueba.notes import Notes
 from ueba.options import Option, whole_number
 
 if TYPE_CHECKING:
-    from ueba.cli.queue import Queue
+    from ueba.console.queue import Queue
     from ueba.simulate.company import Company
 
 MOST_USER_DAYS = 5_000_000

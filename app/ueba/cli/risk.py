@@ -26,7 +26,7 @@ def run(arguments: Namespace, notes: Notes) -> None:
 
     settings = option_values(arguments, OPTIONS)
     inputs.check_arguments(arguments)
-    ranking = rank_by_risk(inputs.read_rows(arguments.inputs, notes), settings["at"])
+    ranking = rank_by_risk(inputs.read_explained(arguments.inputs, notes), settings["at"])
     notes.progress("")
     if arguments.out:
         inputs.write_rows(ranking, arguments.out, notes)

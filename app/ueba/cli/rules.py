@@ -69,7 +69,8 @@ def show(arguments: Namespace, notes: Notes) -> None:
 def _tried(arguments: Namespace, notes: Notes) -> Rule:
     from ueba.alerts.listing import removed_by
     from ueba.alerts.rules import Rule
-    from ueba.cli.queue import Queue
+    from ueba.cli.queue import print_rows
+    from ueba.console.queue import Queue
 
     settings = option_values(arguments, [*RULE, inputs.LIMIT])
     rule = Rule.of_options(settings, who(arguments))
@@ -78,7 +79,7 @@ def _tried(arguments: Namespace, notes: Notes) -> Rule:
     notes.progress("")
     share = f"{len(removed):,} of {counted(len(queue), 'alert')}"
     print(printable(f"Accepting {rule.accepts} for {rule.people} would have removed {share}."))
-    removed.print_rows(removed.worst(settings["limit"]))
+    print_rows(removed.worst(settings["limit"]))
     return rule
 
 

@@ -1,30 +1,5 @@
-"""Numbers and times as people read them."""
+"""The terminal words numbers and times as the pages do."""
 
-from __future__ import annotations
+from ueba.console.wording import amount, counted, date, duration, moment
 
-import math
-from datetime import datetime, timedelta
-
-from ueba.options import DAY
-
-
-def moment(seconds: float) -> str:
-    """UTC, without the time of day at midnight. Empty for NaN."""
-    if math.isnan(seconds):
-        return ""
-    return (datetime(1970, 1, 1) + timedelta(seconds=seconds)).isoformat(" ", "minutes").removesuffix(" 00:00")
-
-
-def date(seconds: float) -> str:
-    return moment(seconds // DAY * DAY)
-
-
-def amount(value: float) -> str:
-    """Three significant digits, such as 0.25, 12 or 1.5M."""
-    value = float(f"{value:.3g}")
-    thousands = min(4, int(math.log10(abs(value)) // 3)) if abs(value) >= 1000 else 0
-    return f"{value / 1000**thousands:.3g}" + ("", "k", "M", "G", "T")[thousands]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+__all__ = ["amount", "counted", "date", "duration", "moment"]

@@ -10,7 +10,7 @@ from ueba.alerts.listing import Listed
 from ueba.cli.pages.charts import Chart
 from ueba.cli.pages.history import HistoryPlots
 from ueba.cli.pages.page import write_page
-from ueba.cli.queue import Alert, Queue, people
+from ueba.console.queue import Alert, Queue, people
 from ueba.notes import Notes
 
 MOST_CASES, MOST_ROWS = 1000, 200

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from ueba.arrays.columns import numbers, texts
 from ueba.cli.pages.charts import Axis, Chart, calendar, from_zero
-from ueba.cli.queue import Alert
+from ueba.console.queue import Alert
 from ueba.evaluation.days import between, dates_of, events_by_hour, offsets_of, times_of
 from ueba.options import DAY, HOUR
 
