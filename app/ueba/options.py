@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timezone
 from typing import Any, Callable
 
 from ueba.errors import OptionError
@@ -111,6 +112,13 @@ def _zone(text: str) -> str:
         raise ValueError(text) from None
 
 
+def _time(text: str) -> float:
+    if re.fullmatch(r"\d{9,10}(\.\d+)?", text):
+        return float(text)
+    written = datetime.fromisoformat(re.sub("[Zz]$", "+00:00", text))
+    return written.replace(tzinfo=written.tzinfo or timezone.utc).timestamp()
+
+
 def _network(text: str) -> str:
     import ipaddress
 
@@ -134,6 +142,7 @@ COUNT = Kind("<int>", "a whole number from 1", _between(1, math.inf, int))
 RATE = Kind("<num>", "a number from 0.001 to 500", _between(0.001, 500, float))
 SPAN = Kind("<string>", "a multiple of 15m that divides a day, such as 1h or 1d", _span_seconds)
 ZONE = Kind("<string>", "a time zone's name, such as Europe/Paris", _zone)
+TIME = Kind("<date>", "a date such as 2026-03-31, an ISO time (UTC unless it has an offset) or epoch seconds", _time)
 
 SIGNALS = Option("signals", TEXT, "Your own fields and signals: a .toml file, or a folder of them.")
 MODEL = Option("model", NAME, "The model's name.", required=True)

@@ -7,8 +7,8 @@ import pytest
 
 from tests.cli import reference
 from ueba import options
-from ueba.cli.arguments import TIME
 from ueba.cli.main import COMMANDS, build_parser
+from ueba.options import TIME
 
 
 @pytest.mark.parametrize(

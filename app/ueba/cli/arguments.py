@@ -3,25 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import re
 from collections.abc import Iterable, Sequence
-from datetime import datetime, timezone
 from typing import Any, NoReturn
 
 from ueba.errors import OptionError
 from ueba.options import Kind, Option, parse_options
 
 Subparsers = Any  # argparse keeps this class private
-
-
-def _time(text: str) -> float:
-    if re.fullmatch(r"\d{9,10}(\.\d+)?", text):
-        return float(text)
-    written = datetime.fromisoformat(re.sub("[Zz]$", "+00:00", text))
-    return written.replace(tzinfo=written.tzinfo or timezone.utc).timestamp()
-
-
-TIME = Kind("<date>", "a date such as 2026-03-31, an ISO time (UTC unless it has an offset) or epoch seconds", _time)
 
 
 class Parser(argparse.ArgumentParser):

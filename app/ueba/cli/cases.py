@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ueba.alerts.casework_options import CASE, CASE_ID, FILTERS, UPDATE
+from ueba.api.progress import printable
 from ueba.cli import inputs
 from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
 from ueba.cli.feedback import WHO, who
-from ueba.cli.progress import printable
 from ueba.cli.tables import print_table
 from ueba.cli.wording import moment
 from ueba.errors import InputError

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ueba import options
+from ueba.api.replay import KEPT_MODEL, TOP, TRAINING, Replay
 from ueba.cli import inputs
 from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
-from ueba.cli.replay import KEPT_MODEL, TOP, TRAINING, Replay
 from ueba.cli.wording import counted, date
 from ueba.errors import OptionError, StoreError
 from ueba.notes import Notes

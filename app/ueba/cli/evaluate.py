@@ -8,15 +8,15 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ueba import options
+from ueba.api.replay import TRAIN_UNTIL, TRAINING, Replay
 from ueba.cli import inputs
-from ueba.cli.arguments import TIME, Subparsers, add_command, add_options, option_values
-from ueba.cli.replay import TRAIN_UNTIL, TRAINING, Replay
+from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
 from ueba.cli.tables import print_table
 from ueba.cli.wording import counted, date, moment
 from ueba.errors import InputError, OptionError
 from ueba.events.options import SITE_OPTIONS
 from ueba.notes import Notes
-from ueba.options import Option
+from ueba.options import TIME, Option
 
 if TYPE_CHECKING:
     import pyarrow as pa

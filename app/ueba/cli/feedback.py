@@ -6,14 +6,14 @@ import getpass
 from argparse import Namespace
 from typing import TYPE_CHECKING, Any
 
+from ueba.api.progress import printable
 from ueba.cli import inputs
-from ueba.cli.arguments import TIME, Subparsers, add_command, add_options, option_values
-from ueba.cli.progress import printable
+from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
 from ueba.cli.tables import print_table
 from ueba.cli.wording import moment
 from ueba.errors import InputError, OptionError
 from ueba.notes import Notes
-from ueba.options import COUNT, DAY, NAMES, TEXT, Option
+from ueba.options import COUNT, DAY, NAMES, TEXT, TIME, Option
 
 if TYPE_CHECKING:
     import pyarrow as pa

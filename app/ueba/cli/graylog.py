@@ -6,8 +6,8 @@ import signal
 from argparse import Namespace
 from types import SimpleNamespace
 
+from ueba.api.progress import printable
 from ueba.cli.arguments import Subparsers, add_command, add_options
-from ueba.cli.progress import printable
 from ueba.cli.tables import print_table
 from ueba.errors import ServiceError
 from ueba.graylog.settings import BIND, CONNECTION, GELF, READING, RUNNING, SETTINGS, TRAINING, load, token

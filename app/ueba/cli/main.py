@@ -13,8 +13,8 @@ import sys
 from collections.abc import Sequence
 
 from ueba import __version__
+from ueba.api.progress import reported_notes
 from ueba.cli.arguments import Parser
-from ueba.cli.progress import reported_notes
 from ueba.errors import OptionError, UebaError
 
 # In the order of `ueba --help`.

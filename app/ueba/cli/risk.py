@@ -5,11 +5,11 @@ from __future__ import annotations
 from argparse import Namespace
 
 from ueba.cli import inputs
-from ueba.cli.arguments import TIME, Subparsers, add_command, add_options, option_values
+from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
 from ueba.cli.tables import print_table
 from ueba.cli.wording import moment
 from ueba.notes import Notes
-from ueba.options import Option
+from ueba.options import TIME, Option
 
 OPTIONS = (Option("at", TIME, "Rank as things stood then. The default is the time of the last row."), inputs.LIMIT)
 

@@ -6,7 +6,7 @@ import shutil
 import sys
 from collections.abc import Iterable, Sequence
 
-from ueba.cli.progress import printable
+from ueba.api.progress import printable
 
 PIPED_WIDTH = 160
 _LONGEST_UNFOLDED = 28

@@ -2,6 +2,7 @@
 
 from ueba.options import NAMES, SIGNALS, TEXT, ZONE, Option, one_of
 
+LOOKUPS = ("people", "networks", "sensitivity", "threats")  # the options that are one table each
 SITE_OPTIONS = (
     Option("people", TEXT, "A table of users, with their groups and aliases."),
     Option("domains", NAMES, "Your own Windows and mail domains, such as CORP,corp.example."),

@@ -18,7 +18,7 @@ from ueba.errors import InputError
 from ueba.events.assets import Assets
 from ueba.events.clock import window_starts
 from ueba.events.declarations import Declarations, read_declarations
-from ueba.events.options import SITE_OPTIONS
+from ueba.events.options import LOOKUPS, SITE_OPTIONS
 from ueba.events.own_mappings import Written, with_own_mappings
 from ueba.events.people import read_people, with_stems
 from ueba.events.places import GeoDatabase, read_networks
@@ -68,12 +68,12 @@ class Site:
 
     @classmethod
     def from_files(cls, *, misp: str | None = None, mappings: str | None = None, **options: Any) -> Site:
-        """Takes the values of SITE_OPTIONS."""
+        """Takes the values of SITE_OPTIONS. A table may stand in for its file."""
         from ueba.files.streams import find_files
 
         notes = Notes()
-        for name in ("people", "networks", "sensitivity", "threats"):
-            if options.get(name):
+        for name in LOOKUPS:
+            if options.get(name) and not isinstance(options[name], pa.Table):
                 options[name] = _read_lookup(options[name], notes)
         options["signals"] = read_declarations(options["signals"]) if options.get("signals") else ()
         if misp:

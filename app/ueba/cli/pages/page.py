@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import jinja2
 
-from ueba import __version__
-from ueba.cli import wording
+from ueba import __version__, wording
 from ueba.files.writing import atomic_write
 from ueba.notes import Notes
 

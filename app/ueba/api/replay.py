@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from ueba import options
-from ueba.cli.arguments import TIME
-from ueba.cli.wording import moment
-from ueba.errors import InputError
+from ueba.console.wording import moment
+from ueba.errors import InputError, OptionError
 from ueba.notes import Notes
-from ueba.options import DAY, NAME, Option
+from ueba.options import DAY, NAME, TIME, Option
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -27,7 +26,13 @@ KEPT_MODEL = Option("model", NAME, "Keep the model as a new version of this name
 TRAINING = tuple(option for option in options.TRAIN if option is not options.MODEL)
 _LATER_STEPS = {option.name: option for option in (*options.SCORE, *options.EXPLAIN)}
 CHECKPOINT, TOP = _LATER_STEPS["checkpoint"], _LATER_STEPS["top"]
+RUN = (TRAIN_UNTIL, KEPT_MODEL, *TRAINING, CHECKPOINT, TOP)
 SCRATCH_MODEL = "scratch"
+
+
+def check_run(settings: Mapping[str, Any]) -> None:
+    if settings["checkpoint"] and not settings["model"]:
+        raise OptionError("A checkpoint belongs to a model that is kept; add --model NAME.")
 
 
 class Replay:
