@@ -24,6 +24,8 @@ COMMANDS = {
     "inspect": "ueba.cli.inspect",
     **dict.fromkeys(("features", "train", "score", "explain"), "ueba.cli.steps"),
     "cases": "ueba.cli.cases",
+    "timeline": "ueba.cli.timeline",
+    "watch": "ueba.cli.watch",
     "rules": "ueba.cli.rules",
     "feedback": "ueba.cli.feedback",
     "risk": "ueba.cli.risk",

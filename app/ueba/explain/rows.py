@@ -96,7 +96,7 @@ def _worded(row: _Row, evidence: dict[str, Any], top: int) -> dict[str, Any]:
     named = contributors[:top]
     specific = [each for each in contributors if "specific" in each][:top]
     told = [*specific, *(each for each in named if each not in specific)]
-    sentences = _without_repeats(told) or [_DIFFUSE]
+    sentences = without_repeats(told) or [_DIFFUSE]
     is_impostor = (threat or "").startswith("someone else") and any(each["operator"] == "likelihood" for each in named)
     if is_impostor and resembles and resembles not in ((user or "").lower(), evidence["group"]):
         sentences.append(f"The pattern looks most like that of {resembles}.")
@@ -115,7 +115,7 @@ def _worded(row: _Row, evidence: dict[str, Any], top: int) -> dict[str, Any]:
     }
 
 
-def _without_repeats(contributors: list[dict[str, Any]]) -> list[str]:
+def without_repeats(contributors: list[dict[str, Any]]) -> list[str]:
     """Where several tell only how unusual the same values are, the most definite speaks."""
 
     def definiteness(contributor: dict[str, Any]) -> tuple[bool, bool, bool]:
