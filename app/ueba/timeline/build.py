@@ -22,7 +22,7 @@ from ueba.timeline.gather import Gathered, gather
 from ueba.timeline.marks import Mark, Tracer
 from ueba.timeline.options import DAYS
 from ueba.timeline.scope import is_known, period_of, person, scope_of, zone_of
-from ueba.timeline.steps import Folder, Timeline
+from ueba.timeline.steps import Folder, Step, Timeline
 
 UNUSUAL_RATE = 20  # in 1,000 ordinary days; a row that is as rare is marked, though it does not alert
 
@@ -91,7 +91,8 @@ class _Request:
         last = numbers(found.events, "_time").max() if end is None else end - 1
         latest = period_of(self.site, found.users[0], float(last), days)
         start, end = latest[0] if start is None else start, latest[1] if end is None else end
-        scored, signals, steps = self._scored(found, end), model.observer.signals, []
+        scored, signals = self._scored(found, end), model.observer.signals
+        steps: list[Step] = []
         for user, zone in zones.items():
             events = Events(_of([user], found.events), {**self.site.declared.fields, **signals.fields})
             marks = list(self._marks(Tracer(events, signals, zone), user, scored, start, end))

@@ -78,7 +78,7 @@ class Tracer:
                 each["observed"],
                 self._having(signal, own) if events is None or diffuse else events,
                 led_up,
-                diffuse,
+                diffuse or signal.operator == "busiest",
                 each["reason"] not in told,
                 bool(span),
             )
@@ -129,7 +129,11 @@ class Tracer:
         completes = totals[until] - totals[since] >= first.at_least
         if not completes.any():  # Its first step is a signal, which has no time.
             return thens, _NONE
-        return thens[completes], firsts[since[completes][0] : until[completes][-1]]
+        thens, firsts = thens[completes], firsts[since[completes][0] : until[completes][-1]]
+        # The owner may log on while someone else guesses.
+        source = self._events.column("src")[0]
+        alike = np.isin(source[thens], source[firsts])
+        return thens[alike] if alike.any() else thens, firsts
 
     def _with_values(self, signal: Signal, wanted: list[str], own: np.ndarray) -> np.ndarray:
         codes, values = self._values(signal.field)

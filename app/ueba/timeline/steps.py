@@ -87,7 +87,8 @@ class Folder:
         session = np.zeros(self.events.size, int)
         session[shown] = np.cumsum(np.diff(self.events.time[shown], prepend=-np.inf) > SESSION_GAP)
         marks = sorted((each for each in marks if signal in (None, each.signal)), key=lambda each: each.observed)
-        stands_out, latest = np.zeros(self.events.size, bool), {}
+        stands_out = np.zeros(self.events.size, bool)
+        latest: dict[str, np.ndarray] = {}
         for place, mark in enumerate(marks):
             if signal or not mark.diffuse:
                 stands_out[mark.events] = stands_out[mark.led_up] = True

@@ -31,7 +31,11 @@ def words_for(events: Events, places: np.ndarray, activities: Activities) -> str
     )
     parts = [", ".join([first, *(each[0].lower() + each[1:] for each in rest)])]
     if not rest:
-        parts += [lead + _few(values) for name, lead in _DETAILS.items() if (values := events.commonest(name, places))]
+        details: dict[str, str] = {}  # An application is often the destination too.
+        for name, lead in _DETAILS.items():
+            if values := _few(events.commonest(name, places)):
+                details.setdefault(values.lower(), lead + values)
+        parts += details.values()
         parts += [size(total)] if (total := events.bytes[places].sum()) >= 1 else []
     return "; ".join([*parts, *_origin(events, places)])
 
