@@ -49,7 +49,7 @@ def test_the_default_gives_every_detector_a_score():
 
 
 def test_a_larger_budget_raises_more_alerts_and_the_rate_foretells_them():
-    rows, engine = company_rows("window")[1], trained()
+    rows, engine = company_rows("window")[1].drop_columns(["priority", "end_date"]), trained()  # Nobody is watched.
     usual, generous = (engine.score(rows, "m", budget=budget).rows for budget in (1, 50))
     assert numbers(generous, "ueba_alert").sum() > numbers(usual, "ueba_alert").sum()
     assert np.array_equal(numbers(usual, "ueba_rate") <= 50, numbers(generous, "ueba_score") >= 0.7)
