@@ -116,7 +116,7 @@ def measure(data: Path | None) -> list[tuple[str, str]]:
                 _save(table, path)
             ours, plain = np.median([[_run(path) for path in paths] for _ in range(ROUNDS)], axis=0)
             rows = [read_table(path.with_suffix(".parquet"), Notes()) for path in paths]
-            if not rows[0].equals(rows[1]):
+            if not rows[0].select(rows[1].column_names).equals(rows[1]):  # Vendors also tell the operation.
                 raise SystemExit(f"{label}: the features differ from those of the canonical events.")
             speed = f"{plain / ours:.2f}x ({ours:.1f} s against {plain:.1f} s)"
             figures.append((f"{label}: speed relative to canonical events", speed))

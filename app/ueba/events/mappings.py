@@ -19,9 +19,10 @@ from ueba.events.declarations import AMOUNTS, Declarations
 
 # The first mapping that recognises an event takes it, so particular vendors precede general schemas.
 _SHIPPED = (
+    "netskope",  # Its records have a `user` and an `activity` of their own.
     *("canonical", "windows_event", "windows_services", "windows", "keycloak", "teleport", "okta", "duo"),
     *("defender", "azure", "entra", "microsoft365", "google", "gcp", "cloudtrail", "kubernetes", "github"),
-    *("salesforce", "crowdstrike", "cyberark", "fortigate", "paloalto", "cisco", "openvpn", "zscaler", "netskope"),
+    *("salesforce", "crowdstrike", "cyberark", "fortigate", "paloalto", "cisco", "openvpn", "zscaler"),
     *("squid", "linux", "auditd", "dhcp", "graylog", "ocsf", "gim", "ecs", "cef", "cim"),
 )
 _RULE_KEYS = ("when", "ignore", "mail", "part")

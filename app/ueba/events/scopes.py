@@ -262,5 +262,5 @@ def whole_line(pattern: str) -> str:
 @cache
 def with_named_group(pattern: str) -> str:
     """Arrow extracts only named groups. A pattern without a group gives all that it matches."""
-    named, groups = re.subn(r"(?<![\\\[])\((?!\?)", "(?P<value>", pattern, count=1)
-    return named if groups else f"(?P<value>{pattern})"
+    before = re.match(r"(?s)(?:\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?|[^(\[\\])*(?=\((?!\?))", pattern)
+    return f"{before[0]}(?P<value>{pattern[before.end() + 1 :]}" if before else f"(?P<value>{pattern})"
