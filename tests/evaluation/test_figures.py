@@ -6,6 +6,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from ueba.errors import InputError
 from ueba.evaluation.budgets import passing_per_budget
 from ueba.evaluation.figures import MEANINGS, Judge
+from ueba.evaluation.labels import Labels
 from ueba.options import DAY
 
 
@@ -87,3 +88,8 @@ def test_a_user_day_passes_a_budget_once_by_its_rarest_row():
     table = passing_per_budget(rows, [0.1, 0.5, 5]).to_pydict()
     assert (table["user_days"], table["per_day"]) == ([0, 1, 2], [0, 0.5, 1])
     assert table["per_1000"][2] == pytest.approx(2000 / 3)
+
+
+def test_a_labels_day_may_be_a_spreadsheets_number():
+    labels = Labels(pa.table({"user": ["ann"], "day": ["46094"]}))
+    assert labels.days["_time"].to_pylist() == [1_773_360_000]  # 13 March 2026

@@ -38,3 +38,15 @@ def test_it_prints_tables_or_one_sentence(tmp_path, capsys):
     (tmp_path / "events.csv").write_text("colour,size\nred,4\n")
     assert main(["inspect", str(tmp_path / "events.csv")]) == 1
     assert "the fields seen are colour, size" in capsys.readouterr().err
+
+
+def test_it_says_which_signals_are_fed_and_what_the_others_lack(tmp_path):
+    (tmp_path / "events.csv").write_text(EVENTS)
+    assert main(["inspect", str(tmp_path / "events.csv"), "-o", str(tmp_path / "out.csv")]) == 0
+    rows = [
+        row for row in csv.DictReader((tmp_path / "out.csv").read_text().splitlines()) if row["source"] == "Signals"
+    ]
+    needs = {name: row["reason"] for row in rows for name in row["example"].split(", ")}
+    assert needs["failures_before_success"] == needs["log_cleared"] == ""
+    assert (needs["accounts_tried"], needs["new_agent"], needs["mfa_fatigue"]) == ("src", "user_agent", "activity=mfa")
+    assert needs["forwarding_outside"] == "a source that logs such operations"

@@ -75,12 +75,7 @@ def test_only_a_time_and_a_user_are_required():
 
 
 def test_nothing_recognised_lists_the_fields_and_the_nearest_mapping():
-    okta = {
-        "actor.alternateId": "ann",
-        "outcome.result": "SUCCESS",
-        "client.ipAddress": "::1",
-        "securityContext.asNumber": "1",
-    }
+    okta = {"actor.alternateId": "ann", "outcome.result": "SUCCESS", "client.ipAddress": "10.0.0.5"}
     with pytest.raises(InputError, match=r"seen are when, actor\.alternateId, outcome\.result, .* mapping is Okta"):
         normalise([table([{"when": "today", **okta}])])
 

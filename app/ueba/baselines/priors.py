@@ -9,13 +9,19 @@ from ueba.arrays.runs import Runs
 from ueba.baselines.scales import Scales
 
 _COMPANY_WEIGHT = 2  # members that the company counts as in a group's figures
+_MOST_DAYS = 2  # of a user's history that the group's rate can count as
 _POISSON_VARIANCE = 0.25  # of the root of a count; it stands in where little data shows none
 _LEAST_VARIANCE = 0.02
 
 
-def fit_priors(scales: Scales, observed: np.ndarray, users: Runs, group: np.ndarray, groups: int) -> Frame:
+def fit_priors(
+    scales: Scales, observed: np.ndarray, users: Runs, group: np.ndarray, groups: int, day_weight: np.ndarray
+) -> Frame:
     """`p_present` and `mean` by group, the last being the company; how many rows of history outweigh each; and the
-    variance `within` a user, with its `floor`. `group` is per user."""
+    variance `within` a user, with its `floor`.
+
+    `group` is per user. `day_weight` is how many rows a day counts as, for each signal.
+    """
     present, scaled = scales.scaled(observed)
     times = users.reduce(np.add, present.astype(np.float64))
     means = users.reduce(np.add, scaled.astype(np.float64)) / np.maximum(times, 1)
@@ -38,7 +44,9 @@ def fit_priors(scales: Scales, observed: np.ndarray, users: Runs, group: np.ndar
     within = np.maximum(within, floor)
     priors = {
         "p_present": by_group(rates, np.ones(rates.shape), p_present),
-        "p_weight": np.clip(p_present * (1 - p_present) / np.maximum(rates.var(axis=0), 1e-12) - 1, 0.1, 2),
+        "p_weight": np.clip(
+            p_present * (1 - p_present) / np.maximum(rates.var(axis=0), 1e-12) - 1, 0.1, _MOST_DAYS * day_weight
+        ),
         "mean": by_group(means, active * 1.0, mean),
         "mean_weight": np.clip(within / np.maximum(between, floor), 0.02, 10),
         "within": within,

@@ -152,6 +152,6 @@ def nearest_mapping(names: Sequence[str], mappings: Sequence[Mapping]) -> Mappin
         for mapping in mappings
     ]
     weights = [sum(1 / sum(key in other for other in shared) for key in sorted(own)) for own in shared]
-    if max(weights) < 1.5:  # One name in common is chance.
+    if len(shared[weights.index(max(weights))]) < 2 or max(weights) < 1:  # One name in common is chance.
         return next(mapping for mapping in mappings if mapping.name == "canonical")
     return mappings[weights.index(max(weights))]

@@ -27,7 +27,9 @@ _OUTCOMES = {
     }.items()
     for word in words.split()
 }
-_WRAPPED_HOST = r"^(?:\[?(?:::ffff:|\\\\)?(?P<name>[^:\]]+)\]?|\[(?P<ipv6>[^\]]*)\])(?::\d+)?$"
+_WRAPPED_HOST = (
+    r"^(?:\[?(?:\\\\)?(?P<name>[^:\]]+)\]?|\[?::ffff:(?P<ipv4>\d+\.[\d.]+)\]?|\[(?P<ipv6>[^\]]*)\])(?::\d+)?$"
+)
 _ADDRESS = re.compile(r"""[^\s,:|<>\[\]"]{1,200}@[\w.-]+""")
 _LOGON_TYPES = {
     "2": "interactive",

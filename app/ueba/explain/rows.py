@@ -123,14 +123,15 @@ def without_repeats(contributors: list[dict[str, Any]]) -> list[str]:
         return contributor["feature"].startswith("unheard_of_"), operator == "foreign", operator == "first_seen"
 
     # A likelihood that blames no value has nothing to add to another reason.
-    silent = [each for each in contributors[1:] if each["operator"] == "likelihood" and not each.get("values")]
-    told: set[tuple[str | None, str]] = set()
-    for each in sorted(contributors, key=definiteness, reverse=True):
-        values = {(each.get("field"), value) for value in each.get("values", ())[:_NAMED_VALUES]}
+    speaking = [each for each in contributors if each["operator"] != "likelihood" or each.get("values")]
+    speaker = dict(enumerate(speaking or contributors[:1]))
+    told: dict[tuple[str | None, str], dict[str, Any]] = {}
+    for place, each in sorted(speaker.items(), key=lambda item: definiteness(item[1]), reverse=True):
+        values = [(each.get("field"), value) for value in each.get("values", ())[:_NAMED_VALUES]]
         if each["operator"] in _OF_VALUES and values:
-            silent += [each] * (values <= told)
-            told |= values
-    return [each["reason"] for each in contributors if each not in silent]
+            speaker[place] = told[values[0]] if told.keys() >= set(values) else each
+            told = {**dict.fromkeys(values, each), **told}
+    return list(dict.fromkeys(each["reason"] for each in speaker.values()))
 
 
 def _search(user: str, time: float, span: int | None) -> str:

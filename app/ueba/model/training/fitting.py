@@ -30,6 +30,7 @@ from ueba.signals.observation import Observation
 from ueba.signals.observer import Measured
 
 _SIGNAL_TAIL = 0.01  # the share of rows that set the slope of a signal's tail
+_OF_ROWS = ("user", "group", "day")
 _LEAST_SLOPE = 0.8
 _PLANTING_ROWS, _WANTED_THREATS, _MOST_PLANTINGS = 40_000, 1200, 6
 _FEWEST_PLANTED, _MOST_COMPARED = 15, 15_000
@@ -53,19 +54,24 @@ class Fitter:
         measured = list(self._measured(self.sample.table))
         chosen = [np.flatnonzero(self._is_ordinary(each.context.batch)) for each in measured]
         rows = concat(
-            take({"values": each.taught, "user": each.context.batch.user, "group": each.context.batch.group}, own)
+            take({"values": each.taught, **{name: getattr(each.context.batch, name) for name in _OF_ROWS}}, own)
             for each, own in zip(measured, chosen)
         )
         if not len(rows["user"]):
             raise ModelError("Too few ordinary rows follow the first days of history; give a longer one.")
         users, groups = Runs.of(rows["user"]), len(observer.company.groups) + 1
-        priors = fit_priors(observer.signals.scales, rows["values"], users, rows["group"][users.starts], groups)
+        day_weight = np.full(len(observer.signals), Runs.of(rows["user"], rows["day"]).lengths.mean())
+        # These are part of some jobs and no part of others, so a user's own record soon outweighs their group's.
+        day_weight[observer.signals.dangerous] = 1
+        priors = fit_priors(
+            observer.signals.scales, rows["values"], users, rows["group"][users.starts], groups, day_weight
+        )
         observer.priors = amend_priors(priors)
         self.files["priors"] = pack(observer.priors)
 
         training = TrainingSet([self.pipeline.observe(each) for each in measured], chosen, self.pipeline.notes)
         raws = np.hstack([training.stack(attrgetter(f"observation.{name}")) for name in ("spike", "shift")]).T.copy()
-        day = np.unique(training.stack(attrgetter("batch.day")), return_inverse=True)[1]
+        day = np.unique(rows["day"], return_inverse=True)[1]
         observer.curves = [fit_curve(raw, users.of_row, day, _SIGNAL_TAIL) for raw in raws]
         rarities = training.stack(attrgetter("observation.rarity")).T
         observer.curves = [*observer.curves, *(fit_record(raw, users.of_row, day) for raw in rarities)]

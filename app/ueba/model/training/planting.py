@@ -36,6 +36,7 @@ SURGE = Threat("a surge of activity")
 ONE_SURGE = Threat("a surge in one activity")
 NIGHT = Threat("activity at odd hours", -1.5)
 CREEP = Threat("a slow rise in one activity", 1.5, lasts=True)
+AT_DEVICE = Threat("someone else at the user's device")
 MIXTURE = Threat("values that do not belong together")
 THREATS = {
     "window": (INTRUDER, IMPOSTOR, SURGE, ONE_SURGE, NIGHT, CREEP),
@@ -85,7 +86,24 @@ def plant(table: pa.Table, eligible: np.ndarray, signals: SignalSet, seed: int) 
     copies = [
         copy for turn, start in enumerate(starts.tolist()) for copy in days.copies(threats[turn % len(threats)], start)
     ]
-    return days.with_copies(copies) if copies else Planted(table, {})
+    planted = days.with_copies(copies) if copies else Planted(table, {})
+    return _with_borrowed_devices(planted, row_keys(table)[eligible], signals, random)
+
+
+def _with_borrowed_devices(
+    planted: Planted, eligible: np.ndarray, signals: SignalSet, random: np.random.Generator
+) -> Planted:
+    """Some rows that have no threat yet take another user's measurements, and nothing else of theirs."""
+    table, measured = planted.table, [each.name for each in signals if each.operator == "measurement"]
+    if not measured:
+        return planted
+    values, keys = np.column_stack([numbers(table, name) for name in measured]), row_keys(table)
+    free = np.setdiff1d(eligible, np.concatenate([keys[:0], *planted.keys.values()]))
+    rows = random.permutation(np.flatnonzero(np.isin(keys, free) & ~np.isnan(values).all(axis=1)))
+    rows, donor = rows[: len(rows) // DAYS_PER_THREAT], rows[::-1][: len(rows) // DAYS_PER_THREAT]
+    differ = table[USER].to_numpy()[rows] != table[USER].to_numpy()[donor]
+    values[rows[differ]] = values[donor[differ]]
+    return Planted(with_columns(table, dict(zip(measured, values.T))), {**planted.keys, AT_DEVICE: keys[rows[differ]]})
 
 
 class _Days:

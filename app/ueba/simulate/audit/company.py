@@ -25,7 +25,7 @@ from ueba.simulate.staff import Diary, Staff
 from ueba.simulate.world import ABROAD, CITIES, DOMAIN, ROLE_INDEX, ROLES
 
 THREAT = "192.0.2.66"
-_STEERING = ("deed", "rate", "roles", "times", "minutes", "days", "people", "place", "after", "away", "left")
+_STEERING = ("deed", "rate", "roles", "times", "minutes", "days", "people", "place", "away", "left")
 _AGENTS = (
     "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 Chrome/$version.0.0.0 Safari/537.36 Edg/$version.0",
     "Mozilla/5.0 (Macintosh; Intel Mac OS X 10_15_7) AppleWebKit/537.36 Chrome/$version.0.0.0 Safari/537.36",
@@ -135,7 +135,7 @@ class AuditedCompany:
             self._truth.append({"user": self._staff.accounts[person], **dated, **story})
 
     def _played(self, plans: list[Table], day: int, person: int, near: Table) -> Iterator[Deed]:
-        at = float(self._diary.midnight(day, person) + HOUR * (self._staff.start_hour[person] + plans[0].get("after", 1)))
+        at = float(self._diary.midnight(day, person) + HOUR * (self._staff.start_hour[person] + 1))
         places = {"near": near, "far": {**near, **_located(int(self._rng.choice(ABROAD)))}}
         for plan in plans:
             colleagues = self._diary.works[day] & self._having(PEOPLE) & (self._staff.city == self._staff.city[person])
