@@ -9,10 +9,10 @@ from argparse import Namespace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from ueba.api.progress import printable
 from ueba.cli import inputs
 from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
 from ueba.cli.feedback import WHO
-from ueba.cli.progress import printable
 from ueba.cli.tables import PIPED_WIDTH
 from ueba.cli.wording import counted
 from ueba.errors import OptionError

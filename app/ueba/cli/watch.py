@@ -6,10 +6,10 @@ import time
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
+from ueba.api.progress import printable
 from ueba.cli import inputs
 from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
 from ueba.cli.feedback import WHO, who
-from ueba.cli.progress import printable
 from ueba.cli.tables import print_table
 from ueba.cli.wording import moment
 from ueba.notes import Notes
