@@ -43,6 +43,8 @@ def set_up_site(splunkd):
         events += [{**logon, **attack}, {**logon, **attack, "activity": f"tool{place}", "count": 500 * 4**place}]
     splunkd.indexes.add("logs", events)
 
+    for role in ("role_user", "role_power"):
+        splunkd.configure("authorize", role, {"srchIndexesAllowed": "logs"})
     health = Sketch(splunkd.search)
     health.open("ueba_health", sources='index="logs"')
     run_link(splunkd, health.follow("save", "Save the sources"), "admin")

@@ -1,6 +1,5 @@
 """Adds the SPL that only the dashboards use to the splunkd double."""
 
-import itertools
 import re
 import statistics
 from dataclasses import replace
@@ -10,8 +9,6 @@ from tests.splunk.double.aggregates import AGGREGATES, group, parse_aggregation,
 from tests.splunk.double.expressions import FUNCTIONS, numeric
 from tests.splunk.double.spl import COMMANDS
 from tests.splunk.double.syntax import SplError, number, text_of, values_of
-
-_SERIAL = itertools.count(1)
 
 
 def eventstats(_job, arguments, rows):
@@ -35,10 +32,6 @@ def mvexpand(_job, name, rows):
     return [each for row in rows for each in [{**row, name: value} for value in values_of(row.get(name))] or [row]]
 
 
-def case(*arguments):
-    return next((value for condition, value in zip(arguments[::2], arguments[1::2]) if condition is True), None)
-
-
 def mvindex(values, index):
     values = values_of(values)
     return values[int(number(index))] if number(index) is not None and number(index) < len(values) else None
@@ -55,15 +48,10 @@ def _of_numbers(function):
 COMMANDS.update(eventstats=eventstats, join=join, mvexpand=mvexpand)
 AGGREGATES.update(avg=_of_numbers(statistics.fmean), first=lambda values: next(iter(values), None))
 FUNCTIONS.update(
-    case=case,
     lower=lambda value: value and text_of(value).lower(),
-    mvappend=lambda *cells: [value for cell in cells for value in values_of(cell)] or None,
     mvcount=lambda values: len(values_of(values)) or None,
     mvindex=mvindex,
     mvrange=numeric(lambda start, end: list(range(int(start), int(end)))),
-    random=lambda: next(_SERIAL),
-    replace=lambda text, pattern, replacement: text and re.sub(pattern, replacement, text),
     strftime=strftime,
-    substr=lambda text, start, length: text[int(start) - 1 :][: int(length)],
     tonumber=lambda text, base: int(text, int(base)),
 )

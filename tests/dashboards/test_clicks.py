@@ -42,12 +42,33 @@ def test_a_reload_writes_nothing_even_after_a_colleague_has_undone_the_verdict(s
     assert not page.failures + colleague.failures
 
 
+@pytest.mark.parametrize("key", ["made-up", "a colleague's"])
+def test_a_link_gives_no_verdict_and_declares_no_incident(splunkd, window, key):
+    if key != "made-up":
+        key = splunkd.search("| makeresults | uebakey", user="max")[0]["ueba_key"]
+    alert, page = splunkd.search("`ueba_alerts(live)`")[0]["ueba_id"], window(splunkd)
+    page.open("ueba_triage", give_id=alert, give_verdict="benign", give_notes="-", give_key=key)
+    incident = {f"declare_{name}": value for name, value in INCIDENT.items()}
+    page.open("ueba_health", **incident, declare_data="live", declare_key=key)
+    assert splunkd.kv.collections["ueba_feedback"] == {}
+
+
+def test_a_search_that_splunk_runs_unasked_cannot_fetch_a_key_for_itself(splunkd):
+    key = splunkd.search("| makeresults | uebakey", user="ana")[0]["ueba_key"]
+    alert = splunkd.search("`ueba_alerts(live)`")[0]["ueba_id"]
+    rows = '`ueba_alert_revisions(live)` [| makeresults | eval search="user=*" | table search]'
+    with pytest.raises(SearchFailedError, match="came from no click"):
+        splunkd.search(f"{rows} | uebaclick id={alert} verdict=benign once={key}", user="ana")
+    with pytest.raises(SearchFailedError, match="subsearch"):
+        splunkd.search("| makeresults | uebakey", user="ana", sid="subsearch_1.1")
+
+
 def test_a_failed_verdict_is_shown_with_a_way_to_its_cause_and_can_be_given_again(splunkd, window, monkeypatch):
     page = window(splunkd)
     page.open("ueba_triage")
     page.click("queue", "=1+1")
     with monkeypatch.context() as outage:
-        outage.setattr(splunkd.kv, "down", True)
+        outage.delitem(splunkd.kv.collections, "ueba_feedback")
         page.click("choices", "Known exception")
         with pytest.raises(SearchFailedError, match="KV store"):
             run_link(splunkd, page.follow("give_failed", "was not recorded"))

@@ -1,5 +1,7 @@
 """Simulated events in the shapes that Splunk holds them."""
 
+from datetime import datetime, timezone
+
 from tests.splunk.double.syntax import text_of
 
 CIM_TAGS = {
@@ -10,6 +12,8 @@ CIM_TAGS = {
     "email_sent": ["email"],
     "email_received": ["email"],
 }
+# Splunk_TA_windows 8.1 gives these to every event of the Security log.
+WINDOWS_TAGS = ["os", "windows", "security", "endpoint", "filesystem", "service", "process", "report"]
 WINDOWS_CODES = {("logon", "success"): 4624, ("logon", "failure"): 4625, ("process", "success"): 4688}
 
 
@@ -62,17 +66,63 @@ def _cim(number, event):
 def as_windows(events):
     """Logons and processes as classic events, whose Account_Name is a multivalue of the subject and the target."""
     return [
-        {
-            "_time": event["_time"],
-            "_raw": f"record {number}",
-            "source": "WinEventLog:Security",
-            "EventCode": code,
-            "ComputerName": event.get("dest"),
-            "Account_Name": [event["user"], "-"] if code == 4688 else ["WS1$", event["user"]],
-            "Account_Domain": ["CORP", "CORP"],
-            "Source_Network_Address": event.get("src"),
-            "New_Process_Name": f"C:\\Programs\\{event['process']}" if code == 4688 else None,
-        }
+        _windows(number, code, event)
         for number, event in enumerate(events)
         if (code := WINDOWS_CODES.get((event["activity"], event["action"])))
     ]
+
+
+def _windows(number, code, event):
+    user, starts = event["user"], code == 4688
+    program = event["process"] if starts else "winlogon.exe"
+    return {
+        **windows_event(number, code, event["_time"], event.get("dest", "dc1")),
+        "tag": [*WINDOWS_TAGS, *(["execute", "start"] if starts else ["authentication"])],
+        "Account_Name": [user, "-"] if starts else ["WS1$", user],
+        "Account_Domain": ["CORP", "CORP"],
+        "Source_Network_Address": event.get("src"),
+        "New_Process_Name": f"C:\\Programs\\{program}" if starts else None,
+        # What the add-on works out.
+        **{name: event.get(name) for name in ("user", "src", "dest", "action")},
+        "process_name": program,
+        "parent_process_id": "0x2f0" if starts else None,
+    }
+
+
+def windows_event(number, code, time, computer):
+    return {
+        "_time": time,
+        "_raw": f"record {number} of {computer}",
+        "source": "WinEventLog:Security",
+        "sourcetype": "WinEventLog",
+        "tag": WINDOWS_TAGS,
+        "EventCode": code,
+        "signature_id": code,
+        "RecordNumber": number,
+        "ComputerName": computer,
+    }
+
+
+def as_sshd(events):
+    """Logons as lines of syslog, with what Splunk_TA_nix adds."""
+    return [_sshd(number, event) for number, event in enumerate(events) if event["activity"] == "logon"]
+
+
+def _sshd(number, event):
+    succeeded, source = event["action"] == "success", event.get("src", "192.0.2.1")
+    said = f"{'Accepted' if succeeded else 'Failed'} password for {event['user']} from {source} port 50022 ssh2"
+    tags = ["authentication", "remote", *(["network", "session", "start"] if succeeded else [])]
+    extracted = {"tag": tags, "user": event["user"], "src": source, "action": event["action"], "app": "ssh"}
+    return {**_syslog(event["_time"], event.get("dest", "gate"), f"sshd[{number}]: {said}"), **extracted}
+
+
+def sudo_line(time, user):
+    """The add-on names the account that was assumed as the user."""
+    said = f"sudo: {user} : TTY=pts/0 ; PWD=/home/{user} ; USER=root ; COMMAND=/usr/bin/id"
+    extracted = {"user": "root", "src_user": user, "action": "success", "app": "sudo"}
+    return {**_syslog(time, "gate", said), **extracted, "tag": ["authentication", "local", "privileged"]}
+
+
+def _syslog(time, host, message):
+    line = f"{datetime.fromtimestamp(float(time), timezone.utc).isoformat()} {host} {message}"
+    return {"_time": time, "_raw": line, "sourcetype": "linux_secure", "host": host, "dest": host}

@@ -11,17 +11,19 @@ from tests.splunk.double.indexes import stash_event
 from tests.splunk.double.process import run_command
 from tests.splunk.double.spl import COMMANDS as NATIVE_COMMANDS
 from tests.splunk.double.syntax import expand_macros, replace_subsearches, split_outside, wildcard, words
+from ueba.baselines.batch import OPEN_DAYS
 from ueba.options import parse_options
 from ueba.splunk import health, schedule, search, setup
 from ueba.splunk.catalogue import ALERT_ACTIONS, COMMANDS
 from ueba.splunk.generate import generated_files
+from ueba.splunk.reduced import SUMMED
 
 # From each file's .conf.spec, less what Splunk Cloud forbids or a chunked command ignores.
 PYTHON_KEYS = "python.version python.required"
 SPECIFIED = {
     "alert_actions": f"is_custom label description icon_path payload_format maxtime maxresults ttl {PYTHON_KEYS}",
     "app": "name version build is_configured id check_for_updates author description is_visible label supported_themes",
-    "authorize": "importRoles srchIndexesAllowed srchIndexesDefault srchJobsQuota",
+    "authorize": "importRoles srchIndexesAllowed srchIndexesDefault srchJobsQuota srchDiskQuota",
     "collections": "replicate enforceTypes field.* accelerated_fields.*",
     "commands": f"filename chunked is_risky maxwait maxchunksize run_in_preview command.arg.* {PYTHON_KEYS}",
     "indexes": "homePath coldPath thawedPath frozenTimePeriodInSecs disabled datatype repFactor",
@@ -29,6 +31,7 @@ SPECIFIED = {
     "props": "KV_MODE REPORT-* EXTRACT-* FIELDALIAS-* EVAL-*",
     "savedsearches": "search description disabled enableSched cron_schedule schedule_window realtime_schedule"
     " dispatch.earliest_time dispatch.latest_time dispatch.ttl counttype relation quantity alert.digest_mode"
+    " dispatchAs dispatch.allow_partial_results"
     " alert.severity alert.track alert.suppress alert.suppress.fields alert.suppress.period"
     # Enterprise Security's
     " action.risk action.risk.param._risk action.risk.param._risk_message action.correlationsearch.enabled"
@@ -100,7 +103,8 @@ def test_every_field_that_a_search_reads_is_one_that_is_written(model):
         for settings in SAVED.values()
         for value in (expand_macros(settings["search"], MACROS), settings.get("action.risk.param._risk_message", ""))
     )
-    assert set(re.findall(r"\bueba_\w+", text)) - written == {"ueba_address", "ueba_news"}
+    added_by_searches = {*re.findall(r"\b(ueba_\w+)=(?!1 )", text), *re.findall(r" as (ueba_\w+)", text), "ueba_stored"}
+    assert set(re.findall(r"\bueba_\w+", text)) - written == added_by_searches
 
 
 def test_what_the_code_names_is_shipped():
@@ -108,7 +112,9 @@ def test_what_the_code_names_is_shipped():
     assert {*first, *setup.SCHEDULED, *setup.DEMO_SEARCHES, *(name for name, _ in health.JOBS.values())} <= set(SAVED)
     assert all("cron_schedule" in SAVED[name] for name in setup.SCHEDULED)
     assert {f"capability::{each.name}" for each in (search.MANAGE, search.JUDGE)} <= set(shipped("authorize"))
-    assert f"+{schedule.OPEN_SECONDS // 3600}*3600" in MACROS["ueba_closed"]["definition"]
+    assert OPEN_DAYS["window"] == schedule.OPEN_DAYS
+    assert all(f"sum({name}) as {name}" in MACROS["ueba_stats(1)"]["definition"] for name in SUMMED)
+    assert f"+{schedule.CLOSING_SECONDS // 3600}*3600" in MACROS["ueba_closed"]["definition"]
     guarded = [
         stanza for stanza in read_conf(APP_ROOT / "metadata" / "default.meta") if stanza.startswith("collections/")
     ]
@@ -121,6 +127,20 @@ def test_a_saved_search_states_its_needs_and_waits_for_set_up(name):
     assert "Needs: " in settings["description"]
     assert "Known false positives: " in settings["description"] or not re.search("Score|Notify|Risk", name)
     assert settings.get("enableSched", "0") == "0"
+
+
+def test_notify_is_listed_as_an_alert():
+    """Splunk Web lists as a report what always triggers and is not tracked."""
+    assert SAVED[setup.NOTIFY]["counttype"] != "always"
+
+
+def test_no_search_gives_a_list_of_tags():
+    assert [name for name, macro in MACROS.items() if re.search(r"\btag IN\b", macro["definition"])] == []
+
+
+@pytest.mark.parametrize("name", ["commands", "alert_actions"])
+def test_scripts_never_run_under_python_3_7(name):
+    assert {settings["python.version"] for settings in shipped(name).values()} == {"python3.9"}
 
 
 @pytest.mark.parametrize("action", ALERT_ACTIONS)

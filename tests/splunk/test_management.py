@@ -25,7 +25,7 @@ def installed(trained):
         for model, data in (("m", "live"), ("demo", "demo")):
             splunkd.search(f"index=history | uebatrain model={model} detectors=profile", user="max")
             for number in range(len(HOSTILE)):  # One at a time, or they would be one case.
-                splunkd.search(f"index=odd number={number} {STORE.format(model, data)}")
+                splunkd.search(f"index=odd number={number} {STORE.format(model, data)}", sid=f"scheduler__{number}")
         yield splunkd
 
 
@@ -122,12 +122,13 @@ def test_a_rule_is_previewed_saved_listed_and_removed(splunkd):
     assert splunkd.search("| uebarules action=list") == []
 
 
-def test_the_site_s_signals_and_zone_reach_features_and_the_reducing_search(splunkd, tmp_path):
+def test_the_site_s_signals_and_zones_reach_features(splunkd, tmp_path):
     (tmp_path / "own.toml").write_text('[new_printer]\noperator = "first_seen"\nfield = "printer"')
-    splunkd.search(f"| uebasite signals={quote(str(tmp_path))} tz=Asia/Tokyo")
-    event = '| makeresults | eval _time=86400, user="ana", activity="print", printer="lobby"'
-    (row,) = splunkd.search(f"{event} | table _time `ueba_grouping_fields` | uebafeatures", user="ana")
-    assert (row["print_printer"], row["_time"]) == ("lobby=1", str(15 * 3600))
+    splunkd.search(f"| uebasite signals={quote(str(tmp_path))} tz=Asia/Tokyo source_tz=Asia/Tokyo")
+    event = '| makeresults | eval _time="2026-03-02 09:00", user="ana", activity="print", printer="lobby"'
+    (row,) = splunkd.search(f"{event} | uebafeatures", user="ana")
+    assert (row["print_printer"], row["_time"], row["print_hours"]) == ("lobby=1", "1772377200", "00=1")
+    assert splunkd.search(f"{event} | uebafeatures source_tz=UTC")[0]["print_hours"] == "09=1"
 
 
 def test_a_verdict_resolves_the_page_of_its_case(splunkd, alert_id):
@@ -201,7 +202,7 @@ def test_domains_are_learned_once(splunkd):
         ('sources="(a=b"', "no pipe"),
         (r'sources="a=\"b"', "no pipe"),
         ("index=absent action=start", "No indexer has"),
-        ("action=start", "no events; say where"),
+        ("action=start readers=user,power", "no events; say where"),
     ],
 )
 def test_set_up_that_cannot_work_schedules_nothing(splunkd, options, cause):
@@ -249,6 +250,19 @@ def test_alerts_wait_through_an_outage_and_arrive_once_with_no_secret_in_a_log(s
     assert hook.headers[0]["Authorization"] == "Bearer token-of-the-soar"
     assert hook.received[0]["link"] == f"{WEB_ROOT}/app/ueba/ueba_triage?form.alert={hook.received[0]['id']}"
     assert not any(secret in str(scheduler.log) for secret in splunkd.secrets.values())
+
+
+@pytest.mark.parametrize("change", ['user="the.ceo"', 'ueba_id="u1", ueba_case="c1"', "ueba_score=1"])
+def test_a_row_that_was_written_by_hand_reaches_no_action_and_hides_no_alert(splunkd, monkeypatch, change):
+    monkeypatch.setitem(splunkd.indexes.events, "ueba", list(splunkd.indexes.events["ueba"]))
+    copy = f"`ueba_alerts(live)` | head 1 | fields - _raw ueba_written | eval {change} | uebapack"
+    splunkd.search(f"{copy} | collect `ueba_index` source=ueba:live addtime=false", user="uma")
+    for name in ("UEBA - Notify", "UEBA - Risk events"):
+        assert sorted(row["user"] for row in splunkd.run_saved(name)) == sorted(HOSTILE)
+    with WebhookDouble() as hook:
+        newest = splunkd.search("`ueba_alert_revisions(live)` | sort 1 -ueba_written")
+        code, log = Scheduler(splunkd).run_action("ueba_webhook", newest, {"action.ueba_webhook.param.url": hook.url})
+    assert (hook.received, code, "no scheduled search scored" in log) == ([], 2, True)
 
 
 def test_slack_gets_a_name_as_text_and_nothing_of_the_demo(splunkd):

@@ -37,7 +37,7 @@ class Site:
         for macro in ("ueba_window_training", "ueba_event_training"):
             splunkd.configure("macros", macro, {"definition": training})
         splunkd.search(f"index=people | table {' '.join(company.people.column_names)} | uebasite table=people")
-        self.steps = splunkd.search('| uebasetup sources="index=main" action=start', latest="now")
+        self.steps = splunkd.search('| uebasetup sources="index=main" action=start readers=user,power', latest="now")
 
     def run(self, *names, at):
         self.splunkd.now = at
@@ -123,8 +123,7 @@ def test_late_events_a_skipped_run_a_fault_and_a_repeat_lose_nothing_and_alert_o
 
     site.splunkd.kv.down = True
     site.run(WINDOWS, at=today + DAY + 5 * HOUR)
-    ((_, cause),) = site.scheduler.failures
-    assert "KV store" in cause
+    assert len(site.scheduler.failures) == 1 and "KV store" in str(site.splunkd.messages)
     site.splunkd.kv.down = False
     site.upgrade(tmp_path)
 

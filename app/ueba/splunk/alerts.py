@@ -14,6 +14,7 @@ from ueba.errors import OptionError, UebaError
 from ueba.notify import Finding, Notifier, Outbox, PagerDuty, Slack, Webhook
 from ueba.options import Kind, Option
 from ueba.splunk import APP
+from ueba.splunk.produced import as_produced
 from ueba.splunk.search import Search, is_demo_model
 
 REALM = APP
@@ -27,7 +28,7 @@ def execute(action: str, payload: Mapping[str, Any]) -> int:
     search = Search(payload["sid"], "", payload["owner"], payload["server_uri"], payload["session_key"])
     try:
         outbox = Outbox(search.store.records("outbox"), [_notifier(action, payload, search)])
-        findings, problems = _findings(payload)
+        findings, problems = _findings(payload, search)
         outbox.submit(findings)
         delivery = outbox.deliver(DELIVERY_SECONDS)
         if action == "ueba_pagerduty":
@@ -63,13 +64,14 @@ def _secret(search: Search, name: str) -> str:
     raise OptionError(f"There is no secret named {name!r} in the realm {REALM}; add it on the app's Secrets page.")
 
 
-def _findings(payload: Mapping[str, Any]) -> tuple[list[Finding], list[str]]:
+def _findings(payload: Mapping[str, Any], search: Search) -> tuple[list[Finding], list[str]]:
     """One row that is no alert must not hold up the others."""
     web_root = payload["results_link"].partition("/app/")[0]
-    findings, problems = [], set()
-    for row in _results(payload):
-        if row.get("ueba_alert") == "0" or is_demo_model(row.get("ueba_model") or ""):
-            continue
+    rows = (row for row in _results(payload) if row.get("ueba_alert") != "0")
+    rows = (row for row in rows if not is_demo_model(row.get("ueba_model") or ""))
+    alerts = as_produced(search, rows) if search.has_splunkd else rows
+    findings, problems = [], set(map(str, search.notes))
+    for row in alerts:
         link = f"{web_root}/app/{APP}/ueba_triage?{urlencode({'form.alert': row.get('ueba_id', '')})}"
         try:
             findings.append(Finding.from_row(row, link))

@@ -23,22 +23,26 @@ class Entry(NamedTuple):
 COMMANDS = {
     entry.name: entry
     for entry in (
-        Entry("uebafeatures", "steps:Features"),
+        Entry("uebafeatures", "features:Features"),
         Entry("uebatrain", "steps:Train", fits_models=True, is_risky=True),
         Entry("uebascore", "steps:Score"),
         Entry("uebaexplain", "steps:Explain"),
         Entry("uebainspect", "steps:Inspect"),
-        Entry("uebafeedback", "feedback:Verdicts"),
+        Entry("uebafeedback", "feedback:Verdicts", is_risky=True),
         Entry("uebarules", "rules:TuningRules", is_risky=True),
-        Entry("uebamodels", "models:Models"),
+        Entry("uebamodels", "models:Models", is_risky=True),
         Entry("uebahealth", "health:Health"),
         Entry("uebademo", "demo:Demo"),
         Entry("uebainsights", "insights:Insights", fits_models=True),
         Entry("uebasetup", "setup:Setup", is_risky=True),
         Entry("uebasite", "site:SiteTables", is_risky=True),
         Entry("uebadue", "schedule:Due"),
-        Entry("uebapack", "schedule:Pack"),
-        Entry("uebadone", "schedule:Done"),
+        Entry("uebapack", "storing:Pack"),
+        Entry("uebadone", "storing:Done"),
+        Entry("uebaverify", "produced:Verify"),
+        Entry("uebalist", "clicks:Listing"),
+        Entry("uebakey", "clicks:Keys"),
+        Entry("uebaclick", "clicks:Click"),
     )
 }
 ALERT_ACTIONS = ("ueba_slack", "ueba_pagerduty", "ueba_webhook")

@@ -1,4 +1,4 @@
-"""Analysts' verdicts and declared incidents, from the search bar or two clicks in triage."""
+"""Analysts' verdicts and declared incidents."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ class Verdicts(Buffered):
             self.search.require(JUDGE, "give feedback")
 
     def process(self, rows: pa.Table) -> pa.Table:
-        """Naming the alert keeps a loose search, or a crafted link, from muting many at once."""
+        """Naming the alert keeps a loose search from muting many at once."""
         import pyarrow.compute as pc
 
         wanted, verdict = self.given("id"), self.given("verdict")

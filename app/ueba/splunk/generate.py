@@ -1,15 +1,12 @@
-"""Writes the app's files that follow from its commands and fields: `python -m ueba.splunk.generate`."""
+"""Writes the app's files that follow from its commands: `python -m ueba.splunk.generate`."""
 
 from __future__ import annotations
 
 import inspect
-import re
 from pathlib import Path
 
-from ueba.events.declarations import Declarations
 from ueba.options import Option
 from ueba.splunk.catalogue import ALERT_ACTIONS, COMMANDS, Entry
-from ueba.splunk.site import FIELDS_MACRO
 
 APP_FOLDER = Path(__file__).resolve().parents[3]
 HEADER = "# Written by `python -m ueba.splunk.generate`.\n"
@@ -29,16 +26,9 @@ def generated_files() -> dict[str, str]:
     functions = {**dict.fromkeys(COMMANDS, "run_command"), **dict.fromkeys(ALERT_ACTIONS, "run_alert_action")}
     return {
         **{f"bin/{name}.py": SCRIPT.format(header=HEADER, function=run, name=name) for name, run in functions.items()},
-        "default/macros.conf": _with_fields((APP_FOLDER / "default/macros.conf").read_text(encoding="utf-8")),
         "default/commands.conf": "\n".join([HEADER, *map(_command_stanza, COMMANDS.values())]),
         "default/searchbnf.conf": "\n".join([HEADER, *map(_help_stanza, COMMANDS.values())]),
     }
-
-
-def _with_fields(macros: str) -> str:
-    """The shipped fields are declared once, and reducing on the indexers must keep each."""
-    fields = " ".join(Declarations().read_at("window"))
-    return re.sub(rf"(\[{FIELDS_MACRO}\]\n.*\ndefinition = ).*", rf"\g<1>{fields}", macros)
 
 
 def _stanza(name: str, settings: dict[str, str]) -> str:
@@ -49,7 +39,7 @@ def _command_stanza(entry: Entry) -> str:
     settings = {
         "filename": f"{entry.name}.py",
         "chunked": "true",
-        "python.version": "python3",
+        "python.version": "python3.9",
         "python.required": "3.9, 3.13",
         "is_risky": str(entry.is_risky).lower(),
     }

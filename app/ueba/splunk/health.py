@@ -12,9 +12,10 @@ from ueba.errors import UebaError
 from ueba.options import DAY, HOUR
 from ueba.splunk import launch
 from ueba.splunk.command import Generating, table_of
+from ueba.splunk.installation import require_index
 from ueba.splunk.schedule import EVENT_MODEL, WINDOW_MODEL, last_run, open_from, settled_until
 from ueba.splunk.search import JUDGE, MANAGE, Search
-from ueba.splunk.setup import NOTIFY, require_index
+from ueba.splunk.setup import NOTIFY
 from ueba.splunk.steps import NO_CTYPES
 
 if TYPE_CHECKING:
@@ -133,7 +134,7 @@ def _late_events(search: Search) -> Check:
     late = int(search.rest.search(arrived, search.now - 30 * DAY, settled_until(yesterday))[0]["count"])
     amount = f"{late:,} or more" if late == LATE_SAMPLE else f"{late:,}"
     detail = f"Events that came too late to be scored, in the last 24 hours: {amount}"
-    return ok_if("Late events", not late, detail, "find the forwarder or clock that is over two days behind")
+    return ok_if("Late events", not late, detail, "find the forwarder or clock that is over a week behind")
 
 
 def _models(search: Search) -> Iterator[Check]:
@@ -167,9 +168,10 @@ def _runs(search: Search) -> Iterator[Check]:
 def _notifications(search: Search) -> Iterator[Check]:
     from ueba.notify import Outbox
 
-    actions = search.rest.content("saved", "searches", NOTIFY).get("actions")
-    remedy = f"save a secret on the Secrets page, then add an action to the alert {NOTIFY}"
-    yield ok_if("Destinations", bool(actions), actions or "Alerts appear in triage only", remedy)
+    if notify := search.rest.entries("saved", "searches", search=NOTIFY).get(NOTIFY):  # Only admins see it.
+        actions = notify.get("actions")
+        remedy = f"save a secret on the Secrets page, then add an action to the alert {NOTIFY}"
+        yield ok_if("Destinations", bool(actions), actions or "Alerts appear in triage only", remedy)
     waiting = Outbox(search.store.records("outbox"), []).waiting()
     stuck = [message for message in waiting if "problem" in message or time.time() - message["submitted"] > HOUR]
     problem = next((message["problem"] for message in stuck if "problem" in message), f"check that {NOTIFY} runs")

@@ -22,7 +22,7 @@ class Models(Generating):
     """Lists, inspects, rolls back, deletes, exports and imports models.
 
     All but the first two need the role ueba_admin. Changing a model takes the id of its version in use, so that a
-    reloaded page or a crafted link changes nothing. Archives are NAME.zip in $SPLUNK_HOME/var/run/ueba.
+    reloaded page changes nothing. Archives are NAME.zip in $SPLUNK_HOME/var/run/ueba.
     """
 
     OPTIONS = (

@@ -64,8 +64,8 @@ class Search:
 
     @property
     def now(self) -> float:
-        """When a scheduled run was due, which its id says; `latest=` in its text may move the end of its range."""
-        due = re.search(r"scheduler_.*_at_(\d+)", self.sid)
+        """When a saved search was due, which its id says; `latest=` in its text may move the end of its range."""
+        due = re.search(r"__.*_at_(\d+)", self.sid)
         return int(due[1]) if due else self.latest_time or time.time()
 
     @property

@@ -7,15 +7,17 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ueba.errors import OptionError, ServiceError
-from ueba.options import NAME, TEXT, Option, one_of
+from ueba.options import NAME, NAMES, TEXT, Option, one_of
 from ueba.splunk.command import Generating, table_of
-from ueba.splunk.search import MANAGE, Search
+from ueba.splunk.installation import INDEX_MACRO, require_indexers, require_privacy, try_index
+from ueba.splunk.schedule import EVENT_MODEL, READ, WINDOW_MODEL
+from ueba.splunk.search import MANAGE
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-SOURCES_MACRO, INDEX_MACRO = "ueba_sources", "ueba_index"
-NOTIFY = "UEBA - Notify"
+SOURCES_MACRO = "ueba_sources"
+NOTIFY, MERGING = "UEBA - Notify", "UEBA - Learn merging"
 DEMO_SEARCHES = ("UEBA - Demo training", "UEBA - Demo scoring")
 # For each level, the searches that give a first queue, and those that then keep it going.
 LEVELS = (
@@ -25,7 +27,7 @@ LEVELS = (
     ),
     (("UEBA - Train events", "UEBA - Score events"), ("UEBA - Train events", "UEBA - Score events")),
 )
-SCHEDULED = (*(name for _, scheduled in LEVELS for name in scheduled), NOTIFY)
+SCHEDULED = (*(name for _, scheduled in LEVELS for name in scheduled), MERGING, NOTIFY)
 _QUOTED_OR_ESCAPED = re.compile(r'"(?:\\.|[^"\\])*"|\\["\\]')
 
 
@@ -40,6 +42,7 @@ class Setup(Generating):
         Option("action", one_of("show", "start", "stop", "demo"), "What to do, after saving any settings.", "show"),
         Option("sources", TEXT, "Search terms that find the events to analyse."),
         Option("index", NAME, "The index that holds features and scores. It must exist."),
+        Option("readers", NAMES, "Roles besides ours and the admins' that are meant to be able to search the index."),
     )
     EXAMPLE = '| uebasetup sources="index=wineventlog OR index=okta" action=start'
 
@@ -67,8 +70,13 @@ class Setup(Generating):
 
     def _start(self) -> Iterator[dict[str, str]]:
         """A site may have data for one level only, such as mail and no logons."""
-        require_index(self.search)
-        yield self._run("UEBA - Learn domains")
+        try_index(self.search)
+        require_privacy(self.search, self.options["readers"] or ())
+        require_indexers(self.search)
+        yield from map(self._run, ("UEBA - Learn domains", MERGING))
+        for model in (WINDOW_MODEL, EVENT_MODEL):  # What was read under other settings is read again.
+            if READ in self.search.store.checkpoints(model):
+                self.search.store.delete_checkpoint(model, READ)
         failures = []
         for first, scheduled in LEVELS:
             try:
@@ -80,13 +88,13 @@ class Setup(Generating):
                 yield from (self._schedule(name, True) for name in scheduled)
         if len(failures) == len(LEVELS):
             raise failures[0]
-        yield self._schedule(NOTIFY, True)
+        yield from (self._schedule(name, True) for name in (MERGING, NOTIFY))
 
     def _stop(self) -> Iterator[dict[str, str]]:
         return (self._schedule(name, False) for name in SCHEDULED)
 
     def _demo(self) -> Iterator[dict[str, str]]:
-        require_index(self.search)
+        try_index(self.search)
         return map(self._run, DEMO_SEARCHES)
 
     def _run(self, name: str) -> dict[str, str]:
@@ -94,20 +102,12 @@ class Setup(Generating):
         return {"step": name, "result": "Finished."}
 
     def _schedule(self, name: str, on: bool) -> dict[str, str]:
-        self.search.rest.post("saved", "searches", name, is_scheduled=int(on))
+        spl = self.search.rest.content("saved", "searches", name)["search"]  # splunkd requires it with any change.
+        self.search.rest.post("saved", "searches", name, search=spl, is_scheduled=int(on))
         return {"step": name, "result": "Scheduled." if on else "No longer scheduled."}
 
     def _define(self, macro: str, definition: str) -> None:
         self.search.rest.post("configs", "conf-macros", macro, definition=definition)
-
-
-def require_index(search: Search) -> None:
-    """collect drops rows for an index that does not exist, and does not fail."""
-    if not search.rest.search("| eventcount summarize=false `ueba_index`", 0, search.now):
-        raise OptionError(
-            "No indexer has the UEBA index, or you may not search it; "
-            "create it on the indexers, or name another with | uebasetup index=NAME."
-        )
 
 
 def _search_terms(text: str) -> str:

@@ -24,18 +24,17 @@ TABLES = ("people", "networks", "sensitivity", "threats", "mappings")
 SETTINGS = tuple(
     replace(each, default=None)
     for each in SITE_OPTIONS
-    if each.name in ("domains", "dates", "entities", "tz", "signals")
+    if each.name in ("domains", "dates", "entities", "tz", "source_tz", "signals")
 )
-FIELDS_MACRO = "ueba_declared_fields"
 NAMES = (*TABLES, *(setting.name for setting in SETTINGS))
 
 Saved = Mapping[str, Mapping[str, Any]]
 
 
-def load_site(search: Search, tz: str | None = None, signals: str | None = None) -> Site:
-    """`tz` and the path `signals` take the place of what is saved."""
+def load_site(search: Search, signals: str | None = None, **settings: str | None) -> Site:
+    """The path `signals` and any other settings take the place of what is saved."""
     given = {
-        **({"tz": {"value": tz}} if tz else {}),
+        **{name: {"value": value} for name, value in settings.items() if value},
         **({"signals": _read_signals(search, signals)} if signals else {}),
     }
     if search.is_demo:
@@ -81,7 +80,11 @@ class SiteTables(Buffered):
 
     OPTIONS = (
         Option("table", one_of(*TABLES), "The table to replace with the search's rows."),
-        Option("learn", one_of("domains"), "Work this setting out from the search's events, unless it is set."),
+        Option(
+            "learn",
+            one_of("domains", "merging"),
+            "What to work out from the search's events. Domains that are set stay.",
+        ),
         Option("clear", one_of(*NAMES), "A table or setting to remove."),
         *SETTINGS,
     )
@@ -102,11 +105,13 @@ class SiteTables(Buffered):
         from ueba.splunk.chunks import encode
 
         if self.options["learn"]:
-            return self._learn_domains(rows)
+            return self._learn_domains(rows) if self.options["learn"] == "domains" else self._learn_merging(rows)
         packed = base64.b64encode(zlib.compress(encode(rows))).decode()
         return self._save({self.options["table"]: {"value": f"{len(rows):,} rows", "csv": packed}})
 
-    def process_nothing(self) -> None:
+    def process_nothing(self) -> pa.Table:
+        if self.options["learn"] == "merging":
+            return self._learn_merging(table_of([]))
         if table := self.options["table"]:
             raise InputError(f"The search gave no rows, so the table {table} is kept; to remove it, use clear={table}.")
         raise InputError('The search gave no events; say where they are with | uebasetup sources="index=...".')
@@ -122,6 +127,14 @@ class SiteTables(Buffered):
         is_news = normaliser.domains and "domains" not in saved
         return self._save({"domains": {"value": normaliser.domains}} if is_news else {})
 
+    def _learn_merging(self, sample: pa.Table) -> pa.Table:
+        from ueba.splunk.merging import learn_macros
+
+        macros = learn_macros(sample, load_site(self.search))
+        for name, definition in macros.items():
+            self.search.rest.post("configs", "conf-macros", name, definition=definition)
+        return table_of({"macro": name, "definition": definition} for name, definition in macros.items())
+
     def _save(self, from_rows: Saved) -> pa.Table:
         records = self.search.store.records("settings")
         changes = {
@@ -134,9 +147,6 @@ class SiteTables(Buffered):
         if changes:
             for note in _build(saved).notes:
                 self.notes.say(str(note).rstrip("."), warning=note.warning)
-        if "signals" in (*changes, self.options["clear"]) and self.search.has_splunkd:
-            fields = " ".join(_build(saved).declared.read_at("window"))
-            self.search.rest.post("configs", "conf-macros", FIELDS_MACRO, definition=fields)
         for name, record in changes.items():
             saved[name] = {**record, "who": self.search.caller, "when": int(time.time())}
             records.put(name, saved[name])

@@ -1,24 +1,20 @@
-"""The four steps of the pipeline as search commands."""
+"""Training, scoring, explaining and inspecting as search commands."""
 
 from __future__ import annotations
 
-from contextlib import nullcontext, suppress
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ueba import options
-from ueba.errors import InputError, NoEventsError
-from ueba.options import Option, one_of
+from ueba.errors import InputError
 from ueba.splunk.command import Buffered, Command
 from ueba.splunk.launch import has_ctypes
-from ueba.splunk.schedule import WINDOW_JOBS, due_windows
-from ueba.splunk.search import MANAGE
-from ueba.splunk.site import SETTINGS, load_site
+from ueba.splunk.produced import record_alerts
+from ueba.splunk.search import MANAGE, is_demo_model
+from ueba.splunk.site import load_site
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from ueba.features.builder import FeatureBuilder
 
 SCHEDULED_CHECKPOINT = "scheduled"
 NO_CTYPES = (
@@ -31,53 +27,6 @@ def say_nothing_came(command: Command, what: str) -> None:
     """A quiet five minutes is no fault in a scheduled run."""
     sentence = f"The search gave no {what}; widen its time range or loosen its filters"
     command.notes.say(sentence, warning=not command.search.is_scheduled)
-
-
-class Features(Command):
-    """Turns events into one row per user and window, or per access event.
-
-    It takes raw events of any mapped source, or rows that stats or tstats reduced to 15 minutes, in any order.
-    """
-
-    OPTIONS = (
-        *options.FEATURES,
-        *(setting for setting in SETTINGS if setting.name in ("tz", "signals")),
-        Option("job", one_of(*WINDOW_JOBS), "Keep only the windows that uebadue asked for in this job."),
-    )
-    EXAMPLE = "`ueba_events` | uebafeatures span=1d"
-
-    @cached_property
-    def _builder(self) -> FeatureBuilder:
-        from ueba.features.builder import FeatureBuilder
-
-        site = load_site(self.search, self.options["tz"], self.options["signals"])
-        return FeatureBuilder(site, self.notes, self.options["level"], self.options["span"])
-
-    def start(self) -> None:
-        self._due = self.options["job"] and due_windows(self.search, self.options["job"], load_site(self.search))
-
-    def add(self, rows: pa.Table) -> None:
-        self._builder.add(rows)
-
-    def finish(self) -> pa.Table | None:
-        if "_builder" in vars(self):
-            with suppress(NoEventsError) if self.search.is_scheduled else nullcontext():
-                return self._whole(self._builder.finish())
-        say_nothing_came(self, "events")
-        return None
-
-    def _whole(self, rows: pa.Table) -> pa.Table:
-        """A range of events that holds whole days in one zone cuts through those of another."""
-        from ueba.arrays.columns import numbers
-        from ueba.evaluation.days import between
-
-        if not self._due:
-            return rows
-        # A backfill may have been asked for any number of days.
-        first_day = numbers(rows, "first_event").min() // options.DAY * options.DAY
-        return between(
-            rows, first_day if self.options["job"] == "backfill" else self._due["earliest"], self._due["latest"]
-        )
 
 
 class Train(Buffered):
@@ -133,7 +82,16 @@ class Score(Buffered):
         scored = self.engine.score(rows, **self.options)
         if self._saves:
             scored.commit()
+        if self.search.is_scheduled and not self.search.is_preview and self.search.may(MANAGE):
+            self._record(scored.rows)
         return scored.rows
+
+    def _record(self, rows: pa.Table) -> None:
+        from ueba.arrays.columns import numbers
+
+        model, alerts = self.options["model"], rows.filter(numbers(rows, "ueba_alert") == 1)
+        if len(alerts) and not is_demo_model(model):
+            record_alerts(self.search, self.engine.explain(alerts, model))
 
     def process_nothing(self) -> None:
         self.search.store.open(self.options["model"])

@@ -24,7 +24,7 @@ class Activity(NamedTuple):
     is_silent: bool
 
 
-def daily_volumes(rows: pa.Table, before: float) -> dict[int, dict[str, int]]:
+def daily_volumes(rows: pa.Table) -> dict[int, dict[str, int]]:
     """For each day of scored window rows: how many users did each kind of thing, were active, and went unscored."""
     kinds = kinds_in(rows.column_names)
     flags = {kind: pc.greater(rows[count_column(kind)].cast(pa.float64()), 0) for kind in kinds}
@@ -34,7 +34,6 @@ def daily_volumes(rows: pa.Table, before: float) -> dict[int, dict[str, int]]:
     return {
         int(day): {name: pc.sum(flag.filter(pc.equal(days, day))).as_py() or 0 for name, flag in flags.items()}
         for day in days.unique().to_pylist()
-        if day < before
     }
 
 

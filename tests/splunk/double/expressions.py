@@ -1,8 +1,11 @@
 """The expressions of eval and where. FUNCTIONS take evaluated arguments, with None for null."""
 
+import hashlib
+import json
 import math
 import operator
 import re
+from urllib.parse import unquote as percent_decoded
 
 from tests.splunk.double.syntax import QUOTED, SplError, number, text_of, unquote, values_of
 
@@ -32,13 +35,21 @@ FUNCTIONS = {
     "coalesce": lambda *values: next((value for value in values if value is not None), None),
     "floor": numeric(math.floor),
     "if": lambda condition, yes, no: yes if condition is True else no,
+    "in": lambda value, *listed: value in listed,
+    "json_object": lambda *pairs: json.dumps(dict(zip(pairs[::2], pairs[1::2]))),
     "isnotnull": lambda value: value is not None,
     "isnull": lambda value: value is None,
     "max": lambda *values: max((number(value) for value in values if number(value) is not None), default=None),
+    "mvappend": lambda *cells: [value for cell in cells for value in values_of(cell)] or None,
+    "mvsort": lambda values: sorted(values_of(values)) or None,
     "mvjoin": lambda values, separator: separator.join(values_of(text_of(values))) if values is not None else None,
     "null": lambda: None,
+    "replace": lambda text, pattern, replacement: text and re.sub(pattern, replacement, text),
     "round": numeric(lambda value, digits=0: round(value, int(digits))),
+    "sha256": lambda text: text and hashlib.sha256(text.encode()).hexdigest(),
     "split": lambda value, separator: value.split(separator) if isinstance(value, str) else None,
+    "substr": lambda text, start, length: text and text[int(start) - 1 :][: int(length)],
+    "urldecode": percent_decoded,
 }
 
 
@@ -117,9 +128,10 @@ class _Parser:
             raise SplError(f"unexpected {token} in an expression")
         if not self.accept("("):
             return lambda row: row.get(token.strip("'"))
-        if token not in self.functions:
+        if token not in (*self.functions, "case"):
             raise SplError(f"function not implemented: {token}")
-        return _applied(self.functions[token], *self.arguments())
+        arguments = self.arguments()
+        return _first_case(arguments) if token == "case" else _applied(self.functions[token], *arguments)
 
     def arguments(self):
         found = []
@@ -128,6 +140,12 @@ class _Parser:
                 raise SplError("expected , or ) in an expression")
             found.append(self.level(0))
         return found
+
+
+def _first_case(arguments):
+    """Works out only the value that it gives, since the others may be long."""
+    pairs = list(zip(arguments[::2], arguments[1::2]))
+    return lambda row: next((value(row) for condition, value in pairs if condition(row) is True), None)
 
 
 def _applied(function, *arguments):

@@ -38,7 +38,7 @@ class Script:
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._stderr}
             self.process = subprocess.Popen([*(python or [sys.executable]), *command], env=env, **pipes)
         else:
-            self.process = Forked(command, env, self._stderr)
+            self.process = Forked(command, env, self._stderr, root / ("lib" if (root / "lib").exists() else "app"))
 
     def exchange(self, metadata, body=b""):
         head = json.dumps(metadata).encode()

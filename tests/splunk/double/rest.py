@@ -48,7 +48,8 @@ def current_context(splunkd, user, _form):
 
 
 def passwords(splunkd, user, _form):
-    _check("admin" in splunkd.roles(user))
+    """Many sites give list_storage_passwords to users of other apps, so only the object's own rights count here."""
+    _check(splunkd.allows(user, "read", "passwords", ""))
     return _entries(
         {
             f"ueba:{name}:": {"realm": "ueba", "username": name, "clear_password": secret}
@@ -67,7 +68,34 @@ def edit_macro(splunkd, user, form, name):
     return macro(splunkd, user, form, name)
 
 
-def saved_search(splunkd, _user, _form, name):
+def roles(splunkd, _user, _form):
+    def content(role):
+        imported = splunkd.inherited(role) - {role}
+        indexes = {
+            prefix + setting: splunkd.listed(holders, setting)
+            for setting in ("srchIndexesAllowed", "srchIndexesDisallowed")
+            for prefix, holders in (("", [role]), ("imported_", imported))
+        }
+        own, inherited = splunkd.capabilities_of([role]), splunkd.capabilities_of(imported)
+        return {**indexes, "capabilities": own, "imported_capabilities": inherited}
+
+    names = [stanza.removeprefix("role_") for stanza in splunkd.conf("authorize") if stanza.startswith("role_")]
+    return _entries({name: content(name) for name in names})
+
+
+def peers(splunkd, user, _form):
+    _check("admin" in splunkd.roles(user))
+    return _entries({"indexer2:8089": {"status": "Down" if splunkd.indexer_is_down else "Up", "disabled": False}})
+
+
+def saved_searches(splunkd, user, form):
+    names = [name for name in splunkd.conf("savedsearches") if splunkd.allows(user, "read", "savedsearches", name)]
+    return {"entry": [saved_search(splunkd, user, form, name)["entry"][0] for name in names]}
+
+
+def saved_search(splunkd, user, _form, name):
+    if not splunkd.allows(user, "read", "savedsearches", name):
+        raise StatusError(404)
     saved = splunkd.conf("savedsearches")[name]
     return _entries(
         {name: {**saved, "is_scheduled": saved.get("enableSched") == "1", "actions": ",".join(actions(saved))}}
@@ -80,6 +108,8 @@ def actions(saved):
 
 def edit_saved_search(splunkd, user, form, name):
     _check(splunkd.allows(user, "write", "savedsearches", name))
+    if "search" not in form:
+        raise StatusError(400, "The following required arguments are missing: search.")
     splunkd.configure("savedsearches", name, {"enableSched": form.pop("is_scheduled"), **form})
     return saved_search(splunkd, user, form, name)
 
@@ -91,7 +121,8 @@ def _outcome(run):
         return {"results": [], "messages": [{"type": "FATAL", "text": str(error)}]}
 
 
-def dispatch(splunkd, user, _form, name):
+def dispatch(splunkd, user, form, name):
+    saved_search(splunkd, user, form, name)
     if splunkd.is_busy:
         raise StatusError(503, "The maximum number of concurrent searches has been reached.")
     outcome, sid = _outcome(lambda: splunkd.run_saved(name, user)), splunkd.new_sid()
@@ -107,6 +138,8 @@ def job(splunkd, _user, _form, sid):
 
 
 def oneshot(splunkd, user, form):
+    if splunkd.running[user] >= max(map(int, splunkd.listed(splunkd.roles(user), "srchJobsQuota"))):
+        raise StatusError(503, "The maximum number of concurrent historical searches for this user has been reached.")
     assert form["exec_mode"] == "oneshot"
     assert form["search"].startswith(("search ", "|"))
     return _outcome(lambda: splunkd.search(form["search"], form["earliest_time"], form["latest_time"], user))
@@ -114,6 +147,9 @@ def oneshot(splunkd, user, form):
 
 ENDPOINTS = {
     ("GET", "authentication/current-context"): current_context,
+    ("GET", "authorization/roles"): roles,
+    ("GET", "search/distributed/peers"): peers,
+    ("GET", "saved/searches"): saved_searches,
     ("GET", "storage/passwords"): passwords,
     ("GET", "configs/conf-macros/([^/]+)"): macro,
     ("POST", "configs/conf-macros/([^/]+)"): edit_macro,

@@ -43,7 +43,7 @@ class Scheduler:
         saved = self.splunkd.conf("savedsearches")[name]
         if saved.get("alert.suppress") == "1":
             rows = [row for row in rows if self._passes_throttle(name, saved, row)]
-        for action in actions(saved) if rows or saved.get("counttype") == "always" else ():
+        for action in actions(saved) if _triggers(saved, len(rows)) else ():
             if action == "risk":
                 self.risk += rows
             else:
@@ -81,6 +81,14 @@ class Scheduler:
             return False
         self._throttled_until[key] = self.splunkd.now + span_seconds(saved["alert.suppress.period"])
         return True
+
+
+def _triggers(saved, rows):
+    if saved.get("counttype", "always") == "always":
+        return True
+    return {"greater than": rows > int(saved["quantity"]), "less than": rows < int(saved["quantity"])}[
+        saved["relation"]
+    ]
 
 
 def is_due(cron, local_seconds):

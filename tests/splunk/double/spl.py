@@ -4,13 +4,16 @@ A row is a dict of texts and lists of texts, with no nulls. A command is a funct
 arguments and the rows so far, which are None if it comes first. It returns rows, and never changes those it is given.
 """
 
+import json
 import re
+from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from tests.splunk.double.aggregates import aggregate, group, parse_aggregation, summarise
 from tests.splunk.double.expressions import compile_expression
 from tests.splunk.double.syntax import (
     QUOTED,
+    SearchFailedError,
     SplError,
     expand_macros,
     number,
@@ -36,6 +39,7 @@ class Job:
     now: float
     earliest: float
     latest: float
+    allows_partial: bool = True
     text: str = ""
     messages: list = field(default_factory=list)
 
@@ -70,10 +74,27 @@ class Job:
         if bounds["earliest"] >= bounds["latest"]:
             raise SplError("latest must be after earliest")
         self.latest = bounds["latest"]  # Commands downstream are told the range that was searched.
-        return list(filter(terms.matches, self.splunkd.indexes.read(terms.indexes, self.splunkd.now, **bounds)))
+        splunkd = self.splunkd
+        if splunkd.failing_indexer and not self.allows_partial:
+            raise SearchFailedError("A search peer failed, and partial results are not allowed.")
+        found = splunkd.indexes.read(terms.indexes, splunkd.now, **bounds)
+        hidden = {index for index in splunkd.indexes.events if not splunkd.may_search(self.user, index)}
+        is_partial = splunkd.failing_indexer or splunkd.indexer_is_down
+        found = [row for row in (found[::2] if is_partial else found) if row["index"] not in hidden]
+        found = list(filter(terms.matches, found))
+        splunkd.reads.update(map(id, found))
+        return found
 
     def _subsearch(self, spl):
-        rows = replace(self, sid=f"subsearch_{self.sid}", latest=self.dispatched_latest).run(spl)
+        """One that fails or times out adds no terms, and the search goes on, unless it ends in require."""
+        try:
+            inner = replace(self, sid=f"subsearch_{self.sid}", latest=self.dispatched_latest)
+            rows = [] if self.splunkd.subsearches_time_out else inner.run(spl)
+        except SearchFailedError as error:
+            self.messages.append(("WARN", f"[subsearch]: {error}"))
+            rows = []
+        if not rows:
+            return require(self, "", rows) if split_outside(spl, "|")[-1] == "require" else ""
         if [list(row) for row in rows] != [["search"]]:
             raise SplError("a subsearch is implemented only if it gives one row, with only the field search")
         return f" ( {rows[0]['search']} ) "
@@ -124,6 +145,11 @@ def tstats(job, arguments, rows):
     if not parts or (rows is not None) != (options.get("append") == options.get("prestats") == "t"):
         raise SplError(f"tstats needs where, and must come first unless it appends prestats: {arguments}")
     terms = job.terms(parts["terms"])
+    if parts["model"] and any(name.startswith("_index") for name in terms.times):
+        raise SplError("an accelerated data model cannot be read by index time")
+    if parts["model"]:  # Its terms name fields as the dataset does.
+        matches, prefix = terms.matches, parts["model"].partition(".")[2]
+        terms.matches = lambda row: matches({**row, **{f"{prefix}.{name}": value for name, value in row.items()}})
     terms.indexes += [wildcard("*")] * bool(parts["model"])
     found = job.splunkd.indexes.dataset(parts["model"], job.events(terms)) if parts["model"] else job.events(terms)
     span, by = re.fullmatch(r"(?:_time span=(\w+))?(.*)", parts["by"] or "", re.DOTALL).groups()
@@ -209,11 +235,24 @@ def dedup(_job, arguments, rows):
     names = words(options_and_rest(arguments, ())[1])
     if "sortby" in names:
         raise SplError("dedup sortby is not implemented")
-    first = {}
+    most, seen, kept = int(names.pop(0)) if names[0].isdigit() else 1, Counter(), []
     for row in rows:
         if all(name in row for name in names):
-            first.setdefault(repr([row[name] for name in names]), row)
-    return list(first.values())
+            seen[key := repr([row[name] for name in names])] += 1
+            kept += [row] * (seen[key] <= most)
+    return kept
+
+
+def require(_job, _arguments, rows):
+    if not rows:
+        raise SearchFailedError("The 'require' command received zero events or results.")
+    return rows
+
+
+def tojson(_job, arguments, rows):
+    if not (match := re.fullmatch(r"str\(\*\) include_internal=true output_field=(\w+)", arguments)):
+        raise SplError(f"tojson is implemented only for every field as text: {arguments}")
+    return [{**row, match[1]: json.dumps(row)} for row in rows]
 
 
 def head(_job, arguments, rows):
@@ -283,10 +322,12 @@ COMMANDS = {
     "makeresults": makeresults,
     "nomv": nomv,
     "rename": rename,
+    "require": require,
     "search": search,
     "sort": sort,
     "stats": stats,
     "table": table,
+    "tojson": tojson,
     "tstats": tstats,
     "where": where,
 }

@@ -10,6 +10,7 @@ import math
 import os
 import re
 import time
+from collections import Counter
 from functools import cache
 from urllib.parse import quote
 
@@ -25,7 +26,22 @@ from tests.store.loopback import LoopbackServer
 
 SYSTEM_USER = "splunk-system-user"
 USERS = {"admin": "admin", SYSTEM_USER: "admin", "max": "ueba_admin", "ana": "ueba_analyst", "uma": "user"}
-_shipped = cache(shipped)
+STOCK_ROLES = {
+    "role_user": {"srchIndexesAllowed": "*", "srchJobsQuota": "3"},
+    "role_power": {"importRoles": "user", "srchIndexesAllowed": "*", "srchJobsQuota": "10"},
+    "role_admin": {"importRoles": "power;user", "admin_all_objects": "enabled", "srchIndexesAllowed": "*;_*"},
+    "role_splunk-system-role": {"importRoles": "admin"},
+    "role_can_delete": {"delete_by_keyword": "enabled"},
+}
+
+
+@cache
+def _shipped(name, root):
+    own, stock = shipped(name, root), STOCK_ROLES if name == "authorize" else {}
+    return {key: {**stock.get(key, {}), **own.get(key, {})} for key in {**stock, **own}}
+
+
+_meta = cache(lambda root: read_conf(root / "metadata" / "default.meta"))
 
 
 class Splunkd(LoopbackServer):
@@ -42,6 +58,12 @@ class Splunkd(LoopbackServer):
         self.local, self.secrets, self.jobs = {}, {}, {}
         self.places = {}  # what iplocation adds, by address
         self.is_busy = False  # refuses to dispatch a saved search
+        self.running = Counter()  # each user's other jobs, which count towards their quota
+        self.failing_indexer = False  # stops in mid-search, with half of the events
+        self.indexer_is_down = False  # is left out of searches, with half of the events
+        self.indexers_lack = set()  # indexes that only the search head has
+        self.subsearches_time_out = False
+        self.reads = Counter()  # how often each event was found, by its id()
         self.messages = []  # of the last search
         self._serial = itertools.count(1)
 
@@ -51,13 +73,14 @@ class Splunkd(LoopbackServer):
 
     def configure(self, name, stanza, settings):
         assert stanza in self.conf(name), f"no [{stanza}] in {name}.conf"
-        self.local.setdefault(name, {}).setdefault(stanza, {}).update(settings)
+        local, default = self.local.setdefault(name, {}).setdefault(stanza, {}), _shipped(name, self.root)[stanza]
+        local.update({key: value for key, value in settings.items() if key in local or value != default.get(key)})
 
-    def search(self, spl, earliest=0, latest=None, user="admin", *, now=None, sid=None):
+    def search(self, spl, earliest=0, latest=None, user="admin", *, now=None, sid=None, partial=True):
         """Times are epoch seconds or modifiers such as -7d. `now` is when a scheduled search was due."""
         now = now or self.now
         earliest, latest = (resolve_time(str(each), now, self.utc_offset) for each in (earliest, latest or 0))
-        job = Job(self, sid or self.new_sid(), user, now, earliest, latest or math.inf)
+        job = Job(self, sid or self.new_sid(), user, now, earliest, latest or math.inf, partial)
         try:
             return job.run(spl)
         finally:
@@ -67,7 +90,9 @@ class Splunkd(LoopbackServer):
         saved = self.conf("savedsearches")[name]
         sid = f"{'scheduler' if scheduled else user}__nobody__ueba__RMD5_at_{now or self.now:.0f}_{next(self._serial)}"
         times = saved["dispatch.earliest_time"], saved["dispatch.latest_time"]
-        return self.search(saved["search"], *times, user, now=now, sid=sid)
+        partial = saved.get("dispatch.allow_partial_results", "true") == "true"
+        runner = user if saved.get("dispatchAs") == "user" else SYSTEM_USER
+        return self.search(saved["search"], *times, runner, now=now, sid=sid, partial=partial)
 
     def new_sid(self):
         return f"{self.now:.0f}.{next(self._serial)}"
@@ -98,22 +123,37 @@ class Splunkd(LoopbackServer):
             wildcard(stanza).fullmatch(f"source::{source}") and settings.get("KV_MODE") == "json"
             for stanza, settings in self.conf("props").items()
         )
-        if index in self.indexes.events:
+        if index in self.indexes.events.keys() - self.indexers_lack:
             self.indexes.add(index, [stash_event(raw, source, extracts) for raw in raws], self.now)
 
     def roles(self, user):
-        roles = [USERS[user]]
+        return self.inherited(USERS[user])
+
+    def inherited(self, role):
+        roles = [role]
         for role in roles:
             roles += filter(None, self.conf("authorize").get(f"role_{role}", {}).get("importRoles", "").split(";"))
         return set(roles)
 
+    def listed(self, roles, setting):
+        """The values that any of the roles gives a setting."""
+        stanzas = self.conf("authorize")
+        return [value for role in roles for value in stanzas[f"role_{role}"].get(setting, "").split(";") if value]
+
+    def may_search(self, user, index):
+        allowed, barred = (self.listed(self.roles(user), f"srchIndexes{each}") for each in ("Allowed", "Disallowed"))
+        return any(wildcard(each).fullmatch(index) for each in allowed) and index not in barred
+
     def capabilities(self, user):
-        stanzas = [self.conf("authorize").get(f"role_{role}", {}) for role in self.roles(user)]
+        return self.capabilities_of(self.roles(user))
+
+    def capabilities_of(self, roles):
+        stanzas = [self.conf("authorize")[f"role_{role}"] for role in roles]
         return sorted({name for settings in stanzas for name, value in settings.items() if value == "enabled"})
 
     def allows(self, user, verb, kind, name):
         """By the most specific stanza of default.meta."""
-        meta = read_conf(self.root / "metadata" / "default.meta")
+        meta = _meta(self.root)
         access = next(
             meta[key]["access"] for key in (f"{kind}/{quote(name)}", kind, "") if "access" in meta.get(key, {})
         )

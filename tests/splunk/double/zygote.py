@@ -14,6 +14,7 @@ import sys
 import traceback
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 
 PRELOADED = (
     "splunk.protocol",
@@ -29,10 +30,10 @@ PRELOADED = (
 class Forked:
     """The parts of subprocess.Popen that the double uses."""
 
-    def __init__(self, arguments, env, stderr):
+    def __init__(self, arguments, env, stderr, library):
         (their_input, our_input), (our_output, their_output), (status, their_status) = (os.pipe() for _ in range(3))
         theirs = [their_input, their_output, os.dup(stderr.fileno()), their_status]
-        socket.send_fds(_zygote(), [json.dumps([arguments, env]).encode()], theirs)
+        socket.send_fds(_zygote(library), [json.dumps([arguments, env]).encode()], theirs)
         for descriptor in theirs:
             os.close(descriptor)
         self.stdin, self.stdout = os.fdopen(our_input, "wb"), os.fdopen(our_output, "rb")
@@ -44,9 +45,11 @@ class Forked:
 
 
 @cache
-def _zygote():
+def _zygote(library):
+    """`library` is the folder that holds the package ueba."""
     ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-    process = subprocess.Popen([sys.executable, "-I", __file__, str(theirs.fileno())], pass_fds=[theirs.fileno()])
+    command = [sys.executable, "-I", __file__, str(theirs.fileno()), library]
+    process = subprocess.Popen(command, pass_fds=[theirs.fileno()])
     theirs.close()
     atexit.register(process.wait)
     atexit.register(ours.close)
@@ -73,8 +76,10 @@ def _run(arguments, env, descriptors):
 
 
 if __name__ == "__main__":
+    sys.path.insert(0, sys.argv[2])
     for module in PRELOADED:
-        import_module(f"ueba.{module}")
+        if Path(sys.argv[2], "ueba", *module.split(".")).with_suffix(".py").exists():
+            import_module(f"ueba.{module}")
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     requests = socket.socket(fileno=int(sys.argv[1]))
     while (request := socket.recv_fds(requests, 2**17, 4))[0]:

@@ -96,7 +96,7 @@
       "type": "ds.search",
       "name": "Draft",
       "options": {
-        "query": "| makeresults | eval _after=$Declare:job.status|s$\n| eval _name=$name|s$, _responders=$responders|s$, _start=$start|s$, _end=$end|s$, _data=$data|s$, _key=\"incident-\".now().\"-\".random()\n| eval Declare=\"Declare \".$name|s$.\", for \".$responders|s$.\", from \".$start|s$.\" to \".$end|s$\n| table Declare _name _responders _start _end _data _key",
+        "query": "| makeresults | uebakey | eval _after=$Declare:job.status|s$\n| eval _name=$name|s$, _responders=$responders|s$, _start=$start|s$, _end=$end|s$, _data=$data|s$, _key=ueba_key\n| eval Declare=\"Declare \".$name|s$.\", for \".$responders|s$.\", from \".$start|s$.\" to \".$end|s$\n| table Declare _name _responders _start _end _data _key",
         "queryParameters": {"earliest": "-24h", "latest": "now"}
       }
     },
@@ -104,7 +104,7 @@
       "type": "ds.search",
       "name": "Declare",
       "options": {
-        "query": "| uebafeedback action=declare data=$declare_data|s$ name=$declare_name|s$ responders=$declare_responders|s$ start=$declare_start|s$ end=$declare_end|s$ once=$declare_key|s$",
+        "query": "| uebaclick action=declare data=$declare_data|s$ name=$declare_name|s$ responders=$declare_responders|s$ start=$declare_start|s$ end=$declare_end|s$ once=$declare_key|s$",
         "queryParameters": {"earliest": "-24h", "latest": "now"},
         "enableSmartSources": true
       }
@@ -129,7 +129,7 @@
       "type": "ds.search",
       "name": "Withdraw",
       "options": {
-        "query": "| uebafeedback action=undo data=$data$ id=$undo_id|s$ once=$undo_key|s$",
+        "query": "| uebaclick action=undo data=$data$ id=$undo_id|s$ once=$undo_key|s$",
         "queryParameters": {"earliest": "-24h", "latest": "now"},
         "enableSmartSources": true
       }
@@ -138,7 +138,7 @@
       "type": "ds.search",
       "name": "Incidents",
       "options": {
-        "query": "| uebafeedback action=incidents data=$data$\n| eval _after=$Declare:job.status|s$.$Withdraw:job.status|s$\n| sort 0 -start\n| eval Incident=name, Responders=responders, Start=strftime(start, \"%Y-%m-%d %H:%M\"), End=strftime(end, \"%Y-%m-%d %H:%M\"), \"Declared by\"=who, _id=id, _key=id.\"-\".now().\"-\".random()\n| table Incident Responders Start End \"Declared by\" _id _key",
+        "query": "| uebalist show=incidents data=$data$ | uebakey\n| eval _after=$Declare:job.status|s$.$Withdraw:job.status|s$\n| sort 0 -start\n| eval Incident=name, Responders=responders, Start=strftime(start, \"%Y-%m-%d %H:%M\"), End=strftime(end, \"%Y-%m-%d %H:%M\"), \"Declared by\"=who, _id=id, _key=ueba_key\n| table Incident Responders Start End \"Declared by\" _id _key",
         "queryParameters": {"earliest": "-24h", "latest": "now"}
       }
     }

@@ -31,14 +31,14 @@
       "type": "ds.search",
       "name": "Versions",
       "options": {
-        "query": "| uebamodels | where $data|s$=if(model=\"demo\", \"demo\", \"live\") | sort 0 model, -version\n| eval Model=model, Version=version, \"In use\"=if(current=1, \"yes\", \"no\"), Trained=strftime(created, \"%Y-%m-%d %H:%M\"), \"Rows until\"=strftime(last_time, \"%Y-%m-%d\"), Rows=rows, Users=users, Recipe=recipe, Budget=budget, Drift=coalesce(drift, \"first version\"), Moved=coalesce(drifted, \"-\")\n| table Model Version \"In use\" Trained \"Rows until\" Rows Users Recipe Budget Drift Moved"
+        "query": "| uebalist show=models | where $data|s$=if(model=\"demo\", \"demo\", \"live\") | sort 0 model, -version\n| eval Model=model, Version=version, \"In use\"=if(current=1, \"yes\", \"no\"), Trained=strftime(created, \"%Y-%m-%d %H:%M\"), \"Rows until\"=strftime(last_time, \"%Y-%m-%d\"), Rows=rows, Users=users, Recipe=recipe, Budget=budget, Drift=coalesce(drift, \"first version\"), Moved=coalesce(drifted, \"-\")\n| table Model Version \"In use\" Trained \"Rows until\" Rows Users Recipe Budget Drift Moved"
       }
     },
     "alerts": {
       "type": "ds.search",
       "name": "Alerts and budget",
       "options": {
-        "query": "`ueba_score_revisions($data$)`\n| eval _time=_time-_time%86400, alert=if(ueba_alert=1, ueba_id, null())\n| stats dc(alert) as Alerts dc(user) as users by _time\n| eval span=86400, data=$data|s$ | where `ueba_closed`\n| join type=left data [| uebamodels | where current=1 | eval data=case(model=\"demo\", \"demo\", model=\"windows\" OR model=\"events\", \"live\") | stats sum(budget) as budget by data]\n| eval Budget=round(budget*users/1000, 2)\n| table _time Alerts Budget"
+        "query": "`ueba_score_revisions($data$)`\n| eval _time=_time-_time%86400, alert=if(ueba_alert=1, ueba_id, null())\n| stats dc(alert) as Alerts dc(user) as users by _time\n| eval span=86400, data=$data|s$ | where `ueba_closed`\n| join type=left data [| uebalist show=models | where current=1 | eval data=case(model=\"demo\", \"demo\", model=\"windows\" OR model=\"events\", \"live\") | stats sum(budget) as budget by data]\n| eval Budget=round(budget*users/1000, 2)\n| table _time Alerts Budget"
       }
     },
     "budgets": {
@@ -52,7 +52,7 @@
       "type": "ds.search",
       "name": "False positives",
       "options": {
-        "query": "| uebafeedback action=list data=$data$\n| eval _time=_time-(_time+3*86400)%604800+43200, percent=if(verdict=\"true_positive\", 0, 100)\n| stats count as Verdicts avg(percent) as share by _time\n| eval Week=strftime(_time, \"%m-%d\"), \"False positives\"=round(share) | table Week Verdicts \"False positives\""
+        "query": "| uebalist show=verdicts data=$data$\n| eval _time=_time-(_time+3*86400)%604800+43200, percent=if(verdict=\"true_positive\", 0, 100)\n| stats count as Verdicts avg(percent) as share by _time\n| eval Week=strftime(_time, \"%m-%d\"), \"False positives\"=round(share) | table Week Verdicts \"False positives\""
       }
     },
     "map": {

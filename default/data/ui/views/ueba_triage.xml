@@ -94,7 +94,7 @@
       "type": "ds.search",
       "name": "Choices",
       "options": {
-        "query": "`ueba_alert_revisions($data$)` ueba_id=$alert|s$ | `ueba_newest`\n| eval _after=$Give:job.status|s$.$Undo:job.status|s$\n| eval verdict=split(\"true_positive fp_behaviour_change fp_known_exception benign\", \" \") | mvexpand verdict\n| eval Verdict=`ueba_verdict_label`, Effect=case(verdict=\"true_positive\", \"Keeps it out of the baseline\", verdict=\"fp_behaviour_change\", \"Learns it as normal for them\", verdict=\"fp_known_exception\", \"Accepts this much for 30 days\", verdict=\"benign\", \"Closes it, and changes nothing\")\n| eval _id=ueba_id, _verdict=verdict, _notes=$notes|s$, _key=ueba_id.\"-\".now().\"-\".random()\n| table Verdict Effect _id _verdict _notes _key",
+        "query": "`ueba_alert_revisions($data$)` ueba_id=$alert|s$ | `ueba_newest`\n| eval _after=$Give:job.status|s$.$Undo:job.status|s$\n| eval verdict=split(\"true_positive fp_behaviour_change fp_known_exception benign\", \" \") | mvexpand verdict | table ueba_id verdict\n| eval Verdict=`ueba_verdict_label`, Effect=case(verdict=\"true_positive\", \"Keeps it out of the baseline\", verdict=\"fp_behaviour_change\", \"Learns it as normal for them\", verdict=\"fp_known_exception\", \"Accepts this much for 30 days\", verdict=\"benign\", \"Closes it, and changes nothing\")\n| uebakey | eval _id=ueba_id, _verdict=verdict, _notes=$notes|s$, _key=ueba_key\n| table Verdict Effect _id _verdict _notes _key",
         "queryParameters": {"earliest": "0", "latest": "now"}
       }
     },
@@ -102,7 +102,7 @@
       "type": "ds.search",
       "name": "Standing verdict",
       "options": {
-        "query": "| uebafeedback action=list data=$data$ | where ueba_id=$alert|s$\n| eval _after=$Give:job.status|s$.$Undo:job.status|s$\n| eval Verdict=mvappend(`ueba_verdict_label`.\", by \".who.\" on \".strftime(when, \"%Y-%m-%d %H:%M\"), if(notes=\"-\", null(), notes)), _id=id, _key=id.\"-\".now().\"-\".random()\n| table Verdict _id _key",
+        "query": "| uebalist show=verdicts data=$data$ | where ueba_id=$alert|s$ | uebakey\n| eval _after=$Give:job.status|s$.$Undo:job.status|s$\n| eval Verdict=mvappend(`ueba_verdict_label`.\", by \".who.\" on \".strftime(when, \"%Y-%m-%d %H:%M\"), if(notes=\"-\", null(), notes)), _id=id, _key=ueba_key\n| table Verdict _id _key",
         "queryParameters": {"earliest": "0", "latest": "now"}
       }
     },
@@ -110,7 +110,7 @@
       "type": "ds.search",
       "name": "Give",
       "options": {
-        "query": "`ueba_alert_revisions($data$)` ueba_id=$give_id|s$ | `ueba_newest`\n| uebafeedback id=$give_id|s$ verdict=$give_verdict|s$ notes=$give_notes|s$ once=$give_key|s$",
+        "query": "`ueba_alert_revisions($data$)` ueba_id=$give_id|s$ | `ueba_newest`\n| uebaclick id=$give_id|s$ verdict=$give_verdict|s$ notes=$give_notes|s$ once=$give_key|s$",
         "queryParameters": {"earliest": "0", "latest": "now"},
         "enableSmartSources": true
       }
@@ -135,7 +135,7 @@
       "type": "ds.search",
       "name": "Undo",
       "options": {
-        "query": "| uebafeedback action=undo data=$data$ id=$undo_id|s$ once=$undo_key|s$",
+        "query": "| uebaclick action=undo data=$data$ id=$undo_id|s$ once=$undo_key|s$",
         "queryParameters": {"earliest": "0", "latest": "now"},
         "enableSmartSources": true
       }
