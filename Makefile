@@ -2,13 +2,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-slow lint package
+.PHONY: demo test test-oldest test-slow lint package
 
 demo: $(VENV)/.ready
 	$(BIN)/ueba demo
 
 test: $(VENV)/.ready
 	$(BIN)/pytest -n auto --dist loadfile
+
+# The engine's tests on the oldest Python that Splunk runs.
+test-oldest:
+	$(MAKE) PYTHON=python3.9 VENV=$(VENV)-3.9 $(VENV)-3.9/.ready
+	$(VENV)-3.9/bin/pytest -n auto --dist loadfile tests/engine
 
 test-slow: $(VENV)/.ready
 	$(BIN)/pytest -m slow

@@ -186,7 +186,9 @@ def as_splunk_expects(entry: tarfile.TarInfo) -> tarfile.TarInfo:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--python", choices=PYTHONS, default="3.9", help="Splunk's Python. Default: 3.9.")
+    parser.add_argument(
+        "--python", choices=PYTHONS, default="3.9", help="Splunk's Python; 3.13 for Splunk Cloud. Default: 3.9."
+    )
     parser.add_argument("--platform", choices=PLATFORMS, default="linux_x86_64", help="Default: linux_x86_64.")
     parser.add_argument("--no-wheels", action="store_true", help="Our code alone, for AppInspect's ast checks.")
     parser.add_argument("--out", type=Path, default=ROOT / "dist", help="The folder to write to. Default: dist.")

@@ -52,6 +52,7 @@ def _reduce(macro: str, events: Rows) -> str:
         splunkd.configure("macros", "ueba_sources", {"definition": "index=main"})
         splunkd.indexes.add("main", events)
         splunkd.search("| uebasite domains=CORP,corp.example")
+        splunkd.run_saved("UEBA - Learn merging", now=min(float(event["_time"]) for event in events) + DAY)
         reducing = f"| `ueba_{macro}(backfill)`"
         rows = len(splunkd.search(reducing, latest="now"))
         raw, reduced = (splunkd.search(f"{spl} | uebafeatures", latest="now") for spl in ("`ueba_events`", reducing))

@@ -12,6 +12,7 @@ from ueba.files.reading import read_table
 from ueba.notes import Notes
 from ueba.options import DAY
 from ueba.simulate.company import Company
+from ueba.splunk.merging import FEWEST_EVENTS
 
 COMPANY = Company(people=8, days=4, attacks=False)
 EVENTS = as_rows(COMPANY.events())
@@ -71,14 +72,15 @@ def as_indexed(case, folder):
 
 
 @pytest.mark.parametrize("tags", [None, [*WINDOWS_TAGS, "authentication"]], ids=["bare", "tagged"])
-def test_every_shipped_source_gives_the_same_features(splunkd, tmp_path, tags):
-    """Each case is frequent enough to be merged, and its last record is delivered twice."""
+@pytest.mark.parametrize("times", [1, pytest.param(FEWEST_EVENTS, marks=pytest.mark.slow)], ids=["rare", "frequent"])
+def test_every_shipped_source_gives_the_same_features(splunkd, tmp_path, tags, times):
+    """Each case's first record is delivered twice. One of a source that can be merged is always frequent."""
     splunkd.now = TEN_O_CLOCK + 4 * DAY
     events = [
         {"sourcetype": f"case{number}", "tag": tags, **event, "_time": TEN_O_CLOCK + second}
         for number, case in enumerate(CASES)
         for event in as_indexed(case, tmp_path)
-        for second in (*range(20), 19)
+        for second in (0, *range(FEWEST_EVENTS if not tags and {"EventCode", "activity", "tag"} & {*event} else times))
     ]
     reduced(splunkd, events)
 

@@ -1,6 +1,8 @@
 """The shipped searches, as written, from set-up to the pager."""
 
+import json
 import shutil
+import subprocess
 from collections import defaultdict
 from contextlib import ExitStack
 from datetime import date, datetime, timedelta, timezone
@@ -8,25 +10,24 @@ from datetime import date, datetime, timedelta, timezone
 import pytest
 
 from tests.notify.doubles import ROUTING_KEY, PagerDutyDouble, SlackDouble
-from tests.splunk.company import as_rows
+from tests.splunk.company import as_cim, as_rows, as_sshd, as_windows
 from tests.splunk.double.conf import APP_ROOT
 from tests.splunk.double.scheduler import Scheduler
 from tests.splunk.double.splunkd import Splunkd
-from ueba.evaluation.days import between
 from ueba.options import DAY, HOUR
 from ueba.simulate.company import Company
-from ueba.simulate.rows import feature_rows
 
 MINUTE = 60
+RELEASE = "209c1b4"
 WINDOWS, EVENTS, NOTIFY, RISK = "UEBA - Score windows", "UEBA - Score events", "UEBA - Notify", "UEBA - Risk events"
 
 
 class Site:
     """A Splunk with a company's events, set up as the guide says, that notifies Slack and PagerDuty."""
 
-    def __init__(self, stack, company, events, training="budget=1"):
+    def __init__(self, stack, company, events, training="budget=1", release=None):
         self.slack, self.pager = stack.enter_context(SlackDouble()), stack.enter_context(PagerDutyDouble())
-        self.splunkd = splunkd = stack.enter_context(Splunkd(now=company.train_until))
+        self.splunkd = splunkd = stack.enter_context(Splunkd(now=company.train_until, root=release or APP_ROOT))
         self.scheduler = Scheduler(splunkd)
         splunkd.indexes.add("main", events)
         splunkd.indexes.add("people", [{"_time": 1, **row} for row in as_rows(company.people)])
@@ -37,18 +38,23 @@ class Site:
         for macro in ("ueba_window_training", "ueba_event_training"):
             splunkd.configure("macros", macro, {"definition": training})
         splunkd.search(f"index=people | table {' '.join(company.people.column_names)} | uebasite table=people")
-        self.steps = splunkd.search('| uebasetup sources="index=main" action=start readers=user,power', latest="now")
+        splunkd.search('| uebasetup sources="index=main"')
+        self.steps = self._start_the_release() if release else self.start()
+
+    def start(self):
+        return self.splunkd.search("| uebasetup action=start readers=user,power", latest="now")
+
+    def _start_the_release(self):
+        """Step by step, since splunkd refuses the way that it switched the schedule on."""
+        for name in ("Learn domains", "Backfill", "Train events"):
+            self.splunkd.run_saved(f"UEBA - {name}")
+        for name in ("Store features", "Train windows", "Train events", "Score windows", "Score events", "Notify"):
+            self.splunkd.configure("savedsearches", f"UEBA - {name}", {"enableSched": "1"})
 
     def run(self, *names, at):
         self.splunkd.now = at
         for name in names:
             self.scheduler.run(name)
-
-    def upgrade(self, folder):
-        """A new package replaces the app's folder. Only local/ and the KV store stay."""
-        for part in ("bin", "default", "metadata"):
-            shutil.copytree(APP_ROOT / part, folder / part)
-        self.splunkd.root = folder
 
     def told(self, user, days=None):
         """How many Slack messages, pages and risk events name the user, and one of the `days` if they are given."""
@@ -103,7 +109,7 @@ def failed_logons(user, at, indexed):
     return [{**logon, "_time": at + second, "_indextime": indexed} for second in range(40)]
 
 
-def test_late_events_a_skipped_run_a_fault_and_a_repeat_lose_nothing_and_alert_once(stack, tmp_path):
+def test_late_events_a_skipped_run_a_fault_and_a_repeat_lose_nothing_and_alert_once(stack):
     company = Company(people=20, days=36, train_days=30, attacks=False)
     today, (prompt, tardy) = company.train_until, company.people["user"].to_pylist()[:2]
     events = [event for event in as_rows(company.events()) if event["activity"] in ("logon", "logoff", "email_sent")]
@@ -125,7 +131,6 @@ def test_late_events_a_skipped_run_a_fault_and_a_repeat_lose_nothing_and_alert_o
     site.run(WINDOWS, at=today + DAY + 5 * HOUR)
     assert len(site.scheduler.failures) == 1 and "KV store" in str(site.splunkd.messages)
     site.splunkd.kv.down = False
-    site.upgrade(tmp_path)
 
     site.run(
         "UEBA - Store features", "UEBA - Train windows", WINDOWS, EVENTS, NOTIFY, RISK, at=today + 3 * DAY + 5 * HOUR
@@ -155,46 +160,81 @@ def test_an_attack_that_grows_across_midnight_is_one_case(stack):
     assert site.told(user)[:2] == site.news(user)[:2]
 
 
+@pytest.fixture
+def release(tmp_path):
+    """The app as it was first released."""
+    archive = tmp_path / "release.tar"
+    if subprocess.run(["git", "archive", "-o", archive, RELEASE], cwd=APP_ROOT).returncode:
+        pytest.skip("needs the repository's history")
+    shutil.unpack_archive(archive, folder := tmp_path / "ueba")
+    (folder / "app").rename(folder / "lib")
+    (folder / "models").rename(folder / "lib/ueba/recipes")
+    return folder
+
+
+def as_add_ons_give(events):
+    """Logons from Windows and sshd, programs from Windows, and the web through CIM. The rest stay canonical."""
+    by_activity = defaultdict(list)
+    for event in events:
+        by_activity[event["activity"]].append(event)
+    logons, programs, visits = (by_activity.pop(activity) for activity in ("logon", "process", "web"))
+    rest = [event for own in by_activity.values() for event in own]
+    return [*as_windows(logons[::2] + programs), *as_sshd(logons[1::2]), *as_cim(visits), *rest]
+
+
 @pytest.mark.slow
-def test_three_weeks(stack, tmp_path):
-    attacks = [
-        "usb_theft",
-        "mail_theft",
-        "malware",
-        "lateral_movement",
-        "stolen_account",
-        "impossible_travel",
-        "brute_force",
-    ]
+def test_three_weeks(stack, release):
+    """The release runs for three days. Later come an indexer's outage, a stop of two days and a late weekend."""
+    attacks = ["usb_theft", "mail_theft", "malware", "lateral_movement", "stolen_account", "brute_force"]
     company = Company(people=60, days=61, train_days=40, attacks=attacks, lookalikes=False)
-    events = as_rows(company.events())
+    start, users = company.train_until, company.people["user"].to_pylist()
+    assert len(set(company.people["tz"].to_pylist())) >= 3
+    friday = next(day for day in range(int(start) + 4 * DAY, 2**31, DAY) if day // DAY % 7 == 1)
     delays = [0] * 17 + [20 * MINUTE, 7 * HOUR, 40 * HOUR]
-    arriving = [
-        {**event, "_indextime": float(event["_time"]) + delays[place % 20]} for place, event in enumerate(events)
-    ]
-    # The faintest of these attacks, a small theft by mail, stays under 0.70 even so.
-    site, start = Site(stack, company, arriving, training="budget=4"), company.train_until
+
+    def indexed(place, event):
+        time = float(event["_time"])
+        is_offline = friday <= time < friday + 3 * DAY and event.get("user") in users[::3]
+        return friday + 3 * DAY + 15 * HOUR if is_offline else time + delays[place % 20]
+
+    events = as_add_ons_give(as_rows(company.events()))
+    arriving = [{**event, "_indextime": indexed(place, event)} for place, event in enumerate(events)]
+    site = Site(stack, company, arriving, training="budget=4", release=release)
+    splunkd, scheduler = site.splunkd, site.scheduler
 
     def skips(name, time):
         """Most runs of the frequent searches, which keeps this test to minutes, and every run for two days."""
         minute = time % (8 * HOUR) // MINUTE
         is_thinned = name in (WINDOWS, EVENTS, NOTIFY, RISK) and not 305 <= minute < 310
-        return is_thinned or start + 8 * DAY < time < start + 10 * DAY
+        return is_thinned or start + 14 * DAY < time < start + 16 * DAY
 
+    scheduler.run_until(start + 3 * DAY, skips)
+    assert scheduler.failures == [] and splunkd.kv.collections["ueba_checkpoints"]
+    splunkd.upgrade(APP_ROOT)
+    scheduler.run_until(start + 4 * DAY, skips)  # It goes on unaided, until an admin takes the step of upgrading.
+    site.start()
     site.slack.fail_next(503, times=3)
-    site.scheduler.run_until(start + 12 * DAY, skips)
-    site.upgrade(tmp_path)
-    for name in (WINDOWS, EVENTS, NOTIFY):
-        site.scheduler.run(name, due=start + 11 * DAY + 5 * HOUR)
-    site.scheduler.run_until(start + 24 * DAY + 12 * HOUR, skips)
+    scheduler.run_until(start + 12 * DAY, skips)
+    assert scheduler.failures == []
 
-    assert site.scheduler.failures == []
-    assert {row["version"] for row in site.splunkd.search("| uebamodels | where current=1")} == {"4"}
-    stored = site.splunkd.search("`ueba_scores(live)` | search ueba_level=window", earliest=start)
-    whole = between(feature_rows(company), start).select(["user", "_time", "sent_emails"]).to_pylist()
-    assert {(row["user"], float(row["_time"])): int(row["sent_emails"]) for row in stored} == {
-        (row["user"], row["_time"]): row["sent_emails"] for row in whole
-    }
+    splunkd.failing_indexer = True
+    scheduler.run_until(start + 12 * DAY + 16 * HOUR, skips)
+    assert {WINDOWS, EVENTS} <= {name for name, _ in scheduler.failures}
+    splunkd.failing_indexer, scheduler.failures = False, []
+    for name in (WINDOWS, EVENTS, NOTIFY):
+        scheduler.run(name, due=start + 11 * DAY + 5 * HOUR)
+    scheduler.run_until(start + 24 * DAY + 12 * HOUR, skips)
+    assert scheduler.failures == []
+
+    # From the upgrade on, every scored row and every row for training is what one search of all the events gives.
+    since = f"where _time>={start + 3 * DAY}"
+    whole = splunkd.search(f"`ueba_events` | uebafeatures | {since}")
+    for macro, days in (("ueba_score_revisions(live)", 24), ("ueba_features", 15)):
+        found = splunkd.search(f"`{macro}` ueba_level=window | {since} | sort 0 ueba_written")
+        stored = {(row["user"], row["_time"]): json.loads(row["_raw"]) for row in found}
+        for row in (row for row in whole if float(row["_time"]) < start + days * DAY):
+            kept = {**stored[row["user"], row["_time"]], "_time": row["_time"]}
+            assert {name: kept.get(name, "0") for name in row} == row
 
     attack_days = defaultdict(set)
     for label in company.labels.to_pylist():

@@ -147,6 +147,10 @@ class SiteTables(Buffered):
         if changes:
             for note in _build(saved).notes:
                 self.notes.say(str(note).rstrip("."), warning=note.warning)
+        if {"mappings", "signals"} & {*changes, self.options["clear"]}:
+            self.notes.say(
+                "Run | uebasetup action=start again, so that the schedule reads what this needs", warning=True
+            )
         for name, record in changes.items():
             saved[name] = {**record, "who": self.search.caller, "when": int(time.time())}
             records.put(name, saved[name])

@@ -76,6 +76,11 @@ class Splunkd(LoopbackServer):
         local, default = self.local.setdefault(name, {}).setdefault(stanza, {}), _shipped(name, self.root)[stanza]
         local.update({key: value for key, value in settings.items() if key in local or value != default.get(key)})
 
+    def upgrade(self, root):
+        """A new package replaces the app's folder. Only local/, the indexes and the KV store stay."""
+        self.root = root
+        self.kv.collections = {name: {} for name in shipped("collections", root)} | self.kv.collections
+
     def search(self, spl, earliest=0, latest=None, user="admin", *, now=None, sid=None, partial=True):
         """Times are epoch seconds or modifiers such as -7d. `now` is when a scheduled search was due."""
         now = now or self.now
