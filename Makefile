@@ -12,8 +12,8 @@ test: $(VENV)/.ready
 
 # The engine's tests on the oldest Python that Splunk runs.
 test-oldest:
-	$(MAKE) PYTHON=python3.9 VENV=$(VENV)-3.9 $(VENV)-3.9/.ready
-	$(VENV)-3.9/bin/pytest -n auto --dist loadfile tests/engine
+	$(MAKE) PYTHON=python3.9 VENV=$(VENV)/oldest $(VENV)/oldest/.ready
+	$(VENV)/oldest/bin/pytest -n auto --dist loadfile tests/engine
 
 test-slow: $(VENV)/.ready
 	$(BIN)/pytest -m slow

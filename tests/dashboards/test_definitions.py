@@ -88,7 +88,7 @@ def test_links_lead_to_pages_and_tokens_that_exist(view):
 @each_view
 def test_no_panel_runs_a_command_that_splunk_would_warn_of(view):
     risky = {"collect", *(name for name, settings in shipped("commands").items() if settings["is_risky"] == "true")}
-    assert {"uebasetup", "uebafeedback", "uebamodels"} <= risky
+    assert {"uebasetup", "uebafeedback", "uebamodels", "uebascore"} <= risky
     for source in view.sources.values():
         query = expand_macros(source["options"]["query"].replace("$data$", "live"), shipped("macros"))
         assert not risky & set(re.findall(r"\|\s*(\w+)", query))

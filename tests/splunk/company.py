@@ -1,8 +1,13 @@
 """Simulated events in the shapes that Splunk holds them."""
 
+import json
+from collections import defaultdict
 from datetime import datetime, timezone
 
+from tests.events.test_sources import CASES, in_splunk, saved
 from tests.splunk.double.syntax import text_of
+from ueba.files.reading import read_table
+from ueba.notes import Notes
 
 CIM_TAGS = {
     "logon": ["authentication"],
@@ -14,12 +19,30 @@ CIM_TAGS = {
 }
 # Splunk_TA_windows 8.1 gives these to every event of the Security log.
 WINDOWS_TAGS = ["os", "windows", "security", "endpoint", "filesystem", "service", "process", "report"]
+ADD_ON_TAGS = [*WINDOWS_TAGS, "authentication", "network"]
 WINDOWS_CODES = {("logon", "success"): 4624, ("logon", "failure"): 4625, ("process", "success"): 4688}
 
 
 def as_rows(table):
     """As a search gives them: text, with no nulls."""
     return [{name: text_of(value) for name, value in row.items() if value is not None} for row in table.to_pylist()]
+
+
+def cells(rows):
+    """Those of window rows that are not 0, which a row may as well lack."""
+    return {(row["user"], row["_time"], *cell) for row in rows for cell in row.items() if cell[1] != "0"}
+
+
+def every_source(folder):
+    """Each case of the mappings' tests, with the fields that Splunk extracts from JSON by itself."""
+    for number, case in enumerate(CASES):
+        if "json" in case:
+            rows = [defaultdict(list)]
+            for name, value in in_splunk(json.loads(case["json"])):
+                rows[0][name].append(value)
+        else:
+            rows = as_rows(read_table(saved(case, folder), Notes()))
+        yield from ({"sourcetype": f"case{number}", "_raw": case.get("json") or case["text"], **row} for row in rows)
 
 
 def as_cim(events):

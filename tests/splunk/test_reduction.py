@@ -1,15 +1,20 @@
 """The scheduled searches must give the features that a search of the raw events gives."""
 
-import json
-from collections import defaultdict
 
 import pytest
 
-from tests.events.test_sources import CASES, TEN_O_CLOCK, in_splunk, saved
-from tests.splunk.company import WINDOWS_TAGS, as_cim, as_rows, as_sshd, as_windows, sudo_line, windows_event
+from tests.splunk.company import (
+    ADD_ON_TAGS,
+    as_cim,
+    as_rows,
+    as_sshd,
+    as_windows,
+    cells,
+    every_source,
+    sudo_line,
+    windows_event,
+)
 from tests.splunk.double.splunkd import Splunkd
-from ueba.files.reading import read_table
-from ueba.notes import Notes
 from ueba.options import DAY
 from ueba.simulate.company import Company
 from ueba.splunk.merging import FEWEST_EVENTS
@@ -37,10 +42,6 @@ def reduced(splunkd, events, macro="stats"):
     return splunkd.search(f"| `ueba_{macro}(backfill)`", latest="now")
 
 
-def cells(rows):
-    return {(row["user"], row["_time"], name, value) for row in rows for name, value in row.items()}
-
-
 def mixed(events):
     return events[::4] + as_cim(events[1::4]) + as_windows(events[2::4]) + as_sshd(events[3::4])
 
@@ -61,28 +62,13 @@ def test_reduced_rows_give_the_same_features(splunkd, macro, shape, most_share):
     assert len(reduced(splunkd, events, macro)) <= most_share * len(events)
 
 
-def as_indexed(case, folder):
-    """With the fields that Splunk extracts from JSON by itself."""
-    if "json" not in case:
-        return [{"_raw": case["text"], **row} for row in as_rows(read_table(saved(case, folder), Notes()))]
-    fields = defaultdict(list)
-    for name, value in in_splunk(json.loads(case["json"])):
-        fields[name].append(value)
-    return [{"_raw": case["json"], **fields}]
-
-
-@pytest.mark.parametrize("tags", [None, [*WINDOWS_TAGS, "authentication"]], ids=["bare", "tagged"])
-@pytest.mark.parametrize("times", [1, pytest.param(FEWEST_EVENTS, marks=pytest.mark.slow)], ids=["rare", "frequent"])
-def test_every_shipped_source_gives_the_same_features(splunkd, tmp_path, tags, times):
-    """Each case's first record is delivered twice. One of a source that can be merged is always frequent."""
-    splunkd.now = TEN_O_CLOCK + 4 * DAY
-    events = [
-        {"sourcetype": f"case{number}", "tag": tags, **event, "_time": TEN_O_CLOCK + second}
-        for number, case in enumerate(CASES)
-        for event in as_indexed(case, tmp_path)
-        for second in (0, *range(FEWEST_EVENTS if not tags and {"EventCode", "activity", "tag"} & {*event} else times))
-    ]
-    reduced(splunkd, events)
+@pytest.mark.slow
+@pytest.mark.parametrize("tags", [None, ADD_ON_TAGS], ids=["bare", "tagged"])
+def test_every_shipped_source_gives_the_same_features_when_it_is_frequent(splunkd, tmp_path, tags):
+    """Each case's first record is delivered twice."""
+    seconds = (0, *range(FEWEST_EVENTS))
+    events = every_source(tmp_path)
+    reduced(splunkd, [{"tag": tags, **event, "_time": NOON + second} for event in events for second in seconds])
 
 
 def test_a_tagged_line_is_read_by_our_own_mapping(splunkd):

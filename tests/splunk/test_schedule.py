@@ -1,11 +1,12 @@
 """The scheduled searches read each event once, and lose none."""
 
+import re
 from contextlib import ExitStack
 from copy import deepcopy
 
 import pytest
 
-from tests.splunk.company import as_cim, as_rows, windows_event
+from tests.splunk.company import ADD_ON_TAGS, as_cim, as_rows, cells, every_source, windows_event
 from tests.splunk.double.scheduler import Scheduler
 from tests.splunk.double.splunkd import Splunkd
 from ueba.options import DAY, HOUR
@@ -14,6 +15,7 @@ from ueba.simulate.company import Company
 WINDOWS, EVENTS, FEATURES = "UEBA - Score windows", "UEBA - Score events", "UEBA - Store features"
 COMPANY = Company(people=10, days=30, train_days=29, attacks=False)
 TODAY = int(COMPANY.start) + 30 * DAY
+LEASE = "Feb  4 01:00:00 gate dhcpd[7]: DHCPACK on 10.9.9.9 to 02:00:00:00:00:09 (ws9) via eth0"
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +69,23 @@ def test_each_event_is_read_once_for_its_window_and_once_for_itself(splunkd):
     assert assert_as_ad_hoc(splunkd) and assert_as_ad_hoc(splunkd, "`ueba_features`")["num_logins"] == "16"
 
 
+def test_every_shipped_source_gives_the_schedule_the_features_that_it_gives_a_search(splunkd, tmp_path):
+    """Each case comes bare and with an add-on's tags. The bare one is delivered again after the first run."""
+    bare = [{**event, "_time": TODAY + HOUR} for event in every_source(tmp_path)]
+    tagged = [{"tag": ADD_ON_TAGS, **event, "_time": TODAY + 2 * HOUR} for event in bare]
+    splunkd.indexes.add("main", bare + tagged + [{**event, "_indextime": TODAY + 4 * HOUR} for event in bare])
+    assert not run(splunkd, WINDOWS, at=TODAY + 3 * HOUR)
+    splunkd.now += 2 * HOUR
+
+    def features(name):
+        reading = re.match(r"(?s).*\| uebafeatures[^|]*", splunkd.conf("savedsearches")[name]["search"])[0]
+        return splunkd.search(f"{reading} | where _time>={TODAY}", sid=f"admin__ueba_at_{splunkd.now}_1")
+
+    ad_hoc = splunkd.search("`ueba_events` | uebafeatures", TODAY)
+    assert len(ad_hoc) > 1 and cells(features(WINDOWS)) ^ cells(ad_hoc) == set()
+    assert features(EVENTS) == splunkd.search("`ueba_events` | uebafeatures level=event", TODAY)
+
+
 def test_a_laptop_that_was_offline_for_days_adds_to_its_closed_day(splunkd):
     late = logons([TODAY + 9 * HOUR + 60], dest="laptop", _indextime=TODAY + 6 * DAY)
     splunkd.indexes.add("main", logons([TODAY + 9 * HOUR, TODAY + 10 * HOUR]) + late)
@@ -110,6 +129,12 @@ def test_a_run_that_fails_after_reading_is_made_good_without_counting_twice(splu
     splunkd.configure("macros", "ueba_worth_keeping", {"definition": sound})
     assert not run(splunkd, WINDOWS, at=TODAY + 2 * DAY + 2 * HOUR)
     assert assert_as_ad_hoc(splunkd)["num_logins"] == "1"
+
+
+def test_an_hour_with_only_leases_is_no_fault(splunkd):
+    lease = {"tag": ["network", "session", "dhcp"], "_raw": LEASE, "_time": TODAY + HOUR}
+    splunkd.indexes.add("main", [lease])
+    assert not run(splunkd, WINDOWS, EVENTS, at=TODAY + 2 * HOUR)
 
 
 def test_data_models_which_are_read_again_count_once(splunkd):

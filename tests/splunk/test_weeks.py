@@ -25,10 +25,11 @@ WINDOWS, EVENTS, NOTIFY, RISK = "UEBA - Score windows", "UEBA - Score events", "
 class Site:
     """A Splunk with a company's events, set up as the guide says, that notifies Slack and PagerDuty."""
 
-    def __init__(self, stack, company, events, training="budget=1", release=None):
+    def __init__(self, stack, company, events, training="budget=1", release=None, places=()):
         self.slack, self.pager = stack.enter_context(SlackDouble()), stack.enter_context(PagerDutyDouble())
         self.splunkd = splunkd = stack.enter_context(Splunkd(now=company.train_until, root=release or APP_ROOT))
         self.scheduler = Scheduler(splunkd)
+        splunkd.places.update(places)
         splunkd.indexes.add("main", events)
         splunkd.indexes.add("people", [{"_time": 1, **row} for row in as_rows(company.people)])
         splunkd.secrets = {"slack": self.slack.url, "pagerduty": ROUTING_KEY}
@@ -186,6 +187,7 @@ def as_add_ons_give(events):
 def test_three_weeks(stack, release):
     """The release runs for three days. Later come an indexer's outage, a stop of two days and a late weekend."""
     attacks = ["usb_theft", "mail_theft", "malware", "lateral_movement", "stolen_account", "brute_force"]
+    attacks.append("impossible_travel")
     company = Company(people=60, days=61, train_days=40, attacks=attacks, lookalikes=False)
     start, users = company.train_until, company.people["user"].to_pylist()
     assert len(set(company.people["tz"].to_pylist())) >= 3
@@ -197,9 +199,12 @@ def test_three_weeks(stack, release):
         is_offline = friday <= time < friday + 3 * DAY and event.get("user") in users[::3]
         return friday + 3 * DAY + 15 * HOUR if is_offline else time + delays[place % 20]
 
-    events = as_add_ons_give(as_rows(company.events()))
+    canonical = as_rows(company.events())
+    places = {each["src"]: {"lat": each["lat"], "lon": each["lon"]} for each in canonical if "lat" in each}
+    events = as_add_ons_give(canonical)
     arriving = [{**event, "_indextime": indexed(place, event)} for place, event in enumerate(events)]
-    site = Site(stack, company, arriving, training="budget=4", release=release)
+    # The faintest of these attacks, a small theft by mail, stays under 0.70 even so.
+    site = Site(stack, company, arriving, training="budget=4", release=release, places=places)
     splunkd, scheduler = site.splunkd, site.scheduler
 
     def skips(name, time):
@@ -225,6 +230,7 @@ def test_three_weeks(stack, release):
         scheduler.run(name, due=start + 11 * DAY + 5 * HOUR)
     scheduler.run_until(start + 24 * DAY + 12 * HOUR, skips)
     assert scheduler.failures == []
+    assert {row["version"] for row in splunkd.search("| uebamodels | where current=1")} == {"5"}
 
     # From the upgrade on, every scored row and every row for training is what one search of all the events gives.
     since = f"where _time>={start + 3 * DAY}"

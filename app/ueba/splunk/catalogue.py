@@ -13,7 +13,7 @@ class Entry(NamedTuple):
     name: str
     place: str  # module:class, within ueba.splunk
     fits_models: bool = False  # Needs ctypes, and so perhaps another interpreter.
-    is_risky: bool = False  # Splunk asks before it runs a link that holds the command.
+    is_risky: bool = False  # Splunk asks before it runs a link that holds the command. Any that can write is.
 
     def load(self) -> type[Command]:
         module, name = self.place.split(":")
@@ -25,7 +25,7 @@ COMMANDS = {
     for entry in (
         Entry("uebafeatures", "features:Features"),
         Entry("uebatrain", "steps:Train", fits_models=True, is_risky=True),
-        Entry("uebascore", "steps:Score"),
+        Entry("uebascore", "steps:Score", is_risky=True),
         Entry("uebaexplain", "steps:Explain"),
         Entry("uebainspect", "steps:Inspect"),
         Entry("uebafeedback", "feedback:Verdicts", is_risky=True),

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ueba.features.builder import FeatureBuilder
     from ueba.splunk.memory import Memory
     from ueba.splunk.open_windows import OpenWindows
+    from ueba.splunk.reduced import Restorer
 
 _SITE_OPTIONS = ("tz", "source_tz", "signals")
 
@@ -61,10 +62,9 @@ class Features(Command):
         return self._windows.settled_rows() or table_of([])
 
     def add(self, rows: pa.Table) -> None:
-        from ueba.splunk.reduced import restore
-
         self._builder = self._builder or self._new_builder(again="ueba_read_again" in rows.column_names)
-        self._builder.add(restore(rows))
+        for events in self._restorer(rows) if "ueba_form" in rows.column_names else [rows]:
+            self._builder.add(events)
 
     def finish(self) -> pa.Table | None:
         rows = None
@@ -80,6 +80,12 @@ class Features(Command):
         if rows is None:
             say_nothing_came(self, "events")
         return rows
+
+    @cached_property
+    def _restorer(self) -> Restorer:
+        from ueba.splunk.reduced import Restorer
+
+        return Restorer(self._site)
 
     @cached_property
     def _windows(self) -> OpenWindows:

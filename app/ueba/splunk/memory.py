@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from ueba.arrays.columns import as_array
 from ueba.arrays.grouping import renamed
+from ueba.errors import InputError, NoEventsError
 from ueba.events.copies import Copies
 from ueba.events.holders import Columns, Holders
 from ueba.events.identities import Identities
@@ -79,6 +80,14 @@ class ResumedBuilder(FeatureBuilder):
     def __init__(self, site: Site, notes: Notes, level: str, memory: Memory) -> None:
         super().__init__(site, notes, level)
         self._normaliser = _ResumedNormaliser(site, notes, memory)
+
+    def finish(self) -> pa.Table:
+        try:
+            return super().finish()
+        except InputError as error:
+            if self._normaliser.ledger.recognised and not self._events:  # A quiet hour may have only leases.
+                raise NoEventsError(str(error)) from None
+            raise
 
 
 class _ResumedNormaliser(Normaliser):

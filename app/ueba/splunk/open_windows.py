@@ -77,7 +77,7 @@ class OpenWindows:
 
     def _unstored_from(self) -> float:
         newest = last_run(self._search, "features").get("newest")
-        return (newest // DAY + 1) * DAY if newest else 0
+        return (newest // DAY + 1) * DAY if newest else training_end(self._search, WINDOW_MODEL)
 
     def _load(self, name: str) -> tuple[pa.Table, np.ndarray]:
         """A file's events, and the start of each one's window."""

@@ -9,11 +9,16 @@ A row's `ueba_form` says what it stands for:
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from functools import cache
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ueba.arrays.columns import as_array, numbers, texts, with_columns
+from ueba.events.normalise import reads_field
+from ueba.events.site import Site
 from ueba.files.flatten import flatten_objects
 from ueba.files.nested import parse_object
 from ueba.splunk.chunks import as_lists
@@ -22,19 +27,31 @@ SUMMED = (
     *("bytes", "bytes_in", "bytes_out", "size", "file_size", "object_size"),
     *("attachments", "links", "recipient_count"),
 )
+_BATCH_ROWS = 10_000
 _ANY_SOURCES_ID = "gl2_message_id"  # the one raw field that every mapping takes for an event_id
 
 
-def restore(rows: pa.Table) -> pa.Table:
-    """Gives events their own fields again. Rows of any other search stay as they are."""
-    if "ueba_form" not in rows.column_names:
-        return rows
+class Restorer:
+    """Gives events those of their own fields that a mapping reads. A cloud's records have thousands of others."""
+
+    def __init__(self, site: Site) -> None:
+        self._is_read = cache(reads_field(site))
+
+    def __call__(self, rows: pa.Table) -> Iterator[pa.Table]:
+        for start in range(0, len(rows), _BATCH_ROWS):
+            batch = rows.slice(start, _BATCH_ROWS)
+            objects = map(parse_object, batch["ueba_event"].to_pylist())
+            read = ({name: value for name, value in each.items() if self._is_read(name)} for each in objects)
+            yield _events(batch, flatten_objects(read, "An event's fields"))
+
+
+def _events(rows: pa.Table, fields: pa.Table) -> pa.Table:
     form = texts(rows, "ueba_form").to_numpy(zero_copy_only=False)
     records = as_array(as_lists(rows["ueba_records"] if "ueba_records" in rows.column_names else pa.nulls(len(rows))))
     listed = pc.list_value_length(records).fill_null(0).to_numpy()
     copies = np.select([form == "whole", form == "listed"], [numbers(rows, "count"), listed], 1)
     origin = np.repeat(np.arange(len(rows)), copies.astype(np.int64))
-    events = flatten_objects(map(parse_object, rows["ueba_event"].to_pylist()), "An event's fields").take(origin)
+    events = fields.take(origin)
 
     def each(name: str) -> pa.Array:
         return texts(rows, name).take(origin)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 # Each scoring job has the name of its model.
 WINDOW_MODEL, EVENT_MODEL = "windows", "events"
 # The checkpoint in which a scoring job keeps what it has read.
-READ = "read"
+READ = "scheduled_events"
 # A day is scored every hour until this long after its end. The macro ueba_closed has the same figure.
 CLOSING_SECONDS = 4 * HOUR
 # It is scored again whenever it gains an event, for as long as a model lets its row be replaced. Then it settles.

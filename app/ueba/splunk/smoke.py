@@ -21,7 +21,7 @@ from ueba.splunk.setup import NOTIFY
 
 PAUSE_SECONDS = 5
 INDEXING_ATTEMPTS, SCHEDULER_ATTEMPTS = 24, 150
-ONE_DAY = "backfill days=1"
+ONE_DAY = "[| uebadue job=backfill days=1 | require]"
 TOKENS = ("SPLUNK_TOKEN", "SPLUNK_USER_TOKEN")
 
 Rows = list[dict[str, Any]]
@@ -60,12 +60,12 @@ def _schedule(rest: Rest) -> Checks:
     yield "Set-up has switched the schedule on", is_on
     scoring = '| uebahealth | search check="UEBA - Score *" status=ok'
     yield "A scheduled run has finished", is_on and bool(_awaited(rest, scoring, SCHEDULER_ATTEMPTS))
-    failing = partial(search, "search `ueba_index` `ueba_due(windows days=0)` | head 1")
+    failing = partial(search, "search `ueba_index` `ueba_due(nothing)` | head 1")
     yield "A search stops when its time range cannot be worked out", _is_refused(failing)
-    reducing = rest.content("configs", "conf-macros", "ueba_stats(1)")["definition"].replace("$job$", ONE_DAY)
-    reduced, raw = (
-        search(f"| {spl} | uebafeatures") for spl in (reducing, f"search `ueba_events` `ueba_due({ONE_DAY})`")
+    reducing = rest.content("configs", "conf-macros", "ueba_stats(1)")["definition"].replace(
+        "`ueba_due($job$)`", ONE_DAY
     )
+    reduced, raw = (search(f"| {spl} | uebafeatures") for spl in (reducing, f"search `ueba_events` {ONE_DAY}"))
     yield "One day of your events has the same features, reduced or raw", bool(raw) and reduced == raw
 
 

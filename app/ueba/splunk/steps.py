@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ueba import options
-from ueba.errors import InputError
+from ueba.errors import InputError, OptionError
 from ueba.splunk.command import Buffered, Command
 from ueba.splunk.launch import has_ctypes
 from ueba.splunk.produced import record_alerts
+from ueba.splunk.schedule import READ
 from ueba.splunk.search import MANAGE, is_demo_model
 from ueba.splunk.site import load_site
 
@@ -72,6 +73,8 @@ class Score(Buffered):
         return bool(name) and may_move and not self.search.is_preview
 
     def start(self) -> None:
+        if (self.options["checkpoint"] or "").lower() == READ:
+            raise OptionError(f"The checkpoint {READ} holds what the schedule has read; choose another name.")
         if self._saves:
             self.search.keep_demo_apart(self.options["model"])
             self.search.require(MANAGE, "move a checkpoint")

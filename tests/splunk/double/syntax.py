@@ -59,6 +59,8 @@ def expand_macros(text, macros):
         name, has_arguments, listed = match[1].partition("(")
         values = split_outside(listed.removesuffix(")"), ",") if has_arguments else []
         stanza = f"{name}({len(values)})" if values else name
+        if any(re.match(r'[^"]*=', value) for value in values):
+            raise SplError(f"Splunk takes text before = for the name of a macro's argument: {match[0]}")
         if stanza not in macros:
             raise SplError(f"no macro {stanza}")
         given = dict(zip(words(macros[stanza].get("args", "")), values))
