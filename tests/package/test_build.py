@@ -36,7 +36,7 @@ def test_everything_that_the_app_imports_is_bundled(archive):
     sources = (archive.extractfile(entry).read().decode() for entry in archive if entry.name.endswith(".py"))
     statement = re.compile(r"(?m)^ *(?:import (\w+)[\w.]*(?: as \w+)?(?: +#.*)?$|from (\w+)[\w.]* import )")
     imported = {plain or named for source in sources for plain, named in statement.findall(source)}
-    outside_splunk = {"botocore", "mlflow", "platformdirs"}
+    outside_splunk = {"botocore", "evtx", "mlflow", "platformdirs"}
     renamed = {"google", "sklearn", "splunklib"}
     assert "numpy" in imported
     assert imported - sys.stdlib_module_names - outside_splunk - renamed <= {"ueba", *package.LIBRARIES}

@@ -1,8 +1,8 @@
 """The scheduled searches must give the features that a search of the raw events gives."""
 
-
 import pytest
 
+from tests.events.test_sources import TEN_O_CLOCK
 from tests.splunk.company import (
     ADD_ON_TAGS,
     as_cim,
@@ -66,9 +66,10 @@ def test_reduced_rows_give_the_same_features(splunkd, macro, shape, most_share):
 @pytest.mark.parametrize("tags", [None, ADD_ON_TAGS], ids=["bare", "tagged"])
 def test_every_shipped_source_gives_the_same_features_when_it_is_frequent(splunkd, tmp_path, tags):
     """Each case's first record is delivered twice."""
+    splunkd.now = TEN_O_CLOCK + 4 * DAY
     seconds = (0, *range(FEWEST_EVENTS))
     events = every_source(tmp_path)
-    reduced(splunkd, [{"tag": tags, **event, "_time": NOON + second} for event in events for second in seconds])
+    reduced(splunkd, [{"tag": tags, **event, "_time": TEN_O_CLOCK + second} for event in events for second in seconds])
 
 
 def test_a_tagged_line_is_read_by_our_own_mapping(splunkd):

@@ -13,9 +13,9 @@ from ueba.options import DAY, HOUR
 from ueba.simulate.company import Company
 
 WINDOWS, EVENTS, FEATURES = "UEBA - Score windows", "UEBA - Score events", "UEBA - Store features"
-COMPANY = Company(people=10, days=30, train_days=29, attacks=False)
-TODAY = int(COMPANY.start) + 30 * DAY
-LEASE = "Feb  4 01:00:00 gate dhcpd[7]: DHCPACK on 10.9.9.9 to 02:00:00:00:00:09 (ws9) via eth0"
+COMPANY = Company(people=10, days=30, train_days=29, start="2026-01-31", attacks=False)
+TODAY = int(COMPANY.start) + 30 * DAY  # the day of the mappings' cases
+LEASE = "Mar  2 01:00:00 gate dhcpd[7]: DHCPACK on 10.9.9.9 to 02:00:00:00:00:09 (ws9) via eth0"
 
 
 @pytest.fixture(scope="module")
@@ -71,10 +71,10 @@ def test_each_event_is_read_once_for_its_window_and_once_for_itself(splunkd):
 
 def test_every_shipped_source_gives_the_schedule_the_features_that_it_gives_a_search(splunkd, tmp_path):
     """Each case comes bare and with an add-on's tags. The bare one is delivered again after the first run."""
-    bare = [{**event, "_time": TODAY + HOUR} for event in every_source(tmp_path)]
-    tagged = [{"tag": ADD_ON_TAGS, **event, "_time": TODAY + 2 * HOUR} for event in bare]
-    splunkd.indexes.add("main", bare + tagged + [{**event, "_indextime": TODAY + 4 * HOUR} for event in bare])
-    assert not run(splunkd, WINDOWS, at=TODAY + 3 * HOUR)
+    bare = [{**event, "_time": TODAY + 10 * HOUR} for event in every_source(tmp_path)]
+    tagged = [{"tag": ADD_ON_TAGS, **event, "_time": TODAY + 11 * HOUR} for event in bare]
+    splunkd.indexes.add("main", bare + tagged + [{**event, "_indextime": TODAY + 13 * HOUR} for event in bare])
+    assert not run(splunkd, WINDOWS, at=TODAY + 12 * HOUR)
     splunkd.now += 2 * HOUR
 
     def features(name):

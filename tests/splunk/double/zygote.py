@@ -20,6 +20,9 @@ PRELOADED = (
     "splunk.protocol",
     "splunk.packing",
     "splunk.alerts",
+    "splunk.open_windows",
+    "splunk.merging",
+    "splunk.features",
     "events.normalise",
     "features.builder",
     "engine",
@@ -80,6 +83,7 @@ if __name__ == "__main__":
     for module in PRELOADED:
         if Path(sys.argv[2], "ueba", *module.split(".")).with_suffix(".py").exists():
             import_module(f"ueba.{module}")
+    import_module("ueba.events.site").Site()  # Parses the shipped mappings and signals.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     requests = socket.socket(fileno=int(sys.argv[1]))
     while (request := socket.recv_fds(requests, 2**17, 4))[0]:
