@@ -44,7 +44,7 @@ def measure(data: Path | None) -> list[tuple[str, str]]:
             tempfile.TemporaryDirectory() as home,
             patch.dict(os.environ, UEBA_HOME=home, GRAYLOG_TOKEN=TOKEN),
             GraylogDouble() as graylog,
-            GelfInput() as gelf_input,
+            GelfInput(forward=graylog.receive) as gelf_input,
         ):
             Engine(default_store(), Notes()).train(feature_rows(between(read, 0, company.train_until), level), "m")
             graylog.add(backlog := between(read, company.train_until, caught_up))
