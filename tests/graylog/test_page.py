@@ -137,6 +137,7 @@ def test_a_verdict_given_in_a_browser_changes_the_next_score(graylog, gelf_input
         assert usb_findings() == [finding]
         page.get_by_role("button", name="Undo").click()
         page.get_by_label("Notes").wait_for()
-        graylog.add(odd_day(4)[-1:])
+        # Once the case has closed, and while the exception would still hold.
+        graylog.add([{**event, "_time": event["_time"] + 14 * DAY} for event in odd_day(0)])
         _, again = wait_for(lambda: usb_findings()[1:] and usb_findings())
-        assert again["_ueba_time"].startswith("2026-02-13")
+        assert again["_ueba_time"].startswith("2026-02-23")
