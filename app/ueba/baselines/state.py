@@ -12,6 +12,7 @@ from ueba.baselines.history import TIME, USER, History
 from ueba.options import DAY
 
 USERS_PER_SHARD = 32  # at most, on average; a search pays for the whole shard of each user in it
+MOST_BITS = 14  # a manifest lists every shard, and must fit in one value of a store
 PREFIX = "state/"
 ALERTS = "alerts"  # the one frame that outlives a version of the model
 _CACHED_SHARDS = 16  # a service that scores a few events at a time meets the same ones again
@@ -32,7 +33,7 @@ class Stored(Protocol):
 
 
 def shard_bits(users: int) -> int:
-    return ((max(users, 1) - 1) // USERS_PER_SHARD).bit_length()
+    return min(((max(users, 1) - 1) // USERS_PER_SHARD).bit_length(), MOST_BITS)
 
 
 def shard_of(users: np.ndarray, bits: int) -> np.ndarray:
@@ -48,6 +49,7 @@ class State:
 
     A checkpoint of another version of the model lends its open rows and its alerts, and nothing that it learned.
     Only a state that is `kept` will be updated. `cache` holds a few decoded shards by checksum from run to run.
+    Where several processes share the work, each looks after some of the `shards`.
     """
 
     def __init__(
@@ -59,7 +61,7 @@ class State:
         kept: bool = False,
         cache: dict[str, History] | None = None,
     ) -> None:
-        self.bits, self.kept = bits, kept
+        self.bits, self.kept, self.shards = bits, kept, range(1 << bits)
         self._model, self._cache = model, {} if cache is None else cache
         current = bool(model and checkpoint and checkpoint.info.get("model") == model.id)
         self._checkpoint = checkpoint if current else None
@@ -112,7 +114,7 @@ class State:
         if self.former:
             files = dict.fromkeys(name for name in self.former.names if name.startswith(PREFIX))
         if self.former or not self._model:
-            untouched = (shard for shard in range(1 << self.bits) if shard_name(shard) not in self._changed)
+            untouched = (shard for shard in self.shards if shard_name(shard) not in self._changed)
             files.update({shard_name(shard): self.shard(shard).pack() for shard in untouched})
         return {**files, **self._changed}
 

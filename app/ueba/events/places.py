@@ -65,7 +65,7 @@ class GeoDatabase:
     def __init__(self, path: str) -> None:
         import maxminddb
 
-        self._damaged = maxminddb.InvalidDatabaseError
+        self._path, self._damaged = path, maxminddb.InvalidDatabaseError
         self._error = InputError(
             f"Cannot read {path} as an MMDB file; give a city database such as GeoLite2-City.mmdb."
         )
@@ -73,6 +73,10 @@ class GeoDatabase:
             self._reader = maxminddb.open_database(path)
         except (OSError, ValueError, self._damaged):
             raise self._error from None
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        """Another process opens the file for itself."""
+        return type(self), (self._path,)
 
     def get(self, address: str) -> Place | None:
         try:

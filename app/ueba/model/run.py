@@ -29,7 +29,7 @@ from ueba.notes import Notes
 from ueba.options import DAY
 from ueba.scoring.outputs import COLUMN, GROUP, LATE, OWN, TRAINING, output_fields
 from ueba.scoring.pipeline import Result
-from ueba.scoring.silence import report_silence
+from ueba.scoring.silence import daily_activity, report_silence
 from ueba.signals.operators.published import event_features
 from ueba.signals.rows import Prepared, level_of, prepare
 
@@ -95,7 +95,7 @@ class Run:
         late, report = np.count_nonzero(results["status"] == LATE), self.model.report
         self.notes.count("Rows too late to enter history, though they were scored", late)
         usual_rows = report["rows"] / ((report["last_time"] - report["first_time"]) / DAY + 1)
-        report_silence(prepared.table, self.model.observer, usual_rows, self.notes)
+        report_silence(daily_activity(prepared.table, self.model.observer), self.model.observer, usual_rows, self.notes)
 
     def _assess(self, result: Result, budgets: Budgets, queue: Queue, timed: bool) -> Frame:
         step, batch, rows, scorer = result.step, result.step.batch, result.rows, self.model.scorer

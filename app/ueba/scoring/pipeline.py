@@ -86,7 +86,7 @@ class Pipeline:
     def settle(self, state: State, population: Population) -> None:
         """Closes the rows before the horizon of users who have sent nothing since."""
         idle = []
-        for history in map(state.shard, range(1 << state.bits)):
+        for history in map(state.shard, state.shards):
             user, time = (history.rows[name].to_numpy() for name in (USER, TIME))
             idle.append(history.rows.filter((time >= history.closed(user)) & (time < population.horizon)))
         rows = pa.concat_tables(idle, promote_options="default")

@@ -58,7 +58,7 @@ def prepare(columns: dict[str, pa.ChunkedArray], signals: SignalSet, notes: Note
     readers = _readers(set(columns), signals)
     _check(set(columns), signals, notes)
     time = epoch_seconds(rows[TIME]) if timed else np.full(len(rows), float(default_time))
-    names = pc.utf8_lower(texts(rows, "user")) if "user" in columns else pa.repeat(NO_USER, len(rows))
+    names = user_names(rows)
     user = hashed_cells(names)
     cause = np.select([user == 0, ~np.isfinite(time)], [1, 2]).astype(np.int8)
     for code, words in enumerate(CAUSES[1:], 1):
@@ -76,6 +76,11 @@ def prepare(columns: dict[str, pa.ChunkedArray], signals: SignalSet, notes: Note
         table[name] = values[kept] if isinstance(values, np.ndarray) else values.take(index)
     columns.clear()
     return Prepared(pa.table(table), place, cause, timed)
+
+
+def user_names(rows: pa.Table) -> pa.Array:
+    """As history knows them."""
+    return pc.utf8_lower(texts(rows, "user")) if "user" in rows.column_names else pa.repeat(NO_USER, len(rows))
 
 
 def _readers(names: set[str], signals: SignalSet) -> dict[str, Reader]:

@@ -11,9 +11,9 @@ from ueba.errors import ConflictError, ModelError, StoreError
 from ueba.options import MODEL, NAME, Option
 from ueba.store.backend import Backend
 from ueba.store.records import Records
-from ueba.store.series import Bundle, History, Series, new_manifest
+from ueba.store.series import Bundle, History, Series, Staged, new_manifest
 
-__all__ = ["Bundle", "Records", "Store"]
+__all__ = ["Bundle", "Records", "Staged", "Store"]
 
 KEPT_VERSIONS = 3
 PUBLISH_ATTEMPTS = 8
@@ -44,15 +44,19 @@ class Store:
         """The versions kept, highest first. After a rollback, the one in use is not the first."""
         return _kept(self._history(model))
 
-    def publish(self, model: str, files: Mapping[str, bytes], info: Mapping[str, Any]) -> Bundle:
+    def publish(
+        self, model: str, files: Mapping[str, bytes], info: Mapping[str, Any], staged: Staged | None = None
+    ) -> Bundle:
         """Puts a new version in use, atomically. Of two trainers, both publish and the later one's is used."""
         series = self._model(model)
         for _ in range(PUBLISH_ATTEMPTS):
             history = series.history()
             # A damaged manifest may have held any version up to its sequence.
             highest = max((each.version if each else sequence for sequence, each in history.items()), default=0)
+            after = max(history, default=0)
+            manifest = new_manifest(highest + 1, info, series.entries_of(staged, after))
             with suppress(ConflictError):
-                bundle = series.append(max(history, default=0), new_manifest(highest + 1, info, {}), files)
+                bundle = series.append(after, manifest, files)
                 _collect_versions(series)
                 return bundle
         raise series.conflict()
@@ -91,7 +95,13 @@ class Store:
         return self._checkpoint(model, name).current()
 
     def save_checkpoint(
-        self, model: str, name: str, base: Bundle | None, changed: Mapping[str, bytes | None], info: Mapping[str, Any]
+        self,
+        model: str,
+        name: str,
+        base: Bundle | None,
+        changed: Mapping[str, bytes | None],
+        info: Mapping[str, Any],
+        staged: Staged | None = None,
     ) -> Bundle:
         """Saves `base` with some files changed, or removed where None. Only those are written.
 
@@ -104,7 +114,9 @@ class Store:
         after, files = (current.sequence, current.manifest["files"]) if current else (0, {})
         unchanged = {file: entry for file, entry in files.items() if file not in changed}
         written = {file: data for file, data in changed.items() if data is not None}
-        bundle = series.append(after, new_manifest(after + 1, info, unchanged), written)
+        bundle = series.append(
+            after, new_manifest(after + 1, info, unchanged | series.entries_of(staged, after)), written
+        )
         with suppress(StoreError):  # The commit stands, and the next one collects.
             if series.overdue():
                 series.collect()
@@ -117,6 +129,10 @@ class Store:
             names = ", ".join(self.checkpoints(model)) or "it has none"
             raise ModelError(f"The model {model} has no checkpoint {name}; name one of its checkpoints ({names}).")
         series.delete()
+
+    def series(self, model: str, checkpoint: str | None = None) -> Series:
+        """Where to stage files for a model's next version, or for its checkpoint's next state."""
+        return self._checkpoint(model, checkpoint) if checkpoint else self._model(model)
 
     def records(self, collection: str) -> Records:
         """`collection` is one of the product's own, such as feedback or settings."""

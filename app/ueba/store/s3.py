@@ -46,6 +46,10 @@ class S3Backend(Backend):
     def __str__(self) -> str:
         return self._location
 
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        """Another process makes its own client, with its own credentials."""
+        return type(self), (self._location,)
+
     def get(self, key: str) -> bytes | None:
         with self._trying("read", expecting=("NoSuchKey",)):
             return self._client.get_object(**self._object(key))["Body"].read()

@@ -14,7 +14,7 @@ import os
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any, Callable, Optional
+from typing import Any, Callable, NamedTuple, Optional
 
 from ueba.errors import ConflictError, ModelError, StoreError
 from ueba.store.backend import MAX_VALUE_BYTES, Backend
@@ -72,6 +72,13 @@ class Bundle:
         return self.manifest["files"][name]
 
 
+class Staged(NamedTuple):
+    """The manifest's `entries` for files that were stored ahead of the commit that is to follow the sequence `after`."""
+
+    after: int
+    entries: dict[str, Any]
+
+
 # By sequence, newest first. None stands for a damaged or missing manifest.
 History = dict[int, Optional[Bundle]]
 
@@ -124,6 +131,25 @@ class Series:
 
     def conflict(self) -> ConflictError:
         return ConflictError(f"Another run changed the {self.what} first; run this again, one at a time.")
+
+    def stage(self, after: int, files: Mapping[str, bytes]) -> Staged:
+        """Lets other processes write part of a commit. If it is never made, the next one's collection removes them."""
+        entries, pieces = self._split(after + 1, files)
+        self._backend.put(pieces)
+        return Staged(after, entries)
+
+    def entries_of(self, staged: Staged | None, after: int) -> dict[str, Any]:
+        """For the manifest that follows `after`, once it is sure that their pieces are there."""
+        if not staged:
+            return {}
+        if staged.after != after:
+            raise self.conflict()
+        present = set(self._backend.keys(self._files))
+        if not all(self._files + piece in present for entry in staged.entries.values() for piece in entry["pieces"]):
+            raise StoreError(
+                f"Files written for the {self.what} are not in {self._backend}; use a store that all machines share."
+            )
+        return staged.entries
 
     def append(self, after: int, manifest: Mapping[str, Any], files: Mapping[str, bytes]) -> Bundle:
         """Commits `manifest`, with `files` added to those it lists, if `after` is still the newest sequence."""
