@@ -12,13 +12,13 @@ import pyarrow as pa
 
 from ueba.alerts import cases
 from ueba.alerts.verdicts import Feedback
-from ueba.arrays.columns import columns_of
 from ueba.baselines.population import Population
 from ueba.baselines.state import State
 from ueba.errors import ModelError
 from ueba.explain.rows import explain_rows
 from ueba.model.run import Run
 from ueba.model.stored import Model
+from ueba.model.training.parts import Parts
 from ueba.notes import Notes
 from ueba.store.base import Bundle, Store
 
@@ -80,19 +80,20 @@ class Engine:
             if isinstance(signals, Declarations)
             else Declarations(read_declarations(signals) if signals else ())
         )
-        columns = columns_of(rows if isinstance(rows, pa.Table) else rows())
-        level, span = level_and_span(pa.table(columns), bool(fields))
+        parts = self._parts(rows, model)
+        level, span = level_and_span(parts.examples(), bool(fields))
         chosen = load_recipe(recipe or level, level, detectors, forest_by)
-        signal_set = signals_for(pa.table(columns), level, chosen, fields or (), declared)
-        trainer = Trainer(columns, signal_set, chosen, Feedback(self.store).rules(), self.notes)
+        signal_set = signals_for(parts.examples(), level, chosen, fields or (), declared)
+        trainer = Trainer(parts, signal_set, chosen, Feedback(self.store).rules(), self.notes)
         files, info = trainer.train(budget, learn_groups=groups == "learned")
-        del trainer
+        staged = parts.staged
+        del trainer, parts
         before = {}
         with suppress(ModelError):
             before = self.store.open(model).info.get("summary", {})
         info["report"].update(span=span, **drift(before, info["summary"]))
         Model(Store(MemoryBackend()).publish(model, files, info)).verify()
-        return self.store.publish(model, files, info)
+        return self.store.publish(model, files, info, staged)
 
     def summarise(self, rows: pa.Table, model: str) -> Population:
         """What some users' rows tell of the population. Merge those of all users, and give that to `score`."""
@@ -155,6 +156,9 @@ class Engine:
         if not known or (known.bundle.id, known.bundle.version) != (bundle.id, bundle.version):
             self._models[name] = Model(bundle)
         return self._models[name]
+
+    def _parts(self, rows: pa.Table | Callable[[], pa.Table], model: str) -> Parts:
+        return Parts(rows if isinstance(rows, pa.Table) else rows(), self.notes)
 
     def _run(self, model: Model, state: State, checkpoint: str | None = None) -> Run:
         def partners() -> Iterator[bytes]:

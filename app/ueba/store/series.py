@@ -73,7 +73,7 @@ class Bundle:
 
 
 class Staged(NamedTuple):
-    """The manifest's `entries` for files that were stored ahead of the commit that is to follow the sequence `after`."""
+    """The manifest's `entries` for files stored ahead of the commit that is to follow the sequence `after`."""
 
     after: int
     entries: dict[str, Any]

@@ -24,6 +24,9 @@ class PeerTally:
         for sums, owner, own in zip(self._sums, (group, group, group, group[member], group[member]), added):
             np.add.at(sums, owner, own)
 
+    def absorb(self, other: PeerTally) -> None:
+        self._sums += other._sums
+
     def result(self) -> Frame:
         """Each group's `members`, the `share` of their days that had a signal, and its `mean` over all their rows."""
         with_company = np.concatenate([self._sums[:, :-1], self._sums.sum(axis=1, keepdims=True)], axis=1)

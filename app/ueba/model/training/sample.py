@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,14 @@ from ueba.options import DAY
 
 _SETTLING_DAYS = 21
 _FEWEST_USERS = 20
+
+
+def quotas(lengths: np.ndarray, rows: int) -> np.ndarray:
+    """How many of each user's rows to take: the first users by hash, which is a seeded draw, and part of a busy one."""
+    if lengths.sum() <= rows:
+        return lengths
+    lengths = np.minimum(lengths, rows // min(_FEWEST_USERS, len(lengths)))
+    return lengths * (np.cumsum(lengths) - lengths < rows)
 
 
 @dataclass
@@ -27,20 +36,27 @@ class Sample:
     settled_from: np.ndarray
 
     @classmethod
-    def whole(cls, table: pa.Table) -> Sample:
-        users, days = np.unique(table[USER].to_numpy()), np.unique(table[TIME].to_numpy() // DAY)
+    def whole(cls, table: pa.Table, days: np.ndarray) -> Sample:
+        """`days` are the UTC days on which anyone in the company has a row."""
+        users = np.unique(table[USER].to_numpy())
         return cls(table, users, np.full(len(users), days[min(_SETTLING_DAYS, len(days) // 3)] * DAY))
 
+    @classmethod
+    def joined(cls, parts: Iterable[Sample]) -> Sample:
+        tables, users, settled_from = zip(*((part.table, part.users, part.settled_from) for part in parts))
+        return cls(pa.concat_tables(tables).combine_chunks(), np.concatenate(users), np.concatenate(settled_from))
+
     def within(self, rows: int) -> Sample:
-        """The first users by hash, which is a seeded draw. Of a very busy user it takes the newest rows."""
-        if len(self.table) <= rows:
+        return self.newest(quotas(Runs.of(self.table[USER].to_numpy()).lengths, rows))
+
+    def newest(self, lengths: np.ndarray) -> Sample:
+        """So many of each user's rows."""
+        if lengths.sum() == len(self.table):
             return self
-        users, time = Runs.of(self.table[USER].to_numpy()), self.table[TIME].to_numpy()
-        lengths = np.minimum(users.lengths, rows // min(_FEWEST_USERS, len(users.lengths)))
+        users, time, chosen = Runs.of(self.table[USER].to_numpy()), self.table[TIME].to_numpy(), lengths > 0
         starts = users.starts + users.lengths - lengths
-        settled_from = np.where(lengths < users.lengths, time[starts + lengths // 3], -np.inf)
-        chosen = np.cumsum(lengths) - lengths < rows
-        taken = Runs(lengths * chosen)
+        settled_from = np.where(lengths < users.lengths, time.take(starts + lengths // 3, mode="clip"), -np.inf)
+        taken = Runs(lengths)
         table = self.table.take(starts[taken.of_row] + taken.rank)
         return Sample(table, self.users[chosen], np.maximum(self.settled_from, settled_from)[chosen])
 
