@@ -16,10 +16,13 @@ from ueba.baselines.population import Population
 from ueba.baselines.state import State
 from ueba.errors import ModelError
 from ueba.explain.rows import explain_rows
+from ueba.features.protection import without_excluded
 from ueba.model.run import Run
 from ueba.model.stored import Model
 from ueba.model.training.parts import Parts
 from ueba.notes import Notes
+from ueba.privacy.admission import admitted
+from ueba.privacy.retention import retain_daily
 from ueba.store.base import Bundle, Store
 
 if TYPE_CHECKING:
@@ -80,6 +83,7 @@ class Engine:
             if isinstance(signals, Declarations)
             else Declarations(read_declarations(signals) if signals else ())
         )
+        retain_daily(self.store)
         parts = self._parts(rows, model)
         level, span = level_and_span(parts.examples(), bool(fields))
         chosen = load_recipe(recipe or level, level, detectors, forest_by)
@@ -99,7 +103,7 @@ class Engine:
         """What some users' rows tell of the population. Merge those of all users, and give that to `score`."""
         loaded = self.model(model)
         run = self._run(loaded, loaded.state())
-        return run.pipeline.summarise(run.prepare(rows).table)
+        return run.pipeline.summarise(run.prepare(admitted(self.store, rows, self.notes, loaded)).table)
 
     def score(
         self,
@@ -110,10 +114,14 @@ class Engine:
         population: Population | None = None,
     ) -> Scored:
         """Writes nothing until the result is committed. `population` sums up rows that are scored elsewhere."""
+        if checkpoint:
+            retain_daily(self.store)
         loaded = self.model(model)
         base = self.store.checkpoint(model, checkpoint) if checkpoint else None
         run = self._run(loaded, loaded.state(base, kept=bool(checkpoint)), checkpoint)
-        scored = run.score(rows, budget or loaded.report["budget"], population)
+        scored = run.score(
+            admitted(self.store, rows, self.notes, loaded), budget or loaded.report["budget"], population
+        )
 
         def save(files: Mapping[str, bytes | None]) -> Bundle | None:
             if not checkpoint:
@@ -126,6 +134,7 @@ class Engine:
     def explain(self, rows: pa.Table, model: str, top: int = 3, *, alerts_only: bool = False) -> pa.Table:
         """Scored rows are worded from their own evidence, so an old alert reads as it did. Others are scored first."""
         self.model(model)
+        rows = without_excluded(rows, self.store, self.notes)
         return explain_rows(rows, top, alerts_only, lambda unscored: self.score(unscored, model).rows, self.notes)
 
     def residuals(self, rows: pa.Table, model: str) -> Residuals:
@@ -153,12 +162,12 @@ class Engine:
 
     def model(self, name: str) -> Model:
         bundle, known = self.store.open(name), self._models.get(name)
-        if not known or (known.bundle.id, known.bundle.version) != (bundle.id, bundle.version):
+        if not known or (known.bundle.id, known.bundle.sequence) != (bundle.id, bundle.sequence):
             self._models[name] = Model(bundle)
         return self._models[name]
 
     def _parts(self, rows: pa.Table | Callable[[], pa.Table], model: str) -> Parts:
-        return Parts(rows if isinstance(rows, pa.Table) else rows(), self.notes)
+        return Parts(admitted(self.store, rows if isinstance(rows, pa.Table) else rows(), self.notes), self.notes)
 
     def _run(self, model: Model, state: State, checkpoint: str | None = None) -> Run:
         def partners() -> Iterator[bytes]:

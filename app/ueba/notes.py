@@ -24,6 +24,7 @@ class Notes:
 
     def __init__(self, progress: Callable[[str], None] = lambda _step: None) -> None:
         self.progress = progress
+        self.masked = False  # whether the run is; examples are then withheld, since raw input may name anyone
         self._by_cause: dict[str, Note] = {}
 
     def count(self, cause: str, count: SupportsInt, example: str | None = None, *, warning: bool = True) -> None:
@@ -45,4 +46,4 @@ class Notes:
         return notes
 
     def __iter__(self) -> Iterator[Note]:
-        return iter(self._by_cause.values())
+        return (replace(note, example=None) if self.masked else note for note in self._by_cause.values())

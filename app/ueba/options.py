@@ -137,6 +137,7 @@ NAME = Kind(
     "a name of up to 64 letters, digits, hyphens and underscores",
     lambda text: _matching(r"[A-Za-z0-9][\w-]{0,63}", text).group(),
 )
+SWITCH = Kind("<bool>", "true or false", lambda text: one_of("true", "false").parse(text) == "true")
 NAMES = Kind("<string>", "names separated by commas", _names)
 COUNT = Kind("<int>", "a whole number from 1", _between(1, math.inf, int))
 RATE = Kind("<num>", "a number from 0.001 to 500", _between(0.001, 500, float))

@@ -18,6 +18,8 @@ COLLECTIONS = (
     "ueba_settings",
     "ueba_outbox",
     "ueba_runs",
+    "ueba_names",
+    "ueba_audit",
 )
 _COMPARISONS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le, "$ne": operator.ne}
 

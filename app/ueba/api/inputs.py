@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from ueba.engine import Engine
     from ueba.events.site import Site
+    from ueba.model.stored import Model
 
 EVENT_OPTIONS = (*FEATURES, *SITE_OPTIONS)
 # Columns that tell window rows, and event rows, from events.
@@ -37,7 +38,23 @@ def with_progress(batches: Iterable[pa.Table], notes: Notes) -> Iterator[pa.Tabl
         notes.progress(f"Read {counted(events, 'event')}")
 
 
-def read_rows(paths: Sequence[str], notes: Notes) -> pa.Table:
+def read_rows(paths: Sequence[str], notes: Notes, signals: str | None = None, model: Model | None = None) -> pa.Table:
+    return protected_rows(read_plain(paths, notes), notes, signals, model)
+
+
+def protected_rows(rows: pa.Table, notes: Notes, signals: str | None = None, model: Model | None = None) -> pa.Table:
+    """Without the excluded, and masked if the run is. A site's own fields are known from `signals` or the `model`."""
+    from ueba.events.site import Site
+    from ueba.features.protection import protected_again
+
+    site, tested = Site.from_files(mask=notes.masked, signals=signals), []
+    if model and site.masks:
+        site.declared.fields.update(model.observer.signals.fields)
+        tested = [selector for signal in model.observer.signals for selector in signal.selectors.values()]
+    return protected_again(rows, site, notes, tested)
+
+
+def read_plain(paths: Sequence[str], notes: Notes) -> pa.Table:
     from ueba.files.reading import read_table
 
     notes.progress(f"Reading {', '.join(paths)}")
@@ -70,9 +87,11 @@ def rows_from(
     `settings` has the values of EVENT_OPTIONS, and `given` names the options that the user set.
     """
     from ueba.features.builder import FeatureBuilder
+    from ueba.features.protection import protected_again
     from ueba.files.columns import stack
 
-    builder = FeatureBuilder(site_of(settings), notes, settings["level"], settings["span"])
+    site = site_of(settings)
+    builder = FeatureBuilder(site, notes, settings["level"], settings["span"])
     ready, events = [], 0
     for batch in batches:
         if are_rows(batch.column_names, fields):
@@ -86,7 +105,7 @@ def rows_from(
         notes.progress(f"Making rows of {counted(events, 'event')}")
         return builder.finish()
     note_taken_as_rows(given, notes)
-    return stack(ready)
+    return protected_again(stack(ready), site, notes)
 
 
 def are_rows(names: list[str], fields: Sequence[str] | None) -> bool:
@@ -94,7 +113,7 @@ def are_rows(names: list[str], fields: Sequence[str] | None) -> bool:
 
 
 def note_taken_as_rows(given: Iterable[str], notes: Notes) -> None:
-    named = set(given) - {"signals"}  # Training reads those too.
+    named = set(given) - {"signals", "mask"}  # Those bear on rows too.
     unused = [option.name for option in EVENT_OPTIONS if option.name in named]
     without = f", without --{' or --'.join(unused)}" if unused else ""
     notes.say(f"The input holds rows and not events, so it was taken as it is{without}", warning=bool(unused))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from ueba.notes import Notes
 
 LOG_EVERY_SECONDS = 10
 CLEAR_LINE = "\r\x1b[K"
+_QUOTED = re.compile(r"""(?<!\w)(['"])(?:\\.|(?!\1).)*\1""")  # as messages quote their input
 
 
 def printable(text: str) -> str:
@@ -51,7 +53,8 @@ def reported_notes() -> Iterator[Notes]:
         yield notes
         print_notes(notes)
     except InputError as error:
-        raise InputError(_with_main_warning(str(error), notes)) from None
+        sentence = _with_main_warning(str(error), notes)
+        raise InputError(_QUOTED.sub("(withheld)", sentence) if notes.masked else sentence) from None
     finally:
         notes.progress("")
 

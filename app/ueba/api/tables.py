@@ -48,9 +48,9 @@ def like(given: Any, table: pa.Table) -> Any:
 
 
 def like_row_for_row(given: Any, table: pa.Table) -> Any:
-    """The same for a table that has the given rows in their order, and so keeps pandas' index."""
+    """The same for a table of the given rows in their order, which keeps pandas' index, unless some are excluded."""
     result = like(given, table)
-    return result.set_axis(given.index) if _is_from(given, "pandas") else result
+    return result.set_axis(given.index) if _is_from(given, "pandas") and len(given) == len(table) else result
 
 
 def _is_from(given: Any, module: str) -> bool:

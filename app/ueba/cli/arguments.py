@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
 from ueba.errors import OptionError
-from ueba.options import Kind, Option, parse_options
+from ueba.options import SWITCH, Kind, Option, parse_options
 
 Subparsers = Any  # argparse keeps this class private
 
@@ -41,6 +41,9 @@ def add_options(parser: argparse.ArgumentParser, options: Iterable[Option]) -> N
         flags = dict.fromkeys([f"--{option.name.replace('_', '-')}", f"--{option.name}"])
         default = f" Default: {option.default}." if option.default else ""
         text = (option.help + default).replace("%", "%%")
+        if option.kind is SWITCH:
+            parser.add_argument(*flags, dest=option.name, action="store_const", const="true", help=text)
+            continue
         parser.add_argument(
             *flags, dest=option.name, metavar=_placeholder(option.kind), required=option.required, help=text
         )

@@ -12,10 +12,13 @@ from ueba.cli import inputs
 from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
 from ueba.cli.wording import counted, date
 from ueba.errors import OptionError, StoreError
+from ueba.events.options import MASK
 from ueba.notes import Notes
 from ueba.options import Option, whole_number
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from ueba.console.queue import Queue
     from ueba.simulate.company import Company
 
@@ -27,7 +30,7 @@ COMPANY = (
     Option("days", whole_number(21, 3650), "How many days to simulate. The first two thirds train.", "90"),
     Option("seed", whole_number(0, 999_999), "Another number gives another company.", "0"),
 )
-OPTIONS = (*COMPANY, *options.FEATURES, KEPT_MODEL, *TRAINING, TOP)
+OPTIONS = (*COMPANY, *options.FEATURES, KEPT_MODEL, *TRAINING, TOP, MASK)
 
 
 def register(subparsers: Subparsers) -> None:
@@ -56,6 +59,8 @@ def run(arguments: Namespace, notes: Notes) -> None:
     if arguments.save:
         _save(company, Path(arguments.save), notes)
     rows = feature_rows(company, notes, settings["level"], settings["span"])
+    if settings["mask"]:
+        rows = _masked(rows, company, notes)
     replay = Replay(rows, {**settings, "train_until": company.train_until}, notes, heed_feedback=False)
     explained = replay.explain(replay.score().rows, settings["top"])
     planted = {
@@ -65,6 +70,18 @@ def run(arguments: Namespace, notes: Notes) -> None:
     queue = present(explained, rows, arguments, notes, planted)
     if arguments.out != "-":
         print("\n" + _outcome(company, queue))
+
+
+def _masked(rows: pa.Table, company: Company, notes: Notes) -> pa.Table:
+    """The company's truth gets the same pseudonyms."""
+    from ueba.events.policy import Privacy
+    from ueba.events.site import Site
+    from ueba.features.protection import protected, with_pseudonyms
+    from ueba.store.locations import default_store
+
+    store = default_store()
+    company.truth = with_pseudonyms(company.truth, store)
+    return protected(rows, Site(privacy=Privacy(store, mask=True, trial=True)), notes)
 
 
 def _outcome(company: Company, queue: Queue) -> str:

@@ -58,13 +58,18 @@ def run(arguments: Namespace, notes: Notes) -> None:
     from ueba.evaluation.experiments import Experiments
     from ueba.evaluation.figures import MEANINGS, Judge
     from ueba.evaluation.labels import Labels
+    from ueba.features.protection import are_masked, with_pseudonyms
+    from ueba.store.locations import default_store
 
     settings = option_values(arguments, OPTIONS)
     inputs.check_arguments(arguments)
     dates = option_values(arguments, SITE_OPTIONS)["dates"]
-    labels = Labels(inputs.read_rows([arguments.labels], notes), dates) if arguments.labels else None
+    listed = inputs.read_plain([arguments.labels], notes) if arguments.labels else None
+    labels = None if listed is None else Labels(listed, dates)
     prepare = _stored if settings["model"] else _trained
     engine, model, rows = prepare(arguments, settings, notes)
+    if listed is not None and are_masked(rows):
+        labels = Labels(with_pseudonyms(listed, default_store()), dates)
     experiments = Experiments(engine, model, rows)
     times = dates_of(experiments.scored)
     start, end = times[times >= 0].min(), times[times >= 0].max()

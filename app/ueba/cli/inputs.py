@@ -9,18 +9,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ueba import options
-from ueba.api.inputs import EVENT_OPTIONS, engine, read_events, read_rows, rows_from
+from ueba.api.inputs import EVENT_OPTIONS, engine, read_events, read_plain, read_rows, rows_from
 from ueba.cli.arguments import add_options, option_values
 from ueba.cli.wording import counted
 from ueba.errors import OptionError
-from ueba.events.options import SITE_OPTIONS
+from ueba.events.options import MASK, SITE_OPTIONS
 from ueba.notes import Notes
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 
-__all__ = ["engine", "read_events", "read_rows"]  # Commands find all their input here.
+__all__ = ["engine", "read_events", "read_plain", "read_rows"]  # Commands find all their input here.
 
 LIMIT = options.Option("limit", options.COUNT, "How many lines of the table to print.", "20")
 
@@ -32,6 +32,7 @@ def add_events(parser: ArgumentParser, what: str = "events") -> None:
 
 def add_rows(parser: ArgumentParser, what: str) -> None:
     parser.add_argument("inputs", nargs="+", metavar="ROWS", help=f"Files of {what}; - is standard input.")
+    add_options(parser, [MASK])
 
 
 def add_output(parser: ArgumentParser, what: str, required: bool = False) -> None:

@@ -54,6 +54,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = build_parser(words[0]).parse_args(words)
         with reported_notes() as notes:
+            notes.masked = bool(getattr(arguments, "mask", None))
             status = arguments.run(arguments, notes)
         sys.stdout.flush()
         return status or 0

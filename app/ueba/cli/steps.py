@@ -42,7 +42,9 @@ def train(arguments: Namespace, notes: Notes) -> None:
     from ueba.model.training import report_rows
 
     settings = option_values(arguments, options.TRAIN)
-    bundle = inputs.engine(notes).train(lambda: inputs.read_rows(arguments.inputs, notes), **settings)
+    bundle = inputs.engine(notes).train(
+        lambda: inputs.read_rows(arguments.inputs, notes, settings["signals"]), **settings
+    )
     report = report_rows(bundle)
     notes.progress("")
     title = f"Trained {settings['model']}, version {bundle.version}"
@@ -54,7 +56,8 @@ def score(arguments: Namespace, notes: Notes) -> None:
 
     settings = option_values(arguments, options.SCORE)
     inputs.check_arguments(arguments, may_replace_input=True)
-    scored = inputs.engine(notes, settings["model"]).score(inputs.read_rows(arguments.inputs, notes), **settings)
+    engine = inputs.engine(notes, settings["model"])
+    scored = engine.score(inputs.read_rows(arguments.inputs, notes, model=engine.model(settings["model"])), **settings)
     alerts = int((numbers(scored.rows, "ueba_alert") == 1).sum())
     inputs.write_rows(scored.rows, arguments.out, notes)
     notes.say(f"They hold {counted(alerts, 'alert')}; `ueba explain` gives the reasons")
@@ -69,5 +72,6 @@ def explain(arguments: Namespace, notes: Notes) -> None:
     settings = option_values(arguments, options.EXPLAIN)
     inputs.check_arguments(arguments, may_replace_input=True)
     engine = inputs.engine(notes, settings["model"])
-    rows = engine.explain(inputs.read_rows(arguments.inputs, notes), **settings, alerts_only=not arguments.out)
+    rows = inputs.read_rows(arguments.inputs, notes, model=engine.model(settings["model"]))
+    rows = engine.explain(rows, **settings, alerts_only=not arguments.out)
     present(rows, rows, arguments, notes)

@@ -30,11 +30,11 @@ OUTSIDER = Reason("unattributed", "that party to the mail is outside your domain
 
 
 class Ledger:
-    def __init__(self, notes: Notes) -> None:
+    def __init__(self, notes: Notes, *, keeps_examples: bool = True) -> None:
         self.recognised: Counter[str] = Counter()
         self.lost: Counter[tuple[str, Reason]] = Counter()
         self.examples: dict[tuple[str, Reason], str | None] = {}
-        self._notes = notes
+        self._notes, self._keeps_examples = notes, keeps_examples
 
     def recognise(self, source: str, rows: SupportsInt) -> None:
         if rows:
@@ -45,7 +45,7 @@ class Ledger:
             return
         self.lost[source, reason] += int(rows)
         if (source, reason) not in self.examples:
-            self.examples[source, reason] = example()
+            self.examples[source, reason] = example() if self._keeps_examples else None
         cause = f"{source}: rows {reason.outcome} because {reason.text}"
         self._notes.count(cause, rows, self.examples[source, reason], warning=not reason.expected)
 

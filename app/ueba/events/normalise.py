@@ -42,7 +42,8 @@ class Normaliser:
     """
 
     def __init__(self, site: Site, notes: Notes, *, note_lost_rows: bool = True) -> None:
-        self.ledger = Ledger(notes if note_lost_rows else Notes())
+        notes.masked |= site.masks
+        self.ledger = Ledger(notes if note_lost_rows else Notes(), keeps_examples=not site.masks)
         self._site, self._notes = site, notes
         self._converter, self._context = Converter(site, notes), Context(site)
         self._identities = Identities(site.directory, site.hosts, notes)
@@ -139,14 +140,15 @@ class Normaliser:
 
     def _why_nothing(self) -> str:
         seen = list(self._fields_seen)
+        shown = "withheld" if self._site.masks else listed(seen)  # A file without a header has values for names.
         source, reason, example = self.ledger.main_loss()
         if source != UNKNOWN_SOURCE:
             return (
                 f"No event is usable, since {reason.text} ({example}): they were read as {source}, and the fields "
-                f"seen are {listed(seen)}; give each a _time and a user, or add a mapping."
+                f"seen are {shown}; give each a _time and a user, or add a mapping."
             )
         return (
-            f"No event was recognised ({example}): the fields seen are {listed(seen)}, and the nearest mapping is "
+            f"No event was recognised ({example}): the fields seen are {shown}, and the nearest mapping is "
             f"{nearest_mapping(seen, self._site.mappings).title}; give each a _time, a user and an activity, "
             "or add a mapping."
         )

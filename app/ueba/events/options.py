@@ -1,8 +1,9 @@
 """The options that describe a site. Declaring them imports nothing heavy, so help is quick."""
 
-from ueba.options import NAMES, SIGNALS, TEXT, ZONE, Option, one_of
+from ueba.options import NAMES, SIGNALS, SWITCH, TEXT, ZONE, Option, one_of
 
 LOOKUPS = ("people", "networks", "sensitivity", "threats")  # the options that are one table each
+MASK = Option("mask", SWITCH, "Put pseudonyms in place of names, and of the values that may hold one.")
 SITE_OPTIONS = (
     Option("people", TEXT, "A table of users, with their groups and aliases."),
     Option("domains", NAMES, "Your own Windows and mail domains, such as CORP,corp.example."),
@@ -17,4 +18,5 @@ SITE_OPTIONS = (
     Option("mappings", TEXT, "Your own source mappings: a .toml file, a table, or a folder of them."),
     Option("dates", one_of("dmy", "mdy"), "Whether 03/04/2026 has the day or the month first."),
     Option("entities", one_of("people", "all"), "With all, hosts are modelled too, from their own accounts.", "people"),
+    MASK,
 )

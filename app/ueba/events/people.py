@@ -53,6 +53,10 @@ class Directory:
         owners = self._owners.get(name) or self._owners.get(short) or self._short_owners.get(short) or {short}
         return next(iter(owners)) if len(owners) == 1 else name
 
+    def aliases_of(self, user: str) -> list[str]:
+        """The user's own name first."""
+        return [user, *(alias for alias, owners in self._owners.items() if owners == {user})]
+
     def _shorten(self, name: str) -> str:
         local, domain = split(name)
         return local if domain in self.domains else name
@@ -77,6 +81,12 @@ def read_people(
     notes.count("Aliases that several people claim, given to none of them", len(shared), min(shared, default=None))
     details = _one_row_each(_details(people, users, dates, notes), notes)
     return Directory(owners, with_stems(domains or _main_domains(owners))), details
+
+
+def users_of(table: pa.Table) -> list[str]:
+    """Whose each row is. In a table of anything but people, nobody's."""
+    people = LookupTable(table, "people")
+    return _users(people) if people.columns(*_NAME, *_UNIQUE[:2], *_ADDRESSES) else [""] * len(table)
 
 
 def _users(people: LookupTable) -> list[str]:

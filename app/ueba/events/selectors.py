@@ -10,10 +10,20 @@ from typing import Any, Callable, Union
 
 import numpy as np
 
+from ueba.arrays.hashing import hashed
+from ueba.events.pseudonyms import PSEUDONYM
+
 Written = Union[Mapping[str, Any], Sequence[Mapping[str, Any]]]
 Coded = Callable[[str], tuple[np.ndarray, list[str]]]  # a field's code in each event, or -1, and the codes' values
+Test = Callable[[str], bool]
 
 AT_LEAST = "at_least"
+# A masked value: a list of pseudonyms, a domain, or a program and its command. Then the marks of the patterns it met.
+_MASKED = re.compile(
+    r"(?:P(?:, P)*|(?:[\w-]+[.;])*P(?:[.;][\w-]+)*|[\w.-]+(?: \w+){0,4} \(P\))(?:\+\d{6})*".replace(
+        "P", PSEUDONYM.pattern
+    )
+)
 
 
 class Selector:
@@ -24,7 +34,15 @@ class Selector:
         if not isinstance(tables, (list, tuple)) or not all(isinstance(table, Mapping) for table in tables):
             raise ValueError("is not a table of conditions")
         self.at_least = max((table.get(AT_LEAST, 1) for table in tables), default=1, key=_whole)
-        self._tests = [{name: _test(table[name]) for name in table if name != AT_LEAST} for table in tables]
+        conditions = [{name: table[name] for name in table if name != AT_LEAST} for table in tables]
+        self._tests = [{name: _heeding_marks(wanted) for name, wanted in table.items()} for table in conditions]
+        # Each test that masking would blind, after its field and the mark that masking adds if it holds.
+        self.patterns = [
+            (name, _mark(wanted), _test(wanted))
+            for table in conditions
+            for name, wanted in table.items()
+            if not isinstance(wanted, bool)
+        ]
         self._conditions = str([sorted(item for item in table.items() if item[0] != AT_LEAST) for table in tables])
         self.fields = sorted({name for tests in self._tests for name in tests})
 
@@ -58,7 +76,18 @@ def _whole(count: Any) -> int:
     return count
 
 
-def _test(wanted: Any) -> Callable[[str], bool]:
+def _mark(wanted: Any) -> str:
+    return f"+{int(hashed([str(wanted)])[0]) % 10**6:06}"
+
+
+def _heeding_marks(wanted: Any) -> Test:
+    test, mark = _test(wanted), _mark(wanted)
+    if isinstance(wanted, bool):
+        return test
+    return lambda value: mark in value if PSEUDONYM.search(value) and _MASKED.fullmatch(value) else test(value)
+
+
+def _test(wanted: Any) -> Test:
     if isinstance(wanted, bool):
         return lambda value: (value.lower() not in ("", "0", "0.0", "false")) == wanted
     if isinstance(wanted, (str, int)):

@@ -22,6 +22,7 @@ from ueba.events.options import LOOKUPS, SITE_OPTIONS
 from ueba.events.own_mappings import Written, with_own_mappings
 from ueba.events.people import read_people, with_stems
 from ueba.events.places import GeoDatabase, read_networks
+from ueba.events.policy import Privacy
 from ueba.events.threats import Threats, listed_threats
 from ueba.files.columns import as_text
 from ueba.notes import Notes
@@ -49,13 +50,15 @@ class Site:
         tz: str | None = None,
         source_tz: str | None = None,
         signals: Sequence[str] = (),
+        privacy: Privacy | None = None,
         notes: Notes | None = None,
     ) -> None:
         """`mappings` holds TOML texts and tables, `signals` TOML texts, and `feed` what `misp.fetch_threats` gives.
 
         The rest are the SITE_OPTIONS, with tables in place of files. A table without rows counts as absent.
+        `privacy` stands for `mask`. Without it, nobody is masked or excluded.
         """
-        self.notes = notes or Notes()
+        self.notes, self.privacy, self.masks = notes or Notes(), privacy, bool(privacy and privacy.masks)
         self.dates, self.source_tz, self.hosts = dates, source_tz, entities == "all"
         self.tz, self.domains, self.declared = tz, tuple(domains or ()), Declarations(signals)
         self.mappings = with_own_mappings([item for item in mappings if len(item)], self.declared)
@@ -67,9 +70,12 @@ class Site:
         self.geo = GeoDatabase(geoip) if geoip else None
 
     @classmethod
-    def from_files(cls, *, misp: str | None = None, mappings: str | None = None, **options: Any) -> Site:
+    def from_files(
+        cls, *, misp: str | None = None, mappings: str | None = None, mask: bool | None = None, **options: Any
+    ) -> Site:
         """Takes the values of SITE_OPTIONS. A table may stand in for its file."""
         from ueba.files.streams import find_files
+        from ueba.store.locations import default_store
 
         notes = Notes()
         for name in LOOKUPS:
@@ -78,13 +84,12 @@ class Site:
         options["signals"] = read_declarations(options["signals"]) if options.get("signals") else ()
         if misp:
             from ueba.events.misp import fetch_threats
-            from ueba.store.locations import default_store
 
             options["feed"] = fetch_threats(
                 misp, os.environ.get("MISP_KEY", ""), default_store().records("feeds"), notes
             )
         written = [_read_mappings(path, notes) for path in find_files([mappings] if mappings else [])]
-        return cls(mappings=written, notes=notes, **options)
+        return cls(mappings=written, privacy=Privacy(default_store(), mask=bool(mask)), notes=notes, **options)
 
     def with_domains(self, domains: Sequence[str]) -> Site:
         site = copy(self)

@@ -15,6 +15,7 @@ from ueba.events.ledger import UNKNOWN_SOURCE
 from ueba.events.normalise import Normaliser
 from ueba.events.site import Site
 from ueba.features import columns
+from ueba.features.protection import protected
 from ueba.files.columns import as_text
 from ueba.notes import Notes
 
@@ -89,8 +90,10 @@ class Inspection:
                 for (name, reason), count in ledger.lost.most_common()
                 if name == source
             ]
-        for kind, count in self._kinds.most_common():
-            rows.append(("Activities", "found", count, kind, renames.get(self._users[kind], self._users[kind])))
+        users = pa.array([renames.get(user, user) for user in self._users.values()], pa.string())
+        shown = protected(pa.table({"activity": list(self._users), "user": users}), self._site, Notes())
+        examples = dict(zip(*shown.to_pydict().values()))
+        rows += [("Activities", "found", count, kind, examples.get(kind)) for kind, count in self._kinds.most_common()]
         rows += self._signals()
         rows += [("Features", "no data", None, why, names) for names, why in self._without_data()]
         return pa.Table.from_pylist([dict(zip(_SCHEMA.names, row)) for row in rows], _SCHEMA)

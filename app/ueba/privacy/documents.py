@@ -1,0 +1,99 @@
+"""Takes people out of any JSON: a record of any collection, or a checkpoint's cases.
+
+What is about them goes. In what is about others, or about a crowd, only their name goes.
+"""
+
+from __future__ import annotations
+
+import base64
+import csv
+import io
+import json
+import zlib
+from contextlib import suppress
+from typing import Any
+
+import pyarrow as pa
+
+from ueba.events.people import users_of
+from ueba.privacy.traces import Traces
+
+_IDS = ("id", "ueba_id", "case", "ueba_case")
+_CROWDS = ("members", "scores", "responders")
+# These hold the product's own words, which an account such as `slack` or `travel` may share.
+_OWN_WORDS = (
+    *("model", "ueba_model", "verdict", "status", "severity", "ueba_severity", "action", "notifier", "choices"),
+    *("signal", "feature", "ueba_feature", "features", "family", "families", "operator", "field", "players"),
+    *("sizes", "ratios", "file", "format", "rows"),
+)
+
+
+def is_about(value: Any, traces: Traces) -> bool:
+    """Whether this is the people's own, such as their verdict, their case or a rule for their host."""
+    if isinstance(value, list):  # A row of cells, as against a list of names.
+        return any(map(traces.is_account, value)) and not all(isinstance(each, str) for each in value)
+    if not isinstance(value, dict):
+        return traces.is_account(value)
+    users = [value["user"]] if isinstance(value.get("user"), str) else []
+    users += [user for key in _CROWDS for user in value.get(key) or ()]
+    ids = {value[key] for key in _IDS if isinstance(value.get(key), str)} - {""}
+    traces.met.users.update(users)
+    if users:
+        is_theirs = all(map(traces.is_account, users))
+        (traces.met.ids if is_theirs else traces.met.shared_ids).update(ids)
+        if is_theirs:
+            return True
+    accepted = str(value.get("value")).partition("=")[2]
+    inner = [is_about(each, traces) for each in value.values() if isinstance(each, dict)]
+    refers = any(isinstance(each, str) and each in traces.ids for each in value.values())
+    return refers or any(inner) or traces.erase(accepted) != accepted
+
+
+def without(value: Any, traces: Traces) -> Any:
+    if isinstance(value, str):
+        return _text(value, traces)
+    if isinstance(value, list):
+        return [without(each, traces) for each in value if not is_about(each, traces)]
+    if not isinstance(value, dict):
+        return value
+    if len({float if isinstance(each, int) else type(each) for each in value.values()}) > 1:
+        return fields_without(value, traces)
+    # Where values are all of one type, keys are data.
+    kept = (key for key in value if not traces.is_account(key) and key not in traces.ids)
+    return {traces.erase(key): without(value[key], traces) for key in kept}
+
+
+def fields_without(record: dict[str, Any], traces: Traces) -> dict[str, Any]:
+    def kept(key: str, value: Any) -> Any:
+        return value if key in _OWN_WORDS else _table(value, traces) if key == "csv" else without(value, traces)
+
+    return {key: kept(key, value) for key, value in record.items()}
+
+
+def unpacked_table(packed: str) -> list[list[str]]:
+    """A site's table, as Splunk keeps it, with its header."""
+    return list(csv.reader(io.StringIO(zlib.decompress(base64.b64decode(packed)).decode(), newline="")))
+
+
+def as_table(lines: list[list[str]]) -> pa.Table:
+    header, *rows = lines
+    return pa.table({name: pa.array([row[place] for row in rows], pa.string()) for place, name in enumerate(header)})
+
+
+def _text(text: str, traces: Traces) -> str:
+    if text.startswith("{"):  # An escape such as \t would hide the name after it.
+        with suppress(ValueError):
+            kept = without(inner := json.loads(text), traces)
+            return text if kept == inner else json.dumps(kept, separators=(",", ":"))
+    return traces.erase(text)
+
+
+def _table(packed: str, traces: Traces) -> str:
+    header, *rows = lines = unpacked_table(packed)
+    users = users_of(as_table(lines))
+    traces.met.users.update(users)
+    kept = [list(map(traces.erase, row)) for row, user in zip(rows, users) if not traces.is_account(user)]
+    if kept == rows:
+        return packed
+    csv.writer(text := io.StringIO()).writerows([header, *kept])
+    return base64.b64encode(zlib.compress(text.getvalue().encode())).decode()

@@ -1,0 +1,81 @@
+"""One pass over a store, which takes some people out of each place or only says where they are."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from typing import Any
+
+from ueba.arrays.frames import array_to_table, unpack
+from ueba.detectors.identity import MOST_USERS
+from ueba.errors import InputError
+from ueba.events.pseudonyms import Pseudonyms
+from ueba.privacy import documents
+from ueba.privacy.files import file_without
+from ueba.privacy.traces import Traces
+from ueba.store.base import Bundle, Store
+from ueba.store.rewriting import Revision, kept_bundles, revise_model, revise_records
+
+# These hold only digests and encrypted names, and have their own ways of forgetting.
+_OF_PRIVACY = ("names/", "settings/salt/", "settings/excluded/")
+
+
+class Sweep:
+    """`found` counts, by place, the files and records that held the people."""
+
+    def __init__(self, store: Store, traces: Traces, *, writes: bool) -> None:
+        self._store, self._traces, self._writes, self._pseudonyms = store, traces, writes, Pseudonyms(store)
+        self.found: Counter[str] = Counter()
+
+    def everything(self) -> Counter[str]:
+        for model in self._store.models():
+            self.model(model)
+        revise_records(self._store, self._record, writes=self._writes)
+        return self.found
+
+    def model(self, name: str) -> None:
+        """Its versions and its checkpoints."""
+        if self._writes:
+            revise_model(self._store, name, self._bundle)
+        else:
+            for place, bundle in kept_bundles(self._store, name):
+                self._bundle(place, bundle)
+
+    def _bundle(self, place: str, bundle: Bundle) -> Revision:
+        changed, info = {}, bundle.info
+        for name in bundle.names:
+            if (kept := file_without(name, data := bundle.read(name), self._traces, self._pseudonyms)) is not data:
+                changed[name] = kept
+                self.found[place] += 1
+        for name in {"company", "people"}.intersection(changed):
+            info = _for_fewer(bundle, len(people_in(bundle.read(name))), len(people_in(changed[name] or b"")))
+        return Revision(changed, info)
+
+    def _record(self, collection: str, key: str, record: dict[str, Any]) -> tuple[str, dict[str, Any]] | None:
+        traces, area = self._traces, collection.partition("/")[0]
+        if collection.startswith(_OF_PRIVACY):
+            return key, record
+        is_theirs = documents.is_about(record, traces) or traces.is_account(key) and area != "settings"
+        if area != "audit" and (is_theirs or not traces.ids.isdisjoint([*key.split(), *collection.split("/")])):
+            self.found[area] += 1
+            return None
+        kept = key if area == "settings" else traces.erase(key), documents.fields_without(record, traces)
+        self.found.update([area] * (json.dumps(kept) != json.dumps((key, record))))
+        return kept
+
+
+def people_in(packed: bytes) -> Any:
+    """The table of a model's people, in either format."""
+    arrays = unpack(packed)
+    return array_to_table(arrays["people"] if "people" in arrays else arrays["table"])
+
+
+def _for_fewer(bundle: Bundle, before: int, after: int) -> dict[str, Any]:
+    """The manifest of a model that has lost some of its people."""
+    info, detectors = bundle.info, bundle.info["detectors"]
+    if not after:
+        raise InputError(f"The model {bundle.model} knows nobody else; delete it with `ueba models delete`, and retry.")
+    # The number of people decides whether users or groups are told apart, and the model has learned groups.
+    if "identity" in detectors and before > MOST_USERS >= after and len(info["groups"]) > 1:
+        return {**info, "detectors": {**detectors, "identity": {"by": "group", **detectors["identity"]}}}
+    return info
