@@ -114,8 +114,6 @@ class Engine:
         population: Population | None = None,
     ) -> Scored:
         """Writes nothing until the result is committed. `population` sums up rows that are scored elsewhere."""
-        if checkpoint:
-            retain_daily(self.store)
         loaded = self.model(model)
         base = self.store.checkpoint(model, checkpoint) if checkpoint else None
         run = self._run(loaded, loaded.state(base, kept=bool(checkpoint)), checkpoint)
@@ -127,7 +125,9 @@ class Engine:
             if not checkpoint:
                 return None
             info = {"model": loaded.bundle.id, "level": loaded.level, "bits": run.state.bits}
-            return self.store.save_checkpoint(model, checkpoint, base, {**run.state.files(), **files}, info)
+            saved = self.store.save_checkpoint(model, checkpoint, base, {**run.state.files(), **files}, info)
+            retain_daily(self.store)
+            return saved
 
         return Scored(scored, save)
 

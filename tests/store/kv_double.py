@@ -57,6 +57,12 @@ class KVDouble:
             status, message = refusal.args
             return status, f'<response><messages><msg type="ERROR">{message}</msg></messages></response>'.encode()
 
+    def listing(self, query):
+        """Splunk lists 30 entries unless told otherwise, as XML unless told otherwise, and with other apps' too."""
+        entries = [{"name": name} for name in ("SavedSearchHistory", *self.collections)]
+        shown = entries[: int(query.get("count", 30)) or None]
+        return json.dumps({"entry": shown}).encode() if query.get("output_mode") == "json" else b"<feed/>"
+
     def _dispatch(self, documents, method, rest, query, body):
         if (method, rest) == ("GET", ""):
             return 200, self._find(documents, query)
@@ -119,6 +125,8 @@ class KVServer(LoopbackServer):
 
     def answer(self, method, target, headers, body):
         parts = urlsplit(target)
+        if (method, parts.path) == ("GET", "/servicesNS/nobody/ueba/storage/collections/config"):
+            return 200, self.kv.listing(dict(parse_qsl(parts.query))), {}
         path = parts.path.removeprefix("/servicesNS/nobody/ueba/storage/collections/data/")
         if method != "GET" and path.partition("/")[0] in self.read_only:
             return 403, b"", {}

@@ -31,6 +31,7 @@ COMMANDS = {
     "risk": "ueba.cli.risk",
     "evaluate": "ueba.cli.evaluate",
     "models": "ueba.cli.models",
+    **dict.fromkeys(("privacy", "reveal", "audit", "exclude", "erase"), "ueba.cli.privacy"),
     "graylog": "ueba.cli.graylog",
 }
 

@@ -12,8 +12,8 @@ from ueba.cli.feedback import WHO, who
 from ueba.cli.tables import print_table
 from ueba.cli.wording import moment
 from ueba.errors import OptionError
-from ueba.privacy.options import ALIASES, CASES, PERSON, POLICY, REASON, WHY
 from ueba.notes import Notes
+from ueba.privacy.options import ALIASES, CASES, PERSON, POLICY, REASON, WHY
 
 if TYPE_CHECKING:
     from ueba.store.base import Store
@@ -97,7 +97,9 @@ def leave_out(arguments: Namespace, notes: Notes) -> None:
         entry = exclude(store, arguments.user, who(arguments), why, **_person(arguments))
         print(printable(f"{entry['user'] or entry['id']} is left out from now on. `ueba erase` removes what is kept."))
     elif entries := Exclusions(store).entries.values():
-        lines = [[each["id"], each["user"] or "(erased)", moment(each["when"]), each["who"], each["why"]] for each in entries]
+        lines = [
+            [each["id"], each["user"] or "(erased)", moment(each["when"]), each["who"], each["why"]] for each in entries
+        ]
         print_table(["Id", "User", "Since (UTC)", "By", "Why"], lines, "Excluded")
     else:
         print("Nobody is excluded.")
@@ -107,9 +109,13 @@ def remove(arguments: Namespace, notes: Notes) -> None:
     from ueba.privacy import erase
 
     settings = {**_person(arguments), "cases": option_values(arguments, [CASES])["cases"] or ()}
-    erasure = erase(_store(), arguments.user, who(arguments), arguments.why or "", **settings, dry_run=not arguments.yes)
+    erasure = erase(
+        _store(), arguments.user, who(arguments), arguments.why or "", **settings, dry_run=not arguments.yes
+    )
     if erasure.found:
-        print_table(["Place", "Files or records"], list(erasure.found.items()), "Erased from" if arguments.yes else "Kept in")
+        print_table(
+            ["Place", "Files or records"], list(erasure.found.items()), "Erased from" if arguments.yes else "Kept in"
+        )
     if erasure.namesakes:
         left = ", ".join(erasure.namesakes)
         notes.say(f"These accounts were taken for other people: {left}; if they are not, give --aliases", warning=True)

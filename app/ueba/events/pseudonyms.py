@@ -105,7 +105,9 @@ class Pseudonyms:
 
     def _months(self, before: str = "9999") -> list[Records]:
         months = {key.split("/")[1] for key in self._store.backend.keys("names/")}
-        return [self._pages.part(month) for month in sorted(months, reverse=True) if month[0].isdigit() and month < before]
+        return [
+            self._pages.part(month) for month in sorted(months, reverse=True) if month[0].isdigit() and month < before
+        ]
 
     def _add(self, month: str, entries: Mapping[str, str]) -> None:
         pages: dict[int, dict[str, str]] = {}

@@ -16,6 +16,7 @@ from ueba.events.measurements import measurements_in
 from ueba.events.selectors import Selector
 from ueba.events.site import Site
 from ueba.features.people import people_columns
+from ueba.features.protection import finished
 from ueba.files.columns import is_valid
 from ueba.notes import Notes
 from ueba.options import DAY, HOUR
@@ -63,7 +64,7 @@ class EventRows:
         times = events["_time"].to_numpy()
         days, seconds = np.divmod(times + utc_offsets(times, people.get("tz", pa.nulls(len(events)))), DAY)
         weekday = (days.astype(np.int64) + _THURSDAY) % 7
-        return pa.table(
+        rows = pa.table(
             {
                 **dict(zip(events.column_names, events.columns)),
                 **people,
@@ -74,6 +75,7 @@ class EventRows:
                 "bytes_transferred": _column(events, "bytes", pa.float64()).fill_null(0),
             }
         )
+        return finished(rows, self._site, self._notes)
 
 
 def _in_order(events: pa.Table) -> pa.Table:

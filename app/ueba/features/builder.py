@@ -8,7 +8,6 @@ from ueba.errors import InputError, NoEventsError
 from ueba.events.normalise import Normaliser
 from ueba.events.site import Site
 from ueba.features.access import EventRows
-from ueba.features.protection import protected
 from ueba.features.windows import WindowRows
 from ueba.notes import Notes
 from ueba.options import DAY
@@ -21,7 +20,7 @@ class FeatureBuilder:
     """Takes events in batches of any size and order, and gives the same rows however they came."""
 
     def __init__(self, site: Site, notes: Notes, level: str = "window", span: int = DAY) -> None:
-        self._site, self._notes, self._normaliser = site, notes, Normaliser(site, notes)
+        self._normaliser = Normaliser(site, notes)
         self._rows = WindowRows(site, notes, span) if level == "window" else EventRows(site, notes)
         self._waiting: list[pa.Table] = []
         self._waiting_bytes = self._events = 0
@@ -52,9 +51,7 @@ class FeatureBuilder:
             )
         if not self._events:
             raise InputError("There are no events; widen the search or check the files.")
-        rows = protected(self._rows.finish(renames), self._site, self._notes)
-        # Rows left in the order of the real names would give those away.
-        return rows.sort_by([("_time", "ascending"), ("user", "ascending")]) if self._site.masks else rows
+        return self._rows.finish(renames)
 
     def _normalise_waiting(self) -> None:
         alike: dict[tuple, list[pa.Table]] = {}

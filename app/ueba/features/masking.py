@@ -13,7 +13,6 @@ from contextlib import suppress
 
 import pyarrow as pa
 
-from ueba.errors import OptionError
 from ueba.events.comparisons import COMPARISONS
 from ueba.events.fields import Field
 from ueba.events.mentions import ERASED
@@ -35,7 +34,7 @@ _SHIPPED_KINDS = ("command", "object", "app", "reason")
 
 
 class Mask:
-    """`selectors` are those that will be put to event rows. `directory` gives an alias its owner's pseudonym."""
+    """`selectors` are those that will be put to masked values. `directory` gives an alias its owner's pseudonym."""
 
     def __init__(
         self,
@@ -50,8 +49,6 @@ class Mask:
         for selector in selectors:
             for name, mark, test in selector.patterns:
                 self._patterns.setdefault(name, {})[mark] = test
-        if "user" in self._patterns:
-            raise OptionError("A signal tests users' names in event rows, which masking hides; use a rule instead.")
         self._agents = {field.of for field in fields.values() if field.compared_by == "agent"}
 
     def rows(self, rows: pa.Table) -> pa.Table:
@@ -60,8 +57,8 @@ class Mask:
         return masked
 
     def value(self, field: Field, text: str) -> str:
-        if (masked := self._masked(field, text)) == text:
-            return text
+        if (masked := self._masked(field, text)) == text or field.name == "user" or field.of:
+            return masked
         patterns = sorted(self._patterns.get(field.name, {}).items())
         return masked + "".join(mark for mark, test in patterns if test(text))
 
@@ -92,7 +89,7 @@ class Mask:
         if not (found := re.fullmatch("".join(f"{re.escape(lead)}(.*?)" for lead, _ in field.parts), text, re.DOTALL)):
             return self._word("value", text)
         parts = zip(field.parts, found.groups())
-        return "".join(lead + (part and self._masked(self._source(name), part)) for (lead, name), part in parts)
+        return "".join(lead + (part and self.value(self._source(name), part)) for (lead, name), part in parts)
 
     def _source(self, name: str) -> Field:
         return self._fields.get(name) or Field(name)

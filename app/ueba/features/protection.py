@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Callable
 
 import numpy as np
 import pyarrow as pa
 
 from ueba.arrays.columns import coded, texts, with_columns
-from ueba.errors import InputError
+from ueba.errors import InputError, OptionError
 from ueba.events.declarations import Declarations
 from ueba.events.distinct import encode, translate
 from ueba.events.exclusions import Exclusions
-from ueba.events.fields import Field
-from functools import cache
-from typing import Callable
+from ueba.events.fields import LEVELS, Field
 from ueba.events.names import spell
 from ueba.events.pseudonyms import USER, Pseudonyms, is_masked
 from ueba.events.selectors import Selector
@@ -28,19 +28,28 @@ from ueba.store.base import Store
 UNMASKED = "This store is used with masking, and these names are not masked; add --mask"
 
 
-def protected(rows: pa.Table, site: Site, notes: Notes, tested: Iterable[Selector] = ()) -> pa.Table:
+def finished(rows: pa.Table, site: Site, notes: Notes) -> pa.Table:
+    """For rows that have just been made. Left in the order of the real names, masked ones would give those away."""
+    rows = protected(rows, site, notes)
+    return rows.sort_by([("_time", "ascending"), ("user", "ascending")]) if site.masks else rows
+
+
+def protected(rows: pa.Table, site: Site, notes: Notes, tested: Sequence[Selector] = ()) -> pa.Table:
     """For rows with real names. `tested` are a model's selectors, where the site does not declare its signals."""
     if not site.privacy:
         return rows
     rows = without_excluded(rows, site.privacy.store, notes, site.declared.fields)
     if site.masks:
-        return mask_of(site, "span" not in rows.column_names, tested).rows(rows)
+        events = (each for *_, each in site.declared.selectors("event"))
+        if "hour" in rows.column_names and any("user" in each.fields for each in (*events, *tested)):
+            raise OptionError("A signal tests the user's name in event rows, which masking hides; use a rule instead.")
+        return mask_of(site, tested).rows(rows)
     if site.privacy.policy.masked:
         notes.say(UNMASKED, warning=True)
     return rows
 
 
-def protected_again(rows: pa.Table, site: Site, notes: Notes, tested: Iterable[Selector] = ()) -> pa.Table:
+def protected_again(rows: pa.Table, site: Site, notes: Notes, tested: Sequence[Selector] = ()) -> pa.Table:
     """For rows from an earlier step, which may have been masked there."""
     if site.privacy and are_masked(rows):
         return without_excluded(rows, site.privacy.store, notes)
@@ -51,13 +60,12 @@ def protected_again(rows: pa.Table, site: Site, notes: Notes, tested: Iterable[S
     return protected(rows, site, notes, tested)
 
 
-def mask_of(site: Site, of_events: bool = True, tested: Iterable[Selector] = ()) -> Mask:
-    """Window rows have met their selectors already, where event rows meet theirs as they are scored."""
+def mask_of(site: Site, tested: Sequence[Selector] = ()) -> Mask:
     assert site.privacy
     declared = site.declared
-    selectors = [*(each for *_, each in declared.selectors("event")), *tested]
-    selectors += [field.selector for field in declared.fields_at("event")]
-    return Mask(site.privacy, declared.fields, selectors if of_events else (), site.directory)
+    selectors = [*(each for level in LEVELS for *_, each in declared.selectors(level)), *tested]
+    selectors += [field.selector for field in declared.fields.values()]
+    return Mask(site.privacy, declared.fields, selectors, site.directory)
 
 
 def with_pseudonyms(table: pa.Table, store: Store) -> pa.Table:
@@ -88,7 +96,9 @@ def without_excluded(rows: pa.Table, store: Store, notes: Notes, fields: Mapping
     return without_mentions(rows, mentions.erase, fields) if mentions else rows
 
 
-def without_mentions(rows: pa.Table, erase: Callable[[str], str], fields: Mapping[str, Field] | None = None) -> pa.Table:
+def without_mentions(
+    rows: pa.Table, erase: Callable[[str], str], fields: Mapping[str, Field] | None = None
+) -> pa.Table:
     def erased(field: Field, text: str) -> str:
         return text if field.name in ("user", "effect") else erase(text)
 

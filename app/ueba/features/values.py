@@ -48,7 +48,7 @@ def rewritten(rows: pa.Table, fields: Mapping[str, Field], change: Callable[[Fie
             rewrite = _tally if columns.kind_of_column(name, kinds) else _cells
             changed[name] = rewrite(texts(rows, name), partial(_unless_number, partial(change, Field(name))))
     kept = {name: new for name, new in changed.items() if new is not None}
-    return pa.table({**columns_of(rows), **{name: _like(rows[name], new) for name, new in kept.items()}})
+    return pa.table(columns_of(rows) | {name: _like(rows[name], new) for name, new in kept.items()}) if kept else rows
 
 
 def _has_words(rows: pa.Table, name: str) -> bool:

@@ -19,6 +19,7 @@ from ueba.events.measurements import measurements_in, samples_column
 from ueba.events.site import Site
 from ueba.features import columns
 from ueba.features.people import people_columns
+from ueba.features.protection import finished
 from ueba.features.summarise import summarise
 from ueba.features.summary import Summary, Tally, combine, merge_by_period
 from ueba.features.tallies import MAX_NAMES, TallyWriter
@@ -75,7 +76,8 @@ class WindowRows:
         first |= {name: row.pop(name) for name in _FIRST_COLUMNS}
         if self._site.domains and any(name.endswith("_recipient_domain") for name in row):
             row[columns.OWN_DOMAINS] = pa.repeat(";".join(sorted(self._site.domains)).lower(), len(rows))
-        return pa.table(first | {name: row[name] for name in sorted(row, key=lambda name: (str(row[name].type), name))})
+        rest = {name: row[name] for name in sorted(row, key=lambda name: (str(row[name].type), name))}
+        return finished(pa.table(first | rest), self._site, self._notes)
 
     @property
     def _has_several_zones(self) -> bool:

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 import numpy as np
 import pyarrow as pa
 
-from ueba.arrays.columns import coded, texts
+from ueba.arrays.columns import as_array, coded, columns_of, texts
 from ueba.arrays.frames import Frame, array_to_table, pack, table_to_array, unpack
 from ueba.baselines.history import USER
 from ueba.events.pseudonyms import ENCRYPTED, Pseudonyms
@@ -18,6 +18,7 @@ from ueba.privacy import documents
 from ueba.privacy.traces import Traces
 
 _ARROW = b"\xff\xff\xff\xff"
+_WHOSE = ("user", "party", "name")  # the columns that say whose a row is
 # Arrays that describe a whole summary, though they may happen to be as long as its entries.
 _OF_THE_WHOLE = ("most", "open_from", "closed_days", "closed_uses")
 
@@ -44,7 +45,7 @@ def _plain(data: bytes, traces: Traces) -> bytes:
     """An Arrow table or JSON. Anything else, such as a graph, holds only numbers."""
     if data.startswith(_ARROW):
         table = array_to_table(np.frombuffer(data, np.uint8))
-        return data if (kept := _table(table, traces)).equals(table) else table_to_array(kept).tobytes()
+        return data if (kept := _table(table, traces)) is table else table_to_array(kept).tobytes()
     if data.startswith((b"{", b"[")):
         with suppress(ValueError):
             kept = documents.without(document := json.loads(data), traces)
@@ -53,12 +54,19 @@ def _plain(data: bytes, traces: Traces) -> bytes:
 
 
 def _table(table: pa.Table, traces: Traces) -> pa.Table:
-    codes, users = coded(texts(table, "user"))
-    traces.met.users.update(users)
-    theirs = np.array([*map(traces.is_account, users), False])[codes]
-    if USER in table.column_names:
-        theirs |= np.isin(table[USER].to_numpy(), traces.hashes)
-    return without_mentions(table.filter(~theirs) if theirs.any() else table, traces.erase_value)
+    theirs = (
+        np.isin(table[USER].to_numpy(), traces.hashes) if USER in table.column_names else np.zeros(len(table), bool)
+    )
+    for name in _WHOSE:
+        codes, users = coded(texts(table, name))
+        traces.met.users.update(users if name == "user" else ())
+        theirs |= np.array([*map(traces.is_account, users), False])[codes]
+    if (kept := without_mentions(table.filter(~theirs), traces.erase_value)).equals(table):
+        return table
+    # A dictionary would still have the values of the rows that went.
+    dictionaries = (field.name for field in table.schema if pa.types.is_dictionary(field.type))
+    encoded = {name: as_array(kept[name].cast(pa.string())).dictionary_encode() for name in dictionaries}
+    return pa.table({**columns_of(kept), **encoded})
 
 
 def _arrays(arrays: Frame, traces: Traces) -> Frame:
@@ -98,8 +106,13 @@ def _embedded(column: np.ndarray, traces: Traces) -> np.ndarray:
 
 def _neighbours(index: Frame, kept: np.ndarray) -> Frame:
     sizes = np.diff(index["bounds"])
-    by_label = {name: index[name][kept] for name in ("labels", "centres") if name in index}
-    return {**index, **by_label, "samples": index["samples"][kept.repeat(sizes)], "bounds": np.cumsum([0, *sizes[kept]])}
+    by_label: Frame = {name: index[name][kept] for name in ("labels", "centres") if name in index}
+    return {
+        **index,
+        **by_label,
+        "samples": index["samples"][kept.repeat(sizes)],
+        "bounds": np.cumsum([0, *sizes[kept]]),
+    }
 
 
 def _vocabulary(frame: Frame, traces: Traces) -> Frame:
@@ -115,7 +128,7 @@ def _census(census: Frame, theirs: np.ndarray, traces: Traces) -> Frame:
     traces.met.users.update(names)
     if not theirs.any():
         return census
-    people = {name: census[name][~theirs] for name in ("user", "hours", "group") if name in census}
+    people: Frame = {name: census[name][~theirs] for name in ("user", "hours", "group") if name in census}
     return {**people, "names": _listed(names, ~theirs), "group_hours": census["group_hours"]}
 
 

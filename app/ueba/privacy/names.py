@@ -59,7 +59,7 @@ def row_value(store: Store, typed: str) -> str:
     field = site.declared.fields.get(name.lower())
     if not (field and text and Policy.of(store).masked) or PSEUDONYM.search(text):
         return typed
-    return f"{name}={mask_of(site, of_events=False).value(field, text.lower())}"
+    return f"{name}={mask_of(site).value(field, text.lower())}"
 
 
 def looked_up(store: Store, pseudonyms: Collection[str]) -> dict[str, str]:

@@ -29,7 +29,7 @@ _DAYS = ("last_day", "day")
 
 
 def retain_daily(store: Store) -> None:
-    """Whoever is about to write to a store calls this, so that no job of its own is needed."""
+    """Training and saving a checkpoint call this, so that no job of its own is needed."""
     policy, settings, today = Policy.of(store), store.records("settings"), {"day": time.time() // DAY}
     if (policy.retention or policy.audit_retention) and settings.get(_APPLIED) != today:
         retain(store)
@@ -39,7 +39,9 @@ def retain_daily(store: Store) -> None:
 def retain(store: Store) -> Counter[str]:
     """Returns how much went, by kind."""
     policy, removed = Policy.of(store), Counter[str]()
-    before, audit_before = (time.time() - days * DAY if days else 0 for days in (policy.retention, policy.audit_retention))
+    before, audit_before = (
+        time.time() - days * DAY if days else 0 for days in (policy.retention, policy.audit_retention)
+    )
     worked_on: dict[str, float] = {}
 
     def survey(_collection: str, key: str, record: dict[str, Any]) -> tuple[str, dict[str, Any]]:

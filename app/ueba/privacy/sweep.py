@@ -14,7 +14,7 @@ from ueba.privacy import documents
 from ueba.privacy.files import file_without
 from ueba.privacy.traces import Traces
 from ueba.store.base import Bundle, Store
-from ueba.store.rewriting import Revision, kept_bundles, revise_model, revise_records
+from ueba.store.rewriting import Revision, kept_bundles, owners, revise_model, revise_records
 
 # These hold only digests and encrypted names, and have their own ways of forgetting.
 _OF_PRIVACY = ("names/", "settings/salt/", "settings/excluded/")
@@ -28,7 +28,7 @@ class Sweep:
         self.found: Counter[str] = Counter()
 
     def everything(self) -> Counter[str]:
-        for model in self._store.models():
+        for model in owners(self._store):
             self.model(model)
         revise_records(self._store, self._record, writes=self._writes)
         return self.found
@@ -55,7 +55,7 @@ class Sweep:
         traces, area = self._traces, collection.partition("/")[0]
         if collection.startswith(_OF_PRIVACY):
             return key, record
-        is_theirs = documents.is_about(record, traces) or traces.is_account(key) and area != "settings"
+        is_theirs = documents.is_about(record, traces) or (traces.is_account(key) and area != "settings")
         if area != "audit" and (is_theirs or not traces.ids.isdisjoint([*key.split(), *collection.split("/")])):
             self.found[area] += 1
             return None

@@ -36,5 +36,9 @@ class Backend(ABC):
     def keys(self, prefix: str) -> list[str]:
         """The keys under a prefix, sorted."""
 
+    def areas(self) -> list[str]:
+        """Every area that may have keys."""
+        return sorted({key.partition("/")[0] for key in self.keys("") if "/" in key})
+
     def values(self, prefix: str) -> dict[str, bytes]:
         return {key: value for key in self.keys(prefix) if (value := self.get(key)) is not None}

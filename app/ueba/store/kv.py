@@ -67,6 +67,11 @@ class KVBackend(Backend):
     def values(self, prefix: str) -> dict[str, bytes]:
         return {document["_key"]: _value(document) for document in self._documents(prefix)}
 
+    def areas(self) -> list[str]:
+        listing = self._request("get", "The KV store cannot be listed", "config", output_mode="json", count=0)
+        names = (entry["name"] for entry in listing["entry"])
+        return sorted(name.removeprefix("ueba_") for name in names if name.startswith("ueba_"))
+
     def _documents(self, prefix: str, **options: str) -> Iterator[dict[str, Any]]:
         """Pages until one is empty, since Splunk's limits can cut a page short without saying so."""
         after, end = prefix, prefix[:-1] + chr(ord("/") + 1)
@@ -84,8 +89,11 @@ class KVBackend(Backend):
     def _call(self, method: str, key: str, endpoint: str = "", **arguments: object) -> Any:
         collection = f"ueba_{key.partition('/')[0]}"
         failure = f"The KV store collection {collection} cannot be {'read' if method == 'get' else 'written'}"
+        return self._request(method, failure, f"data/{collection}{endpoint}", **arguments)
+
+    def _request(self, method: str, failure: str, endpoint: str, **arguments: object) -> Any:
         try:
-            path = f"storage/collections/data/{collection}{endpoint}"
+            path = f"storage/collections/{endpoint}"
             reply = getattr(self._service, method)(path, owner="nobody", app="ueba", **arguments).body.read()
             return json.loads(reply) if method == "get" else None
         except HTTPError as error:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ueba.errors import StoreError
@@ -42,6 +42,12 @@ class Records:
         """Every record by its key, in key order."""
         found = [self._unseal(place, document) for place, document in self._backend.values(self._prefix).items()]
         return {each["key"]: each["record"] for each in sorted(found, key=lambda each: each["key"])}
+
+    def walk(self) -> Iterator[tuple[str, str, Record]]:
+        """Every record of this collection and its parts, after the full name of its part and its key."""
+        for place, document in self._backend.values(self._prefix).items():
+            content = self._unseal(place, document)
+            yield place.rpartition("/")[0], content["key"], content["record"]
 
     def _place(self, key: str) -> str:
         return self._prefix + checksum(key.encode(errors="surrogatepass"))[:32]

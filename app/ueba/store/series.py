@@ -172,19 +172,27 @@ class Series:
         # Through JSON, so that the writer sees what any reader will.
         return Bundle(self, sequence, json.loads(json.dumps(content)))
 
+    def replace(self, sequence: int, manifest: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
+        """Rewrites an earlier state in its place. The pieces that it had stay until the next collection."""
+        entries = self.stage(max(self.sequences()), files).entries
+        self._backend.put({self._key(sequence): seal({**manifest, "files": manifest["files"] | entries}, self.what)})
+
     def overdue(self) -> bool:
         """Whether enough has expired to be worth a collection, which reads every manifest."""
         successors = self.sequences()[1:]
         return bool(successors) and _age(self.at(successors[0])) >= 1.5 * GRACE_SECONDS
 
-    def collect(self, keep: Callable[[History], list[Bundle]] = lambda _history: []) -> None:
+    def collect(
+        self, keep: Callable[[History], list[Bundle]] = lambda _history: [], grace: float | None = None
+    ) -> None:
         """Removes states that expired, other than those that `keep` picks, and the pieces that no state needs."""
+        grace = GRACE_SECONDS if grace is None else grace
         pieces = self._backend.keys(self._files)
         history = self.history()
         newest = max(history, default=0)
         if not history.get(newest):
             return  # Nothing says which pieces the current state needs.
-        just_replaced = {sequence - 1 for sequence, bundle in history.items() if _age(bundle) < GRACE_SECONDS}
+        just_replaced = {sequence - 1 for sequence, bundle in history.items() if _age(bundle) < grace}
         kept = {newest, *just_replaced, *(bundle.sequence for bundle in keep(history))}
         needed = {
             self._files + piece
