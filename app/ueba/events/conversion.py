@@ -22,6 +22,7 @@ from ueba.notes import Notes
 Columns = dict[str, pa.Array]
 
 ACTIONS = SUCCESS, FAILURE, BLOCKED = "success", "failure", "blocked"
+_ALL = ""
 _RANGES = {**dict.fromkeys(AMOUNTS, (0, 2**53)), "lat": (-90, 90), "lon": (-180, 180)}
 
 
@@ -32,8 +33,7 @@ class Converter:
         fields = site.declared.fields.values()
         self._tidiers = {**BUILT_IN_TIDIERS, **{field.name: SPELLINGS[field.spelling] for field in fields}}
         self._site, self._notes = site, notes
-        self._times = 0
-        self._zoneless: Counter[str] = Counter()  # times that nothing gives a zone, by source
+        self.times: Counter[str] = Counter()  # those that nothing gives a zone, by source, and then _ALL
 
     def parse(self, columns: Columns, mapping: Mapping) -> None:
         """Parses times and numbers. Give it one source's rows at a time, since each keeps to one way of writing."""
@@ -47,8 +47,9 @@ class Converter:
 
     def report_zones(self) -> None:
         """Taking times for UTC matters where they meet others that are sure, or people who live elsewhere."""
-        if self._site.zones != ["UTC"] or sum(self._zoneless.values()) < self._times:
-            for source, times in self._zoneless.items():
+        zoneless = {source: times for source, times in self.times.items() if source != _ALL}
+        if self._site.zones != ["UTC"] or sum(zoneless.values()) < self.times[_ALL]:
+            for source, times in zoneless.items():
                 cause = f"{source}: times without a zone, taken as UTC (if they are local, set the option source_tz)"
                 self._notes.count(cause, times)
 
@@ -71,13 +72,13 @@ class Converter:
 
         def localise(times: np.ndarray) -> np.ndarray:
             if name == "_time" and not zone:
-                self._zoneless[mapping.title] += int(np.isfinite(times).sum())
+                self.times[mapping.title] += int(np.isfinite(times).sum())
             return from_wall_clock(times, zone or "UTC")
 
         seconds = epoch_seconds(written, self._site.dates, self._notes, localise=localise)
         unread = np.isnan(seconds)
         if name == "_time":  # Without that one the row is lost, which the ledger tells.
-            self._times += len(unread) - int(unread.sum())
+            self.times[_ALL] += len(unread) - int(unread.sum())
         else:
             self._report_unread(name, written, unread)
         return pa.array(seconds, mask=unread if unread.any() else None)

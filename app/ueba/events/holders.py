@@ -11,15 +11,17 @@ from functools import reduce
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ueba.arrays.frames import Frame, concat, take
 from ueba.arrays.runs import Runs
-from ueba.events.distinct import spread
+from ueba.events.distinct import encode, spread, translate
 from ueba.events.names import stem
-from ueba.files.columns import is_valid
+from ueba.files.columns import as_text, is_valid, only_where
 from ueba.options import DAY, HOUR
 
-ASSIGNED = "assigned"
+ASSIGNED, LEASE = "assigned", "lease"
+NOTED = pa.schema({"kind": pa.string(), "time": pa.float64(), "place": pa.string(), "party": pa.string()})
 _CLAIMING = ("logon", "authentication", "service_ticket")
 _PASSING = ("network", "batch", "service")  # logons that put nobody at the host
 _CLAIM_LASTS, _LEASE_LASTS = DAY, 8 * DAY
@@ -32,6 +34,16 @@ _Noted = tuple[np.ndarray, pa.DictionaryArray, pa.DictionaryArray]  # times, pla
 
 def has_place(columns: Columns) -> np.ndarray:
     return reduce(np.logical_or, (rows for _, rows in _place_columns(columns)), np.zeros(len(columns["user"]), bool))
+
+
+def places_of(columns: Columns) -> list[pa.Array]:
+    """The places whose holders `Holders.of` may ask for, as a column for each try."""
+    return [only_where(as_text(translate(columns[name], _place_name)), rows) for name, rows in _place_columns(columns)]
+
+
+def _place_name(name: str) -> str:
+    """A host is the same with or without its domain."""
+    return name if stem(name).isdigit() else stem(name)
 
 
 def _place_columns(columns: Columns) -> list[tuple[str, np.ndarray]]:
@@ -67,11 +79,33 @@ class Holders:
     def observe_leases(self, columns: Columns) -> None:
         self._leases += _noted(columns, is_valid(columns[ASSIGNED]), ASSIGNED, "device")
 
+    def table(self) -> pa.Table:
+        """All that was observed. A place's holder follows from its rows, and those of the hosts that leased it."""
+        parts = [
+            pa.table([pa.repeat(kind, len(time)), time, translate(places, _place_name), party], NOTED.names).cast(NOTED)
+            for kind, noted in self._by_kind.items()
+            for time, places, parties in noted
+            for party in [translate(parties, _place_name) if kind == LEASE else parties]
+        ]
+        return pa.concat_tables([NOTED.empty_table(), *parts])
+
+    def absorb(self, table: pa.Table) -> None:
+        """Takes rows of another's `table`."""
+        for kind, noted in self._by_kind.items():
+            own = table.filter(pc.equal(table["kind"], kind))
+            noted.append((own["time"].to_numpy(), encode(own["place"]), encode(own["party"])))
+
+    @property
+    def _by_kind(self) -> dict[str, list[_Noted]]:
+        return {"claim": self._claims, "tunnel": self._tunnels, LEASE: self._leases}
+
     def of(self, columns: Columns, renames: Mapping[str, str | None]) -> pa.Array:
         """The holder of each event's place, by their final name, or null if there is none or it is shared."""
         time = columns["_time"].to_numpy()
         leases = concat([self._frame(self._leases), self._frame(self._tunnels, renames)])
-        timeline = _Timeline(self._frame(self._claims, renames), leases)
+        claims = self._frame(self._claims, renames)
+        rank = np.argsort(pc.sort_indices(pa.array(list(self._numbers), pa.string())).to_numpy())
+        timeline = _Timeline(*({**each, "rank": rank[each["party"]]} for each in (claims, leases)))
         holder = np.full(len(time), _NONE)
         for name, rows in _place_columns(columns):
             asked = np.flatnonzero(rows & (holder == _NONE))
@@ -91,9 +125,7 @@ class Holders:
         return {**frame, "is_user": np.full(len(frame["time"]), renames is not None)}
 
     def _places(self, column: pa.DictionaryArray) -> np.ndarray:
-        """A host is the same with or without its domain."""
-        names = column.dictionary.to_pylist()
-        return self._numbered(column, [name if stem(name).isdigit() else stem(name) for name in names])
+        return self._numbered(column, list(map(_place_name, column.dictionary.to_pylist())))
 
     def _numbered(self, column: pa.DictionaryArray, names: Sequence[str | None]) -> np.ndarray:
         numbers = [self._numbers.setdefault(name, len(self._numbers)) if name else _NONE for name in names]
@@ -133,7 +165,8 @@ class _Timeline:
 
 
 def _in_order(frame: Frame) -> Frame:
-    return take(frame, np.lexsort((frame["party"], frame["time"], frame["place"])))
+    """Ties go by the `rank` of the party's name, so that the order of the input leaves no trace."""
+    return take(frame, np.lexsort((frame["rank"], frame["time"], frame["place"])))
 
 
 def _latest(frame: Frame, place: np.ndarray, time: np.ndarray, lasts: float) -> np.ndarray:

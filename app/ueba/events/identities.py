@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -43,17 +44,33 @@ class _Entities(dict[str, str]):
         return "SYSTEM" if is_built_in(name) else entity
 
 
+@dataclass
+class Accounts:
+    """What the input so far shows of its accounts. `messages` counts mail by domain."""
+
+    names_by_id: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    active: set[str] = field(default_factory=set)
+    succeeded: set[str] = field(default_factory=set)
+    mail: set[str] = field(default_factory=set)
+    messages: Counter[str] = field(default_factory=Counter)
+    met_outsiders: bool = False
+
+    def absorb(self, other: Accounts) -> None:
+        for number, names in other.names_by_id.items():
+            self.names_by_id[number] |= names
+        self.active |= other.active
+        self.succeeded |= other.succeeded
+        self.mail |= other.mail
+        self.messages += other.messages
+        self.met_outsiders |= other.met_outsiders
+
+
 class Identities:
     def __init__(self, directory: Directory, hosts: bool, notes: Notes) -> None:
         self._directory, self._hosts, self._notes = directory, hosts, notes
         self._entities = _Entities(directory, hosts)
-        self._names_by_id: dict[str, set[str]] = defaultdict(set)
-        self._active: set[str] = set()
-        self._succeeded: set[str] = set()
-        self._mail: set[str] = set()
-        self._messages: Counter[str] = Counter()
+        self.accounts = Accounts()
         self._knows_mail_domain = any("." in domain for domain in directory.domains)
-        self._met_outsiders = False
         self.domains = set(directory.domains)
 
     def account(self, columns: dict[str, pa.Array]) -> pa.Array | None:
@@ -71,7 +88,7 @@ class Identities:
         user = pc.if_else(written.matches(f"(?i)^({BUILT_IN_SIDS})$") & ~Values(user).matches(r"\$$"), ids, user)
         for pair in pc.unique(pc.binary_join_element_wise(ids, user, "\0")).drop_null().to_pylist():
             number, _, name = pair.partition("\0")
-            self._names_by_id[spell(number)].add(self._entities[name])
+            self.accounts.names_by_id[spell(number)].add(self._entities[name])
         return pc.coalesce(user, ids)
 
     def resolve(self, accounts: pa.DictionaryArray, dest: pa.DictionaryArray | None) -> pa.DictionaryArray:
@@ -90,7 +107,7 @@ class Identities:
             if (place := users.dictionary.index(mark).as_py()) >= 0:
                 lost.append((reason, codes(users) == place))
         if self._knows_mail_domain and mail.any():
-            self._met_outsiders = True
+            self.accounts.met_outsiders = True
             outside = ["@" in name and not self._directory.lists(name) for name in users.dictionary.to_pylist()]
             lost.append((OUTSIDER, mail & spread(users, outside, False)))
         return lost
@@ -109,15 +126,15 @@ class Identities:
 
     def observe(self, users: pa.DictionaryArray, failed: np.ndarray, mail: np.ndarray, rows: np.ndarray) -> None:
         """Remembers the entities of kept events, for `renames`. `rows` tells which raw row each came from."""
-        self._active |= _names(users, ~mail)
+        self.accounts.active |= _names(users, ~mail)
         if may_hold(users.dictionary, b"\\@"):
-            self._succeeded |= _names(users, ~mail & ~failed)
+            self.accounts.succeeded |= _names(users, ~mail & ~failed)
         if mail.any():
-            self._mail |= _names(users, mail)
+            self.accounts.mail |= _names(users, mail)
             domains = translate(users.filter(mail), lambda name: split(name)[1])
             size = len(domains.dictionary) + 1
             messages = np.bincount(np.unique(rows[mail] * size + codes(domains)) % size, minlength=size)
-            self._messages += dict(zip(domains.dictionary.to_pylist(), messages.tolist()))
+            self.accounts.messages += dict(zip(domains.dictionary.to_pylist(), messages.tolist()))
 
     def renames(self) -> dict[str, str | None]:
         directory = self._directory
@@ -128,12 +145,12 @@ class Identities:
                 f"Took {' and '.join(sorted(domains))} for your own domain; to be sure, set the option domains"
             )
         final: dict[str, str | None] = {}
-        for name in self._active | self._mail:
-            owners = {directory.resolve(owner) for owner in self._names_by_id.get(name, set()) - {"", *_MARKS}}
+        for name in self.accounts.active | self.accounts.mail:
+            owners = {directory.resolve(owner) for owner in self.accounts.names_by_id.get(name, set()) - {"", *_MARKS}}
             final[name] = owners.pop() if len(owners) == 1 and not directory.lists(name) else directory.resolve(name)
         if not self._knows_mail_domain:
             final.update(dict.fromkeys(self._mail_outsiders(directory)))
-        elif self._met_outsiders and not self._mail:
+        elif self.accounts.met_outsiders and not self.accounts.mail:
             self._notes.say(
                 "No mail is from or to your domains; add your mail domain to the option domains", warning=True
             )
@@ -143,9 +160,9 @@ class Identities:
     def _learn_domains(self) -> set[str]:
         """Our Windows domain is the one with most accounts. Failed logons can name any, so successes speak first."""
         busiest = self._busiest_mail_domains()
-        addresses = {name for name in self._mail if [split(name)[1]] == busiest}
-        qualified = {name for name in self._active if split(name)[1]}
-        names = (qualified & self._succeeded) or qualified or addresses
+        addresses = {name for name in self.accounts.mail if [split(name)[1]] == busiest}
+        qualified = {name for name in self.accounts.active if split(name)[1]}
+        names = (qualified & self.accounts.succeeded) or qualified or addresses
         domains = [split(name)[1] for name in names]
         if windows := {stem(split(name)[1]) for name in names if "\\" in name}:
             home = leader(stem(domain) for domain in domains if stem(domain) in windows)
@@ -155,12 +172,12 @@ class Identities:
         # Addresses are good names as they are. They are shortened only where people also go by the short form.
         dotted = leader(domains)
         short = [local for local, domain in map(split, names) if domain == dotted]
-        known = sum(local in self._active or self._directory.lists(local) for local in short)
+        known = sum(local in self.accounts.active or self._directory.lists(local) for local in short)
         return {dotted} if dotted and known > 1 else set()
 
     def _busiest_mail_domains(self) -> list[str]:
-        most = max(self._messages.values(), default=0)
-        return [domain for domain, messages in self._messages.items() if messages == most]
+        most = max(self.accounts.messages.values(), default=0)
+        return [domain for domain, messages in self.accounts.messages.items() if messages == most]
 
     def _mail_outsiders(self, directory: Directory) -> list[str]:
         """One of our domains is party to every message, so the busiest domain is ours."""
@@ -170,8 +187,8 @@ class Identities:
             self.domains.update(busiest)
         outsiders = [
             name
-            for name in self._mail
-            if split(name)[1] not in ours and name not in self._active and not directory.lists(name)
+            for name in self.accounts.mail
+            if split(name)[1] not in ours and name not in self.accounts.active and not directory.lists(name)
         ]
         cause = "Mail addresses left out as outsiders', since the option domains names no mail domain"
         self._notes.count(cause, len(outsiders), min(outsiders, default=None))

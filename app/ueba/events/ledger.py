@@ -49,6 +49,12 @@ class Ledger:
         cause = f"{source}: rows {reason.outcome} because {reason.text}"
         self._notes.count(cause, rows, self.examples[source, reason], warning=not reason.expected)
 
+    def absorb(self, other: Ledger) -> None:
+        """Its notes are not taken."""
+        self.recognised += other.recognised
+        self.lost += other.lost
+        self.examples = {**other.examples, **self.examples}
+
     def main_loss(self) -> tuple[str, Reason, str]:
         """The source and reason that lost most rows, and words that give an example. There must be some."""
         (source, reason), rows = self.lost.most_common(1)[0]

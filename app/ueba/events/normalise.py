@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Callable
 
@@ -17,7 +19,7 @@ from ueba.events.distinct import encode
 from ueba.events.envelopes import ENVELOPES
 from ueba.events.extraction import Piece, extract, nearest_mapping
 from ueba.events.holders import ASSIGNED, Holders, has_place
-from ueba.events.identities import Identities
+from ueba.events.identities import Accounts, Identities
 from ueba.events.ledger import BAD_COUNT, BAD_TIME, COPY, FURTHER_LINE, NO_HOLDER, UNKNOWN_SOURCE, Ledger
 from ueba.events.measurements import read_measurements
 from ueba.events.parsed import Faults, Parsed
@@ -29,6 +31,8 @@ from ueba.notes import Notes
 
 _CODED = pa.dictionary(pa.int32(), pa.string())
 _EMPTY = pa.schema({"_time": pa.float64(), "user": _CODED, "activity": _CODED})
+
+Findings = tuple[Ledger, Accounts, Counter[str], dict[str, None]]
 
 
 class Normaliser:
@@ -47,7 +51,7 @@ class Normaliser:
         self._site, self._notes = site, notes
         self._converter, self._context = Converter(site, notes), Context(site)
         self._identities = Identities(site.directory, site.hosts, notes)
-        self._copies, self._holders = Copies(), Holders()
+        self._copies, self.holders = Copies(), Holders()
         self._lines: list[Parsed] = []  # of records that may go on
         self._userless: list[Parsed] = []
         self._last: list[pa.Table] = []
@@ -55,13 +59,17 @@ class Normaliser:
         notes.extend(site.notes)
 
     def __call__(self, raw: pa.Table) -> pa.Table:
+        return self.admit(parsed) if (parsed := self.parse(raw)) else _EMPTY.empty_table()
+
+    def parse(self, raw: pa.Table) -> Parsed | None:
+        """The first half of a call, which looks at each row alone."""
         raw = raw.combine_chunks()
         if not self.ledger.recognised:
             filled = (name for name, column in zip(raw.column_names, raw.columns) if column.null_count < len(column))
             self._fields_seen.update(dict.fromkeys(filled))
         pieces = [piece for piece in extract(raw, self._site.mappings, self.ledger) if len(piece.rows)]
         if not pieces:
-            return _EMPTY.empty_table()
+            return None
         parsed = Parsed.of(raw, pieces, [self._read(piece) for piece in pieces], self._site.declared)
         columns = parsed.columns
         self._converter.tidy(columns)
@@ -71,6 +79,11 @@ class Normaliser:
         columns["user"] = self._identities.resolve(columns["user"], columns.get("dest"))
 
         parsed.lose(self.ledger, [(BAD_TIME, ~is_valid(columns["_time"])), *_bad_counts(columns)])
+        return parsed
+
+    def admit(self, parsed: Parsed) -> pa.Table:
+        """The second half. The copies of a record, its lines, and the parties to a mail must come to one normaliser."""
+        columns = parsed.columns
         parsed.lose(self.ledger, [(COPY, self._copies.among(columns, parsed.left))])
         if RECORD in columns:
             self._lines += parsed.set_aside(is_valid(columns[RECORD]))
@@ -82,22 +95,43 @@ class Normaliser:
         Without the site's domains, `corp\\ann` becomes `ann` here, as does a SID that another event names.
         Raises InputError if there were rows and none could be understood.
         """
-        if self._lines:
-            parsed, self._lines = Parsed.joined(self._lines), []
-            parsed.columns, lesser = joined_lines(parsed.columns)
-            parsed.lose(self.ledger, [(FURTHER_LINE, lesser)])
-            self._last.append(self._events(parsed))
+        self.join_lines()
         renames = self._identities.renames()
-        if self._userless:
-            parsed, self._userless = Parsed.joined(self._userless), []
-            parsed.columns["user"] = holders = encode(self._holders.of(parsed.columns, renames))
-            parsed.lose(self.ledger, [(NO_HOLDER, ~is_valid(holders))])
-            self._last.append(self._with_context(parsed.recognised(self.ledger).columns))
+        if userless := self.userless():
+            self._last.append(self.attributed(userless, self.holders, renames))
         lost = self.ledger.lost
         if lost and not self.ledger.recognised and not any(reason.expected for _, reason in lost):
             raise InputError(self._why_nothing())
         self._converter.report_zones()
         return renames
+
+    def join_lines(self) -> None:
+        if self._lines:
+            parsed, self._lines = Parsed.joined(self._lines), []
+            parsed.columns, lesser = joined_lines(parsed.columns)
+            parsed.lose(self.ledger, [(FURTHER_LINE, lesser)])
+            self._last.append(self._events(parsed))
+
+    def userless(self) -> Parsed | None:
+        """Hands over the events that wait for the holder of their address or host."""
+        waiting, self._userless = self._userless, []
+        return Parsed.joined(waiting) if waiting else None
+
+    def attributed(self, userless: Parsed, holders: Holders, renames: Mapping[str, str | None]) -> pa.Table:
+        userless.columns["user"] = users = encode(holders.of(userless.columns, renames))
+        userless.lose(self.ledger, [(NO_HOLDER, ~is_valid(users))])
+        return self._with_context(userless.recognised(self.ledger).columns)
+
+    def findings(self) -> Findings:
+        """What `finish` needs of this one's input, for another normaliser to `absorb`."""
+        return self.ledger, self._identities.accounts, self._converter.times, self._fields_seen
+
+    def absorb(self, findings: Findings) -> None:
+        ledger, accounts, times, fields_seen = findings
+        self.ledger.absorb(ledger)
+        self._identities.accounts.absorb(accounts)
+        self._converter.times.update(times)
+        self._fields_seen.update(fields_seen)
 
     def held_back(self) -> list[pa.Table]:
         """The events that had to wait for the whole input: those written on several lines, or without a user."""
@@ -124,13 +158,13 @@ class Normaliser:
             userless = ~is_valid(columns["user"]) & ~parsed.mail
             if ASSIGNED in columns:
                 for leases in parsed.set_aside(userless & is_valid(columns[ASSIGNED])):
-                    self._holders.observe_leases(leases.recognised(self.ledger).columns)
+                    self.holders.observe_leases(leases.recognised(self.ledger).columns)
             self._userless += parsed.set_aside(userless & has_place(columns))
         parsed.lose(self.ledger, self._identities.faults(columns["user"], parsed.mail))
         kept = parsed.recognised(self.ledger)
         failed = _failed(kept.columns)
         self._identities.observe(kept.columns["user"], failed, kept.mail, kept.rows)
-        self._holders.observe(kept.columns, ~failed)
+        self.holders.observe(kept.columns, ~failed)
         return self._with_context(kept.columns)
 
     def _with_context(self, columns: Columns) -> pa.Table:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import pyarrow as pa
 
 from ueba.errors import InputError, NoEventsError
+from ueba.events.ledger import Ledger
 from ueba.events.normalise import Normaliser
 from ueba.events.site import Site
 from ueba.features.access import EventRows
@@ -14,6 +15,16 @@ from ueba.options import DAY
 
 # A batch costs milliseconds however small it is, and splunkd may send a few rows at a time.
 _GATHERED_BYTES, _GATHERED_BATCHES = 8_000_000, 500
+
+
+def no_events(ledger: Ledger) -> InputError:
+    if not ledger.lost:
+        return InputError("There are no events; widen the search or check the files.")
+    source, reason, example = ledger.main_loss()
+    return NoEventsError(
+        f"There are no events to model: rows of {source} were {reason.outcome} because {reason.text} "
+        f"({example}); widen the search, or see what `ueba inspect` (uebainspect) says."
+    )
 
 
 class FeatureBuilder:
@@ -43,14 +54,8 @@ class FeatureBuilder:
         renames = self._normaliser.finish()
         for events in self._normaliser.held_back():
             self.add_canonical(events)
-        if not self._events and self._normaliser.ledger.lost:
-            source, reason, example = self._normaliser.ledger.main_loss()
-            raise NoEventsError(
-                f"There are no events to model: rows of {source} were {reason.outcome} because {reason.text} "
-                f"({example}); widen the search, or see what `ueba inspect` (uebainspect) says."
-            )
         if not self._events:
-            raise InputError("There are no events; widen the search or check the files.")
+            raise no_events(self._normaliser.ledger)
         return self._rows.finish(renames)
 
     def _normalise_waiting(self) -> None:

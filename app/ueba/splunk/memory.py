@@ -94,7 +94,7 @@ class _ResumedNormaliser(Normaliser):
     def __init__(self, site: Site, notes: Notes, memory: Memory) -> None:
         super().__init__(site, notes)
         self._identities = _ResumedIdentities(site, notes, memory)
-        self._holders = self._resumed_holders = _ResumedHolders(memory)
+        self.holders = self._resumed_holders = _ResumedHolders(memory)
 
     def finish(self) -> dict[str, str | None]:
         renames = super().finish()
@@ -110,10 +110,12 @@ class _ResumedIdentities(Identities):
     def renames(self) -> dict[str, str | None]:
         """An id keeps the names that it was last seen with, so a renamed account takes its new one."""
         today, known = self._memory.now // DAY * DAY, self._memory.get("accounts")
-        seen = [{"id": id, "name": name, "day": today} for id, names in self._names_by_id.items() for name in names]
-        earlier = [row for row in (known.to_pylist() if known else ()) if row["id"] not in self._names_by_id]
+        seen = [
+            {"id": id, "name": name, "day": today} for id, names in self.accounts.names_by_id.items() for name in names
+        ]
+        earlier = [row for row in (known.to_pylist() if known else ()) if row["id"] not in self.accounts.names_by_id]
         for row in earlier:
-            self._names_by_id[row["id"]].add(row["name"])
+            self.accounts.names_by_id[row["id"]].add(row["name"])
         if seen:
             recent = (row for row in earlier if row["day"] > today - ACCOUNT_DAYS * DAY)
             self._memory.put("accounts", pa.Table.from_pylist([*seen, *recent]))
