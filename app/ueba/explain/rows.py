@@ -12,7 +12,7 @@ from ueba.alerts.stored import EVIDENCE_FROM, read_evidence
 from ueba.arrays.columns import numbers, texts, with_columns
 from ueba.events.times import epoch_seconds
 from ueba.explain.format1 import upgraded
-from ueba.explain.spl import quote
+from ueba.explain.spl import events_search
 from ueba.notes import Notes
 from ueba.options import HOUR
 from ueba.scoring.calibration import MEDIUM
@@ -135,7 +135,5 @@ def without_repeats(contributors: list[dict[str, Any]]) -> list[str]:
 
 
 def _search(user: str, time: float, span: int | None) -> str:
-    """A window's events, or the hour up to one event. Logs spell accounts many ways, so the bare name is sought too."""
-    earliest, latest = (time, time + span) if span else (time - HOUR, time + 1)
-    bare = user.rpartition("\\")[2].partition("@")[0] or user
-    return f"`ueba_events` earliest={earliest:.0f} latest={latest:.0f} (user={quote(user)} OR {quote(bare)})"
+    """A window's events, or the hour up to one event."""
+    return events_search([user], *((time, time + span) if span else (time - HOUR, time + 1)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -127,10 +128,10 @@ class _Request:
             for place in np.flatnonzero(chosen).tolist():
                 row = {name: column[place].as_py() for name, column in cells.items()}
                 if ids[place] not in seen and (evidence := read_evidence(row["ueba_evidence"])):
-                    seen.update(filter(None, [ids[place]]))
-                    yield from tracer.marks(
-                        {**row, "_time": time[place], "ueba_score": score[place]}, upgraded(evidence)
-                    )
+                    row.update(_time=time[place], ueba_score=score[place])
+                    with suppress(AttributeError, KeyError, TypeError, ValueError):  # It has been through other hands.
+                        yield from tracer.marks(row, upgraded(evidence))
+                        seen.update(filter(None, [ids[place]]))
 
 
 def _of(users: Sequence[str], table: pa.Table) -> pa.Table:
