@@ -58,3 +58,30 @@ def test_the_watchlist_is_kept_and_shows_in_scored_rows(trained):
     assert {row["user"] for row in rows if "Resigned" in row["ueba_watch"]} == {"sales001"}
     assert trained("watch remove sales001").status == 0
     assert "not on the watchlist" in trained("watch remove sales001").err
+
+
+@pytest.mark.parametrize("level", ["window", "event"])
+def test_a_masked_timeline_is_marked_and_audited_and_holds_no_name(ueba, files, attack, level):
+    site, user = f"{files}/events.parquet --people {files}/people.csv", attack["user"]
+    ueba(f"run {site} --mask --level {level} --model m --detectors profile --train-until 2026-02-14")
+    added = ueba(f"watch add {user} --reason", f"{user} resigned")
+    line = f"timeline {site} --model m --at {attack['day']} --why Triage --user"
+    shown = ueba(line, user, "--mask")
+    pseudonym = shown.out.partition(":")[0]
+    assert shown.status == 0 and "> failures_before_success: Logged on after" in shown.out
+    assert pseudonym.startswith("user-") and pseudonym in added.out
+    assert ueba(line, pseudonym, "--mask").out == shown.out
+    refused, unknown, trail = ueba(line, pseudonym), ueba(line, "nobody", "--mask"), ueba("audit")
+    assert "add --mask" in refused.err and "know the user" in unknown.err and "nobody" not in unknown.err
+    assert all(word in trail.out for word in ("timeline", pseudonym, "Triage"))
+    assert ueba(f"features {site} --mask --level {level} -o rows.csv").status == 0
+    ueba("score rows.csv --mask --model m -o scored.csv")
+    scored = Path("scored.csv").read_text()
+    assert "on the watchlist" in scored
+    assert user not in "".join([scored, *(each.out + each.err for each in (added, shown, refused, trail))])
+    assert "intranet" not in shown.out
+
+
+def test_an_excluded_person_has_no_timeline(trained, attack):
+    assert trained("exclude", attack["user"], "--why", "Agreed").status == 0
+    assert "There are no events" in trained("timeline events.parquet --model m --user", attack["user"]).out

@@ -14,6 +14,7 @@ from ueba.arrays.columns import numbers
 from ueba.arrays.frames import lookup
 from ueba.arrays.hashing import hashed
 from ueba.errors import InputError, OptionError
+from ueba.events.pseudonyms import is_masked
 from ueba.options import DAY
 
 if TYPE_CHECKING:
@@ -97,7 +98,7 @@ class Watching:
             (
                 batch.time < np.array([*(entry.expires for entry in self._entries), -np.inf])[place],
                 TIMES_THE_BUDGET,
-                np.array([*(entry.reason for entry in self._entries), ""], object)[place],
+                np.array([*map(_why, self._entries), ""], object)[place],
             ),
             (
                 np.abs(batch.numbers("end_date", np.nan) / DAY - today) <= NEAR_END_DAYS,
@@ -117,6 +118,11 @@ class Watching:
     def _times(self, members: np.ndarray | int) -> np.ndarray:
         """The members of an automatic list share its budget."""
         return np.minimum(1 + ADDED_SHARE * self._people / np.maximum(members, 1), TIMES_THE_BUDGET).round(2)
+
+
+def _why(entry: Entry) -> str:
+    """An analyst's own words may hold a name, which masked rows must not."""
+    return "on the watchlist" if is_masked(entry.user) else entry.reason
 
 
 def _key(user: str) -> str:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from ueba.api.progress import printable
 from ueba.cli import inputs
 from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
-from ueba.cli.feedback import WHO
+from ueba.cli.feedback import WHO, who
 from ueba.cli.tables import PIPED_WIDTH
 from ueba.cli.wording import counted
 from ueba.errors import OptionError
@@ -37,6 +37,7 @@ def register(subparsers: Subparsers) -> None:
 
 def show(arguments: Namespace, notes: Notes) -> None:
     from ueba.events.site import Site
+    from ueba.privacy import Audit, row_name
     from ueba.timeline import case_timeline, period_of, timeline
 
     settings = option_values(arguments, TIMELINE)
@@ -47,7 +48,8 @@ def show(arguments: Namespace, notes: Notes) -> None:
         raise OptionError("A case's members and days are in its scored rows; give --rows, and no --at or --days.")
     inputs.check_arguments(Namespace(**{**vars(arguments), "inputs": [*arguments.inputs, arguments.rows or "-"]}))
     engine, site = inputs.engine(notes, model), Site.from_files(**option_values(arguments, SITE_OPTIONS))
-    scored = inputs.read_rows([arguments.rows], notes) if arguments.rows else None
+    scored = inputs.read_rows([arguments.rows], notes, arguments.signals) if arguments.rows else None
+    Audit(engine.store).record(who(arguments), "timeline", case or row_name(engine.store, user, site), settings["why"])
     given = engine, model, inputs.read_events(arguments.inputs, notes), site
     view = {"signal": settings["signal"], "fold": settings["fold"] == "runs"}
     if case:

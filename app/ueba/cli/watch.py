@@ -37,7 +37,7 @@ def register(subparsers: Subparsers) -> None:
 def add(arguments: Namespace, notes: Notes) -> None:
     from ueba.timeline.scope import is_known
 
-    entry = _watchlist().add(arguments.user, who=who(arguments), **option_values(arguments, WATCH))
+    entry = _watchlist().add(_user(arguments), who=who(arguments), **option_values(arguments, WATCH))
     if not is_known(inputs.engine(notes), entry.user):
         notes.say(
             f"No model knows the user {entry.user!r}; unless they are new, use the name that alerts have", warning=True
@@ -46,7 +46,7 @@ def add(arguments: Namespace, notes: Notes) -> None:
 
 
 def remove(arguments: Namespace, notes: Notes) -> None:
-    print(printable(f"Removed {_watchlist().remove(arguments.user, who(arguments)).user} from the watchlist."))
+    print(printable(f"Removed {_watchlist().remove(_user(arguments), who(arguments)).user} from the watchlist."))
 
 
 def show(arguments: Namespace, notes: Notes) -> None:
@@ -59,6 +59,13 @@ def show(arguments: Namespace, notes: Notes) -> None:
     else:
         print("The watchlist is empty; `ueba watch add` adds someone.")
     print(_AUTOMATIC)
+
+
+def _user(arguments: Namespace) -> str:
+    from ueba.privacy import row_name
+    from ueba.store.locations import default_store
+
+    return arguments.user.strip() and row_name(default_store(), arguments.user)
 
 
 def _watchlist() -> Watchlist:

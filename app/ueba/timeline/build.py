@@ -22,7 +22,7 @@ from ueba.timeline.events import Events
 from ueba.timeline.gather import Gathered, gather
 from ueba.timeline.marks import Mark, Tracer
 from ueba.timeline.options import DAYS
-from ueba.timeline.scope import is_known, period_of, person, scope_of, zone_of
+from ueba.timeline.scope import is_known, period_of, person, scope_of
 from ueba.timeline.steps import Folder, Step, Timeline
 
 UNUSUAL_RATE = 20  # in 1,000 ordinary days; a row that is as rare is marked, though it does not alert
@@ -47,7 +47,7 @@ def timeline(
     Earlier `events` are history, and other people's show what they share, such as a sprayer's address. `scored` rows
     keep the marks that they had, which a model that has since been trained on them would not give again.
     """
-    return _Request(engine, model, site, scored, signal, fold).of([person(site, user)], events, start, end, days)
+    return _Request(engine, model, site, scored, signal, fold).of([user], events, start, end, days)
 
 
 def case_timeline(
@@ -83,14 +83,15 @@ class _Request:
         model = self.engine.model(self.model)
         if model.level == "table":
             raise ModelError(f"The model {self.model} knows no events; give a model of window rows or event rows.")
+        users = [person(self.site, user) for user in users]
         found = gather(raw, self.site, model, users, self.engine.notes)
-        zones = {user: zone_of(self.site, user) for user in found.users}
+        zones, first = found.zones, next(iter(found.zones))
         if not len(found.events):
-            if not (is_known(self.engine, users[0], self.model) or self.site.directory.lists(users[0])):
-                raise InputError(f"Neither the events nor the model know the user {users[0]!r}; check the name.")
+            if not (is_known(self.engine, first, self.model) or self.site.directory.lists(users[0])):
+                raise InputError(f"Neither the events nor the model know the user {first!r}; check the name.")
             return Timeline(zones, start or 0, end or 0, [])
         last = numbers(found.events, "_time").max() if end is None else end - 1
-        latest = period_of(self.site, found.users[0], float(last), days)
+        latest = period_of(self.site, users[0], float(last), days)
         start, end = latest[0] if start is None else start, latest[1] if end is None else end
         scored, signals = self._scored(found, end), model.observer.signals
         steps: list[Step] = []
@@ -108,7 +109,7 @@ class _Request:
 
     def _scored(self, found: Gathered, end: float) -> list[pa.Table]:
         rows = found.rows.filter(numbers(found.rows, "_time") < end)
-        own = _of(found.users, rows)
+        own = _of(list(found.zones), rows)
         others = self.engine.summarise(rows, self.model) if 0 < len(own) < len(rows) else None
         fresh = self.engine.score(own, self.model, population=others).rows
         return [fresh] if self.stored is None else [self.stored, fresh]
@@ -117,11 +118,8 @@ class _Request:
         """The first table that has a row speaks for it."""
         seen: set[str] = set()
         for rows in filter(len, (_of([user], table) for table in scored)):
-            ids, time, score = (
-                texts(rows, "ueba_id").to_pylist(),
-                epoch_seconds(rows["_time"]),
-                numbers(rows, "ueba_score"),
-            )
+            ids = texts(rows, "ueba_id").to_pylist()
+            time, score = epoch_seconds(rows["_time"]), numbers(rows, "ueba_score")
             chosen = (score >= MEDIUM) | (numbers(rows, "ueba_rate") <= UNUSUAL_RATE)
             chosen &= (time + np.nan_to_num(numbers(rows, "span")) >= start) & (time < end)
             cells = {name: texts(rows, name) for name in ("ueba_evidence", "activity", "action")}

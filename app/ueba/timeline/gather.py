@@ -4,29 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ueba.arrays.columns import texts, with_columns
 from ueba.arrays.grouping import renamed
+from ueba.errors import OptionError
 from ueba.events.normalise import Normaliser
 from ueba.events.site import Site
 from ueba.features.access import EventRows
+from ueba.features.protection import UNMASKED, protected
 from ueba.features.windows import WindowRows
 from ueba.model.stored import Model
 from ueba.notes import Notes
+from ueba.timeline.scope import shown_as, zone_of
 
 
 class Gathered(NamedTuple):
-    """The `users` by their final names, their canonical `events`, and the feature `rows` of everyone."""
+    """Some users' `zones` and canonical `events`, and the feature `rows` of everyone. All are masked if the site is."""
 
-    users: list[str]
+    zones: dict[str, ZoneInfo]
     events: pa.Table
     rows: pa.Table
 
 
 def gather(raw: Iterable[pa.Table], site: Site, model: Model, users: Sequence[str], notes: Notes) -> Gathered:
+    if site.privacy and site.privacy.policy.masked and not site.masks:
+        raise OptionError(f"{UNMASKED}.")
     normaliser, kept = Normaliser(site, notes), []
     # What an event model leaves out of its rows is still in the timeline, so that needs no note.
     rows = WindowRows(site, notes, model.report["span"]) if model.level == "window" else EventRows(site, Notes())
@@ -46,9 +52,12 @@ def gather(raw: Iterable[pa.Table], site: Site, model: Model, users: Sequence[st
         add(events)
     users = [renames.get(user) or user for user in users]
     own = [_of(users, events, renames) for events in kept]
+    zones = {shown_as(site, user): zone_of(site, user) for user in users}
     if not any(map(len, own)):
-        return Gathered(users, pa.table({}), pa.table({}))
-    return Gathered(users, pa.concat_tables(own, promote_options="permissive"), rows.finish(renames))
+        return Gathered(zones, pa.table({}), pa.table({}))
+    tested = [selector for signal in model.observer.signals for selector in signal.selectors.values()]
+    events = protected(pa.concat_tables(own, promote_options="permissive"), site, Notes(), tested)
+    return Gathered(zones, events, rows.finish(renames))
 
 
 def _of(users: Sequence[str], events: pa.Table, renames: dict[str, str | None]) -> pa.Table:

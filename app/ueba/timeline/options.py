@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import re
-from datetime import date, datetime, timezone
+from datetime import date
 
-from ueba.options import MODEL, TEXT, Kind, Option, one_of, whole_number
+from ueba.options import DAY, MODEL, TEXT, TIME, Kind, Option, one_of, whole_number
 
 DAYS = 30
 
 
 def _day(text: str) -> date | float:
-    if re.fullmatch(r"\d{9,10}(\.\d+)?", text):
-        return float(text)
-    written = datetime.fromisoformat(re.sub("[Zz]$", "+00:00", text))
-    if not 1970 < written.year < 9999:
+    if not DAY < (time := TIME.parse(text)) < 10**10:
         raise ValueError(text)
-    return written.date() if len(text) <= 10 else written.replace(tzinfo=written.tzinfo or timezone.utc).timestamp()
+    return date.fromisoformat(text) if re.fullmatch(r"\d+-\d+-\d+", text) else time
 
 
 TIMELINE = (

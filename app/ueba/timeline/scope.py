@@ -18,6 +18,7 @@ from ueba.events.names import spell, split
 from ueba.events.site import Site
 from ueba.events.times import epoch_seconds
 from ueba.options import DAY, HOUR
+from ueba.privacy import real_name, row_name
 
 MOST_MEMBERS = 10
 _AROUND = 4 * HOUR  # an alerting event, for what led to it and what followed
@@ -33,8 +34,17 @@ class Scope(NamedTuple):
 
 
 def person(site: Site, name: str) -> str:
-    """The user to whom a name, in any spelling, belongs."""
-    return site.directory.resolve(spell(name))
+    """The user to whom a name, alias or pseudonym belongs, as events know them. Under masking, never show it."""
+    return (
+        real_name(site.privacy.store, name, site)
+        if site.privacy and site.masks
+        else site.directory.resolve(spell(name))
+    )
+
+
+def shown_as(site: Site, user: str) -> str:
+    """The name that a person's rows have."""
+    return row_name(site.privacy.store, user) if site.privacy and site.masks else user
 
 
 def is_known(engine: Engine, user: str, *models: str) -> bool:
@@ -45,7 +55,7 @@ def is_known(engine: Engine, user: str, *models: str) -> bool:
 
 
 def names_of(site: Site, user: str) -> list[str]:
-    """Every name that the person's events may have, in lower case. Some may find other people's events too."""
+    """Every name that the person's events may have, in lower case. They are for the search, and never masked."""
     user, directory = person(site, user), site.directory
     aliases = [user, *(alias for alias, owners in directory._owners.items() if user in owners)]
     bare = [split(alias)[0] for alias in aliases]
