@@ -28,5 +28,7 @@ FILTERS = (
     Option("status", STATUS.kind, "Only the cases with this status."),
     Option("owner", TEXT, "Only the cases of this owner."),
     Option("severity", one_of("medium", "high"), "Only the cases of this severity."),
-    Option("search", TEXT, "Only the cases whose id, users, group, reasons or notes have all these words."),
+    Option(
+        "search", TEXT, "Only the cases whose id, users, group, reasons, logon addresses or notes have all these words."
+    ),
 )

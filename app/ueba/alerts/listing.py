@@ -16,6 +16,7 @@ from ueba.scoring.calibration import HIGH, MEDIUM
 
 RAISED = "_indextime"  # when a row reached the platform, if the platform says
 _SOUGHT = ("user", "group", "ueba_reason", "ueba_technique", "ueba_threat")
+_ADDRESSES = ("src", "logon_src", "logon_failed_src")  # an event row's, and a window's tallies
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def list_cases(rows: pa.Table) -> list[Listed]:
     times = np.nan_to_num(epoch_seconds(passing["_time"])) if "_time" in rows.column_names else np.zeros(len(places))
     indexed = numbers(passing, RAISED)
     raised = np.where(np.isnan(indexed), times, indexed)
-    sought = {name: texts(passing, name).fill_null("").to_pylist() for name in _SOUGHT}
+    sought = {name: texts(passing, name).fill_null("").to_pylist() for name in (*_SOUGHT, *_ADDRESSES)}
     members: dict[str, list[int]] = {}
     for row, (case, episode) in enumerate(zip(*(texts(passing, f"ueba_{n}").to_pylist() for n in ("case", "episode")))):
         members.setdefault(case or episode or str(places[row]), []).append(row)

@@ -36,6 +36,8 @@ def register(subparsers: Subparsers) -> None:
         parser = add_command(actions, name, text, run)
         inputs.add_rows(parser, "scored rows")
         add_options(parser, options)
+        if run is show:
+            parser.add_argument("--report", metavar="FILE.html", help="Also write it as one page, for a ticket.")
     parser = add_command(actions, "update", "Change a case's status or owner, or add a note.", update)
     parser.add_argument("id", metavar="ID", help="As `ueba cases list` shows it.")
     add_options(parser, [*UPDATE, WHO])
@@ -56,16 +58,18 @@ def listed(arguments: Namespace, notes: Notes) -> None:
 
 
 def show(arguments: Namespace, notes: Notes) -> None:
-    from ueba.cli.queue import print_members
-    from ueba.events.declarations import Declarations, read_declarations
-    from ueba.explain.story import story_of
+    from ueba.cli.queue import declarations, print_members
+    from ueba.console.pages import write_page
+    from ueba.console.report import case_files
 
     settings = option_values(arguments, SHOW)
     inputs.check_arguments(arguments)
     queue = _queue(arguments, notes)
     case = queue.case(settings["case"])
-    story = story_of(queue.rows, case, Declarations(read_declarations(arguments.signals) if arguments.signals else ()))
-    print_table(["Case", case.id], story.parts())
+    (file,) = case_files(queue, [case], queue.rows, declarations(arguments))
+    if arguments.report:
+        write_page(arguments.report, "ticket.html", notes, file=file)
+    print_table(["Case", case.id], file.story.parts())
     print()
     print_members(queue, case, settings["limit"])
     _print_work(case.id, case.state)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ueba import options
-from ueba.api.replay import KEPT_MODEL, TOP, TRAINING, Replay
-from ueba.cli import inputs
+from ueba.api.replay import KEPT_MODEL, SCRATCH_MODEL, TOP, TRAINING, Replay
+from ueba.cli import inputs, serve
 from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
 from ueba.cli.wording import counted, date
 from ueba.errors import OptionError, StoreError
@@ -19,6 +20,7 @@ from ueba.options import Option, whole_number
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from ueba.console.desk import Desk
     from ueba.console.queue import Queue
     from ueba.simulate.company import Company
 
@@ -41,6 +43,8 @@ def register(subparsers: Subparsers) -> None:
     )
     inputs.add_output(parser, "every scored row, with reasons for the alerts")
     inputs.add_queue(parser, report="ueba-demo.html")
+    parser.add_argument("--serve", action="store_true", help="Then open the console on it, to try case work.")
+    add_options(parser, serve.OPTIONS)
 
 
 def run(arguments: Namespace, notes: Notes) -> None:
@@ -52,6 +56,7 @@ def run(arguments: Namespace, notes: Notes) -> None:
     settings = option_values(arguments, OPTIONS)
     if settings["size"] * settings["days"] > MOST_USER_DAYS:
         raise OptionError(f"The demo holds {MOST_USER_DAYS:,} user-days; lower --size or --days.")
+    option_values(arguments, serve.OPTIONS)
     inputs.check_arguments(arguments)
     # Only a verdict can tell a recurring look-alike from an attack, and nobody gives one here.
     harmless = [kind for kind, story in LOOKALIKES.items() if not story.recurring]
@@ -70,6 +75,27 @@ def run(arguments: Namespace, notes: Notes) -> None:
     queue = present(explained, rows, arguments, notes, planted)
     if arguments.out != "-":
         print("\n" + _outcome(company, queue))
+    if arguments.serve:
+        serve.serve(_desk(company, replay, explained, bool(settings["mask"])), arguments, notes)
+    elif arguments.out != "-":
+        program = sys.argv[0] if Path(sys.argv[0]).stem == "ueba" else "ueba"
+        print(f"To open these cases in the console, run `{program} demo --serve`. For your own, there is `ueba serve`.")
+
+
+def _desk(company: Company, replay: Replay, explained: pa.Table, mask: bool) -> Desk:
+    from ueba.console.desk import Desk, Platform
+    from ueba.console.sources import InMemory
+    from ueba.evaluation.days import between
+    from ueba.events.policy import Privacy
+    from ueba.events.site import Site
+    from ueba.store.locations import default_store
+
+    store, events = replay.engine.store, company.events()
+    if mask and replay.model == SCRATCH_MODEL:  # The rows were masked with the key of the user's own store.
+        store.backend.put(default_store().backend.values("names/"))
+    site = Site(people=company.people, privacy=Privacy(store, mask=mask, trial=True))
+    platform = Platform(replay.model, lambda _, start, end: [between(events, start, end)])
+    return Desk(store, InMemory(explained), lambda: site, platform)
 
 
 def _masked(rows: pa.Table, company: Company, notes: Notes) -> pa.Table:

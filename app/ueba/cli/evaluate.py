@@ -83,26 +83,33 @@ def run(arguments: Namespace, notes: Notes) -> None:
         f"Replayed {counted(len(rows), 'row')}, {date(start)} to {date(end)}, with the recipe "
         f"{experiments.model.report['recipe']}: {experiments.flag_rate:.2%} of them score 0.70 or more."
     )
+    in_use = experiments.model.report["budget"]
+    about_budgets = (
+        "A budget is how many of 1,000 ordinary users may score 0.70 or more on a day. A larger one catches more, "
+        f"and raises more false alerts. This model's is {in_use:g}. To use another, give --budget to `ueba train` or "
+        "`ueba score`, or budget= to uebatrain or uebascore."
+    )
     headers = [BUDGET_HEADERS[name] for name in budgets.column_names]
-    tables = [("Alerts per budget", headers, [_budget_cells(**line) for line in budgets.to_pylist()])]
+    tables = [("Alerts per budget", headers, [_budget_cells(in_use, **line) for line in budgets.to_pylist()])]
     if figures:
         tables.append(("Detection", ["Figure", "Value"], [[MEANINGS[name], figures[name]] for name in figures]))
     if arguments.report:
-        from ueba.cli.pages.evaluation import write_evaluation
+        from ueba.console.evaluation import write_evaluation
 
-        write_evaluation(arguments.report, summary, tables, experiments, notes)
+        write_evaluation(arguments.report, summary, about_budgets, tables, experiments, notes)
     notes.progress("")
     if arguments.json:
         print(json.dumps({"flag_rate": experiments.flag_rate, **figures, "budgets": budgets.to_pylist()}, indent=2))
         return
-    print(summary)
+    print(summary, about_budgets, sep="\n")
     for title, headers, lines in tables:
         print()
         print_table(headers, lines, title)
 
 
-def _budget_cells(budget: float, **figures: float) -> list[Any]:
-    return [f"{budget:g}", *(f"{value:.2f}" if isinstance(value, float) else value for value in figures.values())]
+def _budget_cells(in_use: float, budget: float, **figures: float) -> list[Any]:
+    name = f"{budget:g}" + " (in use)" * (budget == in_use)
+    return [name, *(f"{value:.2f}" if isinstance(value, float) else value for value in figures.values())]
 
 
 def _trained(arguments: Namespace, settings: dict[str, Any], notes: Notes) -> tuple[Engine, str, pa.Table]:

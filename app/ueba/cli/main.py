@@ -26,6 +26,7 @@ COMMANDS = {
     "cases": "ueba.cli.cases",
     "timeline": "ueba.cli.timeline",
     "watch": "ueba.cli.watch",
+    "serve": "ueba.cli.serve",
     "rules": "ueba.cli.rules",
     "feedback": "ueba.cli.feedback",
     "risk": "ueba.cli.risk",

@@ -13,6 +13,7 @@ from ueba.cli.arguments import option_values
 from ueba.cli.tables import print_table
 from ueba.console.queue import Alert, Planted, Queue, people
 from ueba.console.wording import counted
+from ueba.events.declarations import Declarations, read_declarations
 from ueba.notes import Notes
 
 
@@ -52,6 +53,12 @@ def _why(alert: Alert) -> str:
     return (f"[{alert.planted}] " if alert.planted else "") + alert.text("ueba_reason")
 
 
+def declarations(arguments: Namespace) -> Declarations:
+    """With the site's own names for techniques and activities, if the command was given its signals."""
+    signals = getattr(arguments, "signals", None)
+    return Declarations(read_declarations(signals) if signals else ())
+
+
 def present(
     explained: pa.Table, history: pa.Table, arguments: Namespace, notes: Notes, planted: Planted | None = None
 ) -> Queue:
@@ -60,10 +67,10 @@ def present(
     if arguments.out:
         inputs.write_rows(explained, arguments.out, notes)
     if arguments.report:
-        from ueba.cli.pages.alerts import write_report
+        from ueba.console.report import write_report
 
         notes.progress(f"Writing {arguments.report}")
-        write_report(arguments.report, queue, history, notes)
+        write_report(arguments.report, queue, history, declarations(arguments), notes)
     notes.progress("")
     if arguments.out != "-":
         print_cases(queue, queue.cases, option_values(arguments, [inputs.LIMIT])["limit"])

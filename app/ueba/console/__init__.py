@@ -1,1 +1,1 @@
-"""The web console, and the pages that it shares with the report."""
+"""The web console, and the pages that it shares with the reports. Only `app` and what it imports need Flask."""

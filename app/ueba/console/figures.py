@@ -6,14 +6,14 @@ from typing import Any
 
 from ueba.alerts.summary import Summary
 from ueba.alerts.verdicts import VERDICTS
-from ueba.console.wording import duration
+from ueba.console.wording import duration, label
 
 Table = tuple[str, list[str], list[list[Any]]]  # a title, headers, and lines of cells
 NOISIEST = 10
 
 
 def tables_of(summary: Summary) -> list[Table]:
-    statuses = [[status.replace("_", " ").capitalize(), count] for status, count in summary.statuses.items()]
+    statuses = [[label(status), count] for status, count in summary.statuses.items()]
     outcomes = [
         [VERDICTS[name].title if name in VERDICTS else "Closed without a verdict", count]
         for name, count in summary.outcomes.items()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -81,6 +82,12 @@ class Queue:
             first, last = np.nanmin(self._dates), np.nanmax(self._dates)
             sentence += f" on {date(first)}" if first == last else f", {date(first)} to {date(last)}"
         return sentence + ("." if self.planted is None else ". The company is simulated.")
+
+    def given(self, states: Mapping[str, CaseState]) -> Queue:
+        """The same rows with the latest work on them. This one must have been made without any."""
+        queue = copy(self)
+        queue.cases = with_states(self.cases, states)
+        return queue
 
     def case(self, id: str) -> Listed:
         for case in self.cases:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from datetime import datetime, timedelta
 
 from ueba.options import DAY, HOUR
@@ -34,3 +35,13 @@ def duration(seconds: float) -> str:
     """In the largest unit of which there are two, such as 40 minutes or 3 days."""
     unit, name = next((each for each in ((DAY, "day"), (HOUR, "hour")) if seconds >= 2 * each[0]), (60, "minute"))
     return counted(round(seconds / unit), name)
+
+
+def label(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def headlines(reason: str) -> tuple[str, str]:
+    """A reason's first sentence and its others, each without the comparison that follows its semicolon."""
+    first, stop, rest = re.sub(r"; (?![^(]*\)).*?\.(?= |$)", ".", reason).partition(". ")
+    return first + stop.strip(), rest

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ueba.cli.pages.charts import Axis, Chart, around
-from ueba.cli.pages.page import write_page
+from ueba.console.charts import Axis, Chart, around
+from ueba.console.figures import Table
+from ueba.console.pages import write_page
 from ueba.evaluation.experiments import ORDINARY, Experiments
 from ueba.evaluation.intensity import intensity_needed
 from ueba.notes import Notes
@@ -17,8 +18,10 @@ from ueba.notes import Notes
 QUARTERS = (0, 0.25, 0.5, 0.75, 1)
 
 
-def write_evaluation(path: str, summary: str, tables: Sequence[Any], experiments: Experiments, notes: Notes) -> None:
-    """`tables` holds a title, headers and lines of cells for each."""
+def write_evaluation(
+    path: str, summary: str, budget: str, tables: Sequence[Table], experiments: Experiments, notes: Notes
+) -> None:
+    """`budget` says what a budget is, for the first of the `tables`."""
     curves, views = experiments.detection(), experiments.residual_views()
     values: dict[str, Any] = {"intensity": None, "maps": None}
     if curves and experiments.mixture:
@@ -33,7 +36,7 @@ def write_evaluation(path: str, summary: str, tables: Sequence[Any], experiments
         if views:
             maps = [_map("Inputs", views.inputs, styles), _map("Residuals", views.residuals, styles)]
             values.update(maps=maps, **_heat(views.heat))
-    write_page(path, "evaluation.html", "Evaluation", summary, notes, tables=tables, **values)
+    write_page(path, "evaluation.html", notes, summary=summary, budget=budget, tables=tables, **values)
 
 
 def _by_kind(table: pa.Table, styles: dict[str, str], chart: Chart, draw: Any, x: str, y: str) -> Chart:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ueba.cli.wording import amount, date
+from ueba.console.wording import amount, date
 from ueba.options import DAY
 
 LEFT, RIGHT, TOP, BOTTOM = 42, 18, 8, 22  # margins, in the units of the view box
