@@ -9,13 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ueba.arrays.columns import as_array
+from ueba.arrays.columns import as_array, with_columns
 from ueba.arrays.grouping import renamed
 from ueba.errors import InputError, NoEventsError
 from ueba.events.copies import Copies
-from ueba.events.holders import Columns, Holders
+from ueba.events.holders import LEASE, NOTED, Holders
 from ueba.events.identities import Identities
 from ueba.events.normalise import Normaliser
+from ueba.events.parsed import Parsed
 from ueba.events.site import Site
 from ueba.features.builder import FeatureBuilder
 from ueba.notes import Notes
@@ -25,7 +26,6 @@ from ueba.splunk.search import Search
 
 HOLDER_DAYS = OPEN_DAYS + 8  # A late event may need a lease that was a week old by then.
 ACCOUNT_DAYS = 60
-_ENTRY = ["_time", "place", "party"]
 
 
 class Memory:
@@ -68,9 +68,9 @@ def plain(table: pa.Table) -> pa.Table:
     return table.cast(pa.schema(fields))
 
 
-def periods(table: pa.Table, seconds: int) -> Iterator[tuple[int, pa.Table]]:
+def periods(table: pa.Table, seconds: int, column: str = "_time") -> Iterator[tuple[int, pa.Table]]:
     """The rows of each UTC hour or day, after its start."""
-    starts = table["_time"].to_numpy() // seconds * seconds
+    starts = table[column].to_numpy() // seconds * seconds
     return ((int(start), table.filter(starts == start)) for start in np.unique(starts))
 
 
@@ -94,11 +94,22 @@ class _ResumedNormaliser(Normaliser):
     def __init__(self, site: Site, notes: Notes, memory: Memory) -> None:
         super().__init__(site, notes)
         self._identities = _ResumedIdentities(site, notes, memory)
-        self.holders = self._resumed_holders = _ResumedHolders(memory)
+        self._memory = memory
+
+    def attributed(self, userless: Parsed, holders: Holders, renames: Mapping[str, str | None]) -> pa.Table:
+        known = Holders()
+        remembered = (self._memory.get(name) for name, _ in self._memory.files("holders"))
+        for noted in filter(None, [holders.table(), *remembered]):
+            known.absorb(plain(noted))
+        return super().attributed(userless, known, renames)
 
     def finish(self) -> dict[str, str | None]:
-        renames = super().finish()
-        self._resumed_holders.remember(renames)
+        renames, memory, noted = super().finish(), self._memory, self.holders.table()
+        party = pc.if_else(pc.equal(noted["kind"], LEASE), noted["party"], renamed(noted["party"], renames))
+        memory.forget("holders", -np.inf, memory.now - HOLDER_DAYS * DAY)
+        for start, day in periods(with_columns(noted, {"party": party}).drop_null(), DAY, "time"):
+            earlier = plain(memory.get(f"holders/{start}") or NOTED.empty_table())
+            memory.put(f"holders/{start}", _thinned(pa.concat_tables([earlier, day])))
         return renames
 
 
@@ -110,50 +121,23 @@ class _ResumedIdentities(Identities):
     def renames(self) -> dict[str, str | None]:
         """An id keeps the names that it was last seen with, so a renamed account takes its new one."""
         today, known = self._memory.now // DAY * DAY, self._memory.get("accounts")
-        seen = [
-            {"id": id, "name": name, "day": today} for id, names in self.accounts.names_by_id.items() for name in names
-        ]
-        earlier = [row for row in (known.to_pylist() if known else ()) if row["id"] not in self.accounts.names_by_id]
+        names_by_id = self.accounts.names_by_id
+        seen = [{"id": id, "name": name, "day": today} for id, names in names_by_id.items() for name in names]
+        earlier = [row for row in (known.to_pylist() if known else ()) if row["id"] not in names_by_id]
         for row in earlier:
-            self.accounts.names_by_id[row["id"]].add(row["name"])
+            names_by_id[row["id"]].add(row["name"])
         if seen:
             recent = (row for row in earlier if row["day"] > today - ACCOUNT_DAYS * DAY)
             self._memory.put("accounts", pa.Table.from_pylist([*seen, *recent]))
         return super().renames()
 
 
-class _ResumedHolders(Holders):
-    def __init__(self, memory: Memory) -> None:
-        super().__init__()
-        self._memory = memory
-        self._topics = {"claims": self._claims, "tunnels": self._tunnels, "leases": self._leases}
-        self._recalled = dict.fromkeys(self._topics, 0)
-
-    def of(self, columns: Columns, renames: Mapping[str, str | None]) -> pa.Array:
-        for topic, noted in self._topics.items():
-            for day in filter(None, (self._memory.get(name) for name, _ in self._memory.files(topic))):
-                noted.insert(0, (day["_time"].to_numpy(), as_array(day["place"]), as_array(day["party"])))
-                self._recalled[topic] += 1
-        return super().of(columns, renames)
-
-    def remember(self, renames: Mapping[str, str | None]) -> None:
-        for topic, noted in self._topics.items():
-            self._memory.forget(topic, -np.inf, self._memory.now - HOLDER_DAYS * DAY)
-            fresh = [plain(pa.table(list(each), _ENTRY)) for each in noted[self._recalled[topic] :]]
-            for start, day in periods(pa.concat_tables(fresh), DAY) if fresh else ():
-                if topic != "leases":  # Their parties are hosts.
-                    day = day.set_column(2, "party", renamed(day["party"], renames)).drop_null()
-                if earlier := self._memory.get(f"{topic}/{start}"):
-                    day = pa.concat_tables([plain(earlier), day])
-                self._memory.put(f"{topic}/{start}", _thinned(day))
-
-
-def _thinned(entries: pa.Table) -> pa.Table:
+def _thinned(noted: pa.Table) -> pa.Table:
     """Of one party's hour at one place, the first and the last entry are enough."""
-    hours = entries.append_column("hour", pc.floor(pc.divide(entries["_time"], HOUR)))
-    ends = hours.group_by(["place", "party", "hour"]).aggregate([("_time", "min"), ("_time", "max")])
-    parts = {"_time_min": ends, "_time_max": ends.filter(pc.greater(ends["_time_max"], ends["_time_min"]))}
-    return pa.concat_tables(part.select([end, *_ENTRY[1:]]).rename_columns(_ENTRY) for end, part in parts.items())
+    hours = noted.append_column("hour", pc.floor(pc.divide(noted["time"], HOUR)))
+    ends = hours.group_by(["kind", "place", "party", "hour"]).aggregate([("time", "min"), ("time", "max")])
+    parts = {"time_min": ends, "time_max": ends.filter(pc.greater(ends["time_max"], ends["time_min"]))}
+    return pa.concat_tables(part.rename_columns({end: "time"}).select(NOTED.names) for end, part in parts.items())
 
 
 class ResumedCopies(Copies):
