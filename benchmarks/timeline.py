@@ -46,6 +46,7 @@ def opening(users: int = USERS) -> Figures:
         else:
             later.append(events.filter(pc.is_in(texts(events, "user"), pa.array(chosen, pa.large_string()))))
     events = pa.concat_tables(later, promote_options="permissive")
+    events = pa.table({name: texts(events, name) for name in events.column_names})  # as a search gives them
     for level in LEVELS:
         with tempfile.TemporaryDirectory() as folder:
             Engine(open_store(folder), Notes()).train(builders.pop(level).finish, MODEL)
