@@ -77,7 +77,7 @@ def declare(arguments: Namespace, notes: Notes) -> None:
     settings = option_values(arguments, INCIDENT)
     period = settings["start"], settings["end"]
     record = _feedback().declare_incident(
-        arguments.name, settings["responders"], *period, who(arguments), settings["notes"] or ""
+        arguments.name, map(inputs.row_name, settings["responders"]), *period, who(arguments), settings["notes"] or ""
     )
     _confirm(f"Declared {arguments.name}, from {' until '.join(map(moment, period))}", record, notes)
 
@@ -117,9 +117,11 @@ def _print_records(title: str, headers: list[str], lines: list[list[Any]], recor
 def _find(rows: pa.Table, row_id: str | None, user: str | None, at: float | None) -> dict[str, Any]:
     from ueba.arrays.columns import numbers, texts
     from ueba.evaluation.days import between, dates_of, require_scores, times_of
+    from ueba.features.protection import are_masked
 
     require_scores(rows, "ueba_id", "ueba_alert")
     if user:
+        user = inputs.row_name(user) if are_masked(rows) else user
         rows = rows.filter(numbers(rows, "ueba_alert") == 1)
         if at is not None:
             rows = between(rows, at, at + 60) if at % DAY else rows.filter(dates_of(rows) == at)

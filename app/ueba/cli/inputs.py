@@ -95,6 +95,14 @@ def read_explained(paths: Sequence[str], notes: Notes) -> pa.Table:
     return explain_rows(rows, 3, False, lambda unscored: unscored, notes)
 
 
+def row_name(typed: str) -> str:
+    """In a store that is used with masking, a real name stands for its pseudonym."""
+    from ueba import privacy
+    from ueba.store.locations import default_store
+
+    return privacy.row_name(default_store(), typed)
+
+
 def write_rows(rows: pa.Table, path: str, notes: Notes) -> None:
     from ueba.files.writing import write_table
 

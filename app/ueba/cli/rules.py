@@ -71,8 +71,12 @@ def _tried(arguments: Namespace, notes: Notes) -> Rule:
     from ueba.alerts.rules import Rule
     from ueba.cli.queue import print_rows
     from ueba.console.queue import Queue
+    from ueba.privacy import row_value
+    from ueba.store.locations import default_store
 
     settings = option_values(arguments, [*RULE, inputs.LIMIT])
+    settings["user"] = settings["user"] and inputs.row_name(settings["user"])
+    settings["value"] = settings["value"] and row_value(default_store(), settings["value"])
     rule = Rule.of_options(settings, who(arguments))
     queue = Queue(inputs.read_explained(arguments.inputs, notes))
     removed = Queue(removed_by(rule, queue.rows))

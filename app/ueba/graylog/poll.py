@@ -49,7 +49,7 @@ class Poll:
         self._level, self._span = report["level"], report["span"] or 0
         if self._level not in ("window", "event"):
             raise ModelError(f"The model {settings.model} scores tables, not events; train one on feature rows.")
-        self._state = State(engine.store.checkpoint(settings.model, settings.checkpoint))
+        self._state = State(engine.store.checkpoint(settings.model, settings.checkpoint), source.site.privacy)
         start = report["last_time"] + (self._span or 0.001) if settings.since is None else settings.since
         if self._span:
             start = source.site.earliest_start(start, self._span)

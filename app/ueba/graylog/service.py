@@ -21,6 +21,7 @@ from ueba.graylog.search import iso
 from ueba.graylog.source import Source
 from ueba.notes import Notes
 from ueba.options import DAY
+from ueba.privacy.retention import retain_daily
 from ueba.store.base import Store
 
 LAG_SECONDS = 10  # most messages are searchable by then, and need not be fetched as late ones
@@ -81,6 +82,7 @@ class Service:
         lag, notifying_seconds = (0, 300) if last else (LAG_SECONDS, 10)
         try:
             self._check_token()
+            retain_daily(self._engine.store)  # Before the poll opens the checkpoint, which this may rewrite.
             poll = Poll(self._settings, self._engine, self._source, self._dispatcher)
             for batch in poll.batches(number, until=round((time.time() - lag) * 1000)):
                 self._report(batch, poll.model.bundle.version)

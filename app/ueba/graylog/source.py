@@ -13,6 +13,7 @@ from ueba.arrays.grouping import renamed
 from ueba.errors import InputError
 from ueba.events.normalise import Normaliser
 from ueba.events.site import SITE_OPTIONS, Site
+from ueba.features.protection import without_excluded
 from ueba.graylog.client import Graylog
 from ueba.graylog.fields import Fields
 from ueba.graylog.heap import Heap
@@ -33,7 +34,7 @@ class Source:
             settings.url, token(), ca_file=settings.ca_file, heap=Heap(settings.search_memory, pause)
         )
         self._fields: Fields | None = None
-        self._settings, self._records = settings, store.records("settings")
+        self._settings, self._store, self._records = settings, store, store.records("settings")
         self._site, self._loaded = self._read_site(), time.monotonic()
 
     @property
@@ -67,7 +68,7 @@ class Source:
         if renames:
             users = renamed(texts(events, "user").cast(pa.string()), renames)
             events = with_columns(events, {"user": users}).filter(users.is_valid())
-        return events
+        return without_excluded(events, self._store, notes, self._site.declared.fields) or None
 
     def _read_site(self) -> Site:
         return Site.from_files(**{option.name: getattr(self._settings, option.name) for option in SITE_OPTIONS})

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from ueba.errors import ModelError
+from ueba.events.policy import Privacy
 from ueba.store.base import Bundle
 
 FORMAT = 1
@@ -18,8 +19,9 @@ FACTS = f"{FOLDER}facts.json"
 class State:
     """JSON `facts` and named tables. Changes stay in memory until the caller commits `changes()`."""
 
-    def __init__(self, saved: Bundle | None) -> None:
-        self.saved = saved
+    def __init__(self, saved: Bundle | None, privacy: Privacy | None = None) -> None:
+        """The tables hold events under their real names, so with masking they are encrypted."""
+        self.saved, self._privacy = saved, privacy
         self.facts: dict[str, Any] = json.loads(saved.read(FACTS)) if saved and FACTS in saved.names else {}
         self._changed: dict[str, pa.Table | None] = {}
         if self.facts.setdefault("format", FORMAT) > FORMAT:
@@ -30,7 +32,8 @@ class State:
         if file in self._changed:
             return self._changed[file]
         if self.saved and file in self.saved.names:
-            return pa.ipc.open_stream(self.saved.read(file)).read_all()
+            data = self.saved.read(file)
+            return pa.ipc.open_stream(self._privacy.pseudonyms.decrypt(data) if self._privacy else data).read_all()
         return None
 
     def put(self, name: str, table: pa.Table | None) -> None:
@@ -47,6 +50,8 @@ class State:
 
     def changes(self) -> dict[str, bytes | None]:
         tables = {file: None if table is None else _serialised(table) for file, table in self._changed.items()}
+        if self._privacy and self._privacy.masks:
+            tables = {file: data and self._privacy.pseudonyms.encrypt(data) for file, data in tables.items()}
         return {**tables, FACTS: json.dumps(self.facts).encode()}
 
     def committed(self, saved: Bundle | None) -> None:

@@ -41,7 +41,7 @@ def real_name(store: Store, typed: str, site: Site | None = None) -> str:
 
 def row_name(store: Store, typed: str, site: Site | None = None) -> str:
     """The name that rows have, from a real name, an alias or a pseudonym. Without a site, the store decides."""
-    if is_masked(name := spell(typed)):
+    if is_masked(name := spell(typed)) or not name:
         return name
     name = site.directory.resolve(name) if site else name
     if not ((site and site.masks) or Policy.of(store).masked):
