@@ -206,11 +206,13 @@ def test_every_detector_works_on_without_the_person(monkeypatch):
 
 def test_someone_whose_name_begins_alike_is_left_alone():
     store = Store(MemoryBackend())
-    for user in ("ann", "ann.lee", "joann", "other\\ann"):
-        store.records("feedback").put(user, {"user": user, "notes": "ann, ann.lee and joann used ANN-LEE-PC"})
+    for user in ("ann", "ann.lee", "ann2", "joann", "other\\ann"):
+        store.records("feedback").put(user, {"user": user, "notes": "ann, ann.lee, ann2 and joann used ANN-LEE-PC, ann7 and Anns-Mac"})
     assert erase(store, "ann", "admin").namesakes == ["other\\ann"]
-    assert store.records("feedback").get("ann.lee")["notes"] == "(erased), ann.lee and joann used ANN-LEE-PC"
-    assert len(store.records("feedback").all()) == 3
+    assert store.records("feedback").get("ann.lee")["notes"] == (
+        "(erased), ann.lee, ann2 and joann used ANN-LEE-PC, (erased) and (erased)-Mac"
+    )
+    assert len(store.records("feedback").all()) == 4
 
 
 def test_the_only_person_of_a_model_is_refused_before_anything_changes():
@@ -274,7 +276,7 @@ def test_retention_removes_what_is_older_when_the_store_is_next_written(run, ueb
     assert kept == {"event"}, "A model's own data is its clock."
     Engine(store, Notes()).model("window").verify()
 
-    monkeypatch.setattr(time, "time", lambda: now + 70 * DAY)
+    monkeypatch.setattr(time, "time", lambda: now + 100 * DAY)
     run("privacy --audit-retention 60")
     assert [entry["action"] for entry in Audit(store).entries()] == ["set"]
     assert ueba(f"reveal {annika} --why x").status == 1

@@ -1,4 +1,4 @@
-"""Finds names in text, word by word: `ann.lee` is in `ANN-LEE-PC` and `ann_lee_corp_com`, and not in `joann.lee`."""
+"""Finds names in text, word by word: `ann.lee` is in `ANN-LEE2` and `Ann-Lees-Mac`, and not in `joann.lee`."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from ueba.events.names import split
 
 ERASED = "(erased)"
 _WORD = re.compile(r"[^\W_]+")
+_ENDING = re.compile(r"(?<=[^\W\d]{3})(s|\d+)$")  # as devices are named after their owners
 
 
 def words_of(name: str) -> str:
@@ -42,4 +43,6 @@ class Mentions:
                 return length, True
             if name in self._others:
                 return length, False
+            if length <= self._longest and (ending := _ENDING.search(name)) and self._is_name(name[: ending.start()]):
+                return length, True
         return 1, False

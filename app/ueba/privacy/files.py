@@ -61,7 +61,7 @@ def _table(table: pa.Table, traces: Traces) -> pa.Table:
         codes, users = coded(texts(table, name))
         traces.met.users.update(users if name == "user" else ())
         theirs |= np.array([*map(traces.is_account, users), False])[codes]
-    if (kept := without_mentions(table.filter(~theirs), traces.erase_value)).equals(table):
+    if (kept := without_mentions(table.filter(~theirs) if theirs.any() else table, traces.erase_value)) is table:
         return table
     # A dictionary would still have the values of the rows that went.
     dictionaries = (field.name for field in table.schema if pa.types.is_dictionary(field.type))

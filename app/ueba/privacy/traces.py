@@ -49,7 +49,7 @@ class Traces:
         self.numbers = {text for number in self._users.tolist() for text in (str(number), f"{number:x}")}
         words = set(map(words_of, self.names | self.numbers | self.ids)) - {""}
         self._mentions = Mentions(words.__contains__, max(name.count(" ") + 1 for name in words), self._others)
-        self._telling = {max(name.split(), key=len) for name in words}
+        self._telling = re.compile("|".join({re.escape(max(name.split(), key=len)) for name in words}))
 
     @cached_property
     def hashes(self) -> np.ndarray:
@@ -58,9 +58,7 @@ class Traces:
         return np.concatenate([self._users, *(hashed(self._values, name) for name in fields)])
 
     def erase(self, text: str) -> str:
-        if self._telling.isdisjoint(re.findall(r"[^\W_]+", text.lower())):
-            return text
-        return self._mentions.erase(text)
+        return self._mentions.erase(text) if self._telling.search(text.lower()) else text
 
     def erase_value(self, text: str) -> str:
         if (erased := self.erase(text)) != text:
