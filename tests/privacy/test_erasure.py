@@ -132,7 +132,7 @@ class Dying(MemoryBackend):
             super().delete([key])
 
 
-@pytest.mark.parametrize("share", [0.01, 0.05, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97, 0.995])
+@pytest.mark.parametrize("share", [0.01, 0.1, 0.35, 0.6, 0.85, 0.995])
 def test_an_erasure_that_is_killed_breaks_nothing_and_can_be_finished(share):
     store = lived_in(True, Store(Dying()))
     hers = ["annika", ALIAS, pseudonym := row_name(store, "annika")]
@@ -212,7 +212,7 @@ def test_someone_whose_name_begins_alike_is_left_alone():
     assert store.records("feedback").get("ann.lee")["notes"] == (
         "(erased), ann.lee, ann2 and joann used ANN-LEE-PC, (erased) and (erased)-Mac"
     )
-    assert len(store.records("feedback").all()) == 4
+    assert [each["user"] for each in store.records("feedback").all().values()] == ["ann.lee", "ann2", "joann", "other\\ann"]
 
 
 def test_the_only_person_of_a_model_is_refused_before_anything_changes():

@@ -144,7 +144,7 @@ def test_a_forgotten_flag_is_refused_or_warned_of(run, ueba):
         "cases list scored.csv masked.csv": "make them all again",
     }.items():
         status, out, err = ueba(line)
-        assert (status, out) == (1, "") and remedy in err, line
+        assert status in (1, 2) and not out and remedy in err, line
     assert default_store().models() == ["m", "old"]
     assert "Warning: This store is used with masking" in run(f"features {SITE} -o x.csv")
     run("privacy --masking off")

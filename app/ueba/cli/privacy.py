@@ -125,6 +125,7 @@ def remove(arguments: Namespace, notes: Notes) -> None:
     print("\nFiles that you wrote, exported models and backups are yours to delete. For the SIEM's own index:")
     print(printable(f"  In Splunk, over all time and with the role can_delete:  {erasure.splunk}"))
     print(printable(f"  For Graylog, on its search cluster:  {erasure.graylog}"))
+    print(printable(f"  Then, in either, look for other people's rows that name them:  {erasure.mentions}"))
 
 
 def _add_person(parser: ArgumentParser, **settings: Any) -> None:

@@ -38,14 +38,19 @@ class Erasure:
 
     @property
     def splunk(self) -> str:
-        """It finds their own rows, and others' rows that name them."""
-        return f"`ueba_index` ({' OR '.join(map(quote, self.names))}) | delete"
+        """Deletes their own rows. `where` keeps a `*` in a name from being a wildcard."""
+        names = ", ".join(map(quote, self.names))
+        return f"`ueba_index` user IN ({names}) | where in(user, {names}) | delete"
 
     @property
     def graylog(self) -> str:
-        """A request for Graylog's search cluster, since Graylog itself deletes no message."""
-        phrases = [{"multi_match": {"query": name, "type": "phrase", "lenient": True}} for name in self.names]
-        return f"POST /ueba-findings_*/_delete_by_query {json.dumps({'query': {'bool': {'should': phrases}}})}"
+        """The same for Graylog's search cluster, since Graylog itself deletes no message."""
+        return f"POST /ueba-findings_*/_delete_by_query {json.dumps({'query': {'terms': {'user': self.names}}})}"
+
+    @property
+    def mentions(self) -> str:
+        """Search terms for others' rows that name them. They may also find a namesake's, so they delete nothing."""
+        return " OR ".join(map(quote, self.names))
 
 
 def erase(
@@ -73,7 +78,7 @@ def erase(
     everyone = survey.met.users | {text for name, text in directory.items() if is_masked(name)}
     others, ids = everyone - accounts, {*cases, *pending.get("ids", ()), *(survey.met.ids - survey.met.shared_ids)}
     named = Traces(accounts, others)
-    masked = {name for name, text in directory.items() if named.erase(text) != text and text not in others}
+    masked = {name for name, text in directory.items() if named.erase(text) != text}
     masked |= set(pending.get("masked", ()))
     values = {*masked, *pending.get("values", ()), *(each for each in survey.met.values if named.erase(each) != each)}
     traces = Traces(accounts, others, values, ids, masked)

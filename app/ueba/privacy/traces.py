@@ -58,7 +58,7 @@ class Traces:
         return np.concatenate([self._users, *(hashed(self._values, name) for name in fields)])
 
     def erase(self, text: str) -> str:
-        return self._mentions.erase(text) if self._telling.search(text.lower()) else text
+        return self._mentions.erase(text) if text not in self._others and self._telling.search(text.lower()) else text
 
     def erase_value(self, text: str) -> str:
         if (erased := self.erase(text)) != text:
