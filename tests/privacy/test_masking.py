@@ -35,6 +35,10 @@ def rows_of(batches, store, level, mask=True, **site):
     return builder.finish()
 
 
+def _an_alert(path):
+    return next(row["ueba_id"] for row in read_table([path], Notes()).to_pylist() if str(row["ueba_alert"]) == "1")
+
+
 @LEVELS
 @pytest.mark.parametrize("flag", ["--mask", ""])
 def test_no_output_message_or_stored_file_of_a_masked_run_has_a_name(run, level, flag):
@@ -52,7 +56,7 @@ def test_no_output_message_or_stored_file_of_a_masked_run_has_a_name(run, level,
         run(f"timeline {site} --model m --user {user} --days 3"),
         run(f"watch add {user} --reason leaving"),
         run(f"rules add out.csv --user {user} --value dest=annika-laptop --reason lent"),
-        run("feedback give out.csv --user carmen --verdict benign"),
+        run("feedback give out.csv --verdict benign --id", _an_alert("out.csv")),
         run("audit"),
     ]
     outputs = [*printed, *(path.read_text() for path in Path().glob("out*"))]

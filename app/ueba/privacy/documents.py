@@ -22,7 +22,7 @@ _IDS = ("id", "ueba_id", "case", "ueba_case")
 _CROWDS = ("members", "scores", "responders")
 # These hold the product's own words, which an account such as `slack` or `travel` may share.
 _OWN_WORDS = (
-    *("model", "ueba_model", "verdict", "status", "severity", "ueba_severity", "action", "notifier", "choices"),
+    *("model", "ueba_model", "verdict", "status", "severity", "ueba_severity", "action", "notifier"),
     *("signal", "feature", "ueba_feature", "features", "family", "families", "operator", "field", "players"),
     *("sizes", "ratios", "file", "format", "rows"),
 )
@@ -35,10 +35,10 @@ def is_about(value: Any, traces: Traces) -> bool:
     if not isinstance(value, dict):
         return traces.is_account(value)
     users = [value["user"]] if isinstance(value.get("user"), str) else []
-    users += [user for key in _CROWDS for user in value.get(key) or ()]
+    users += [user for key in _CROWDS if isinstance(value.get(key), (list, dict)) for user in value[key]]
     ids = {value[key] for key in _IDS if isinstance(value.get(key), str)} - {""}
-    traces.met.users.update(users)
-    if users:
+    if users := [user for user in users if isinstance(user, str)]:
+        traces.met.users.update(users)
         is_theirs = all(map(traces.is_account, users))
         (traces.met.ids if is_theirs else traces.met.shared_ids).update(ids)
         if is_theirs:

@@ -6,6 +6,8 @@ import json
 from collections import Counter
 from typing import Any
 
+import pyarrow as pa
+
 from ueba.arrays.frames import array_to_table, unpack
 from ueba.detectors.identity import MOST_USERS
 from ueba.errors import InputError
@@ -55,16 +57,23 @@ class Sweep:
         traces, area = self._traces, collection.partition("/")[0]
         if collection.startswith(_OF_PRIVACY):
             return key, record
-        is_theirs = documents.is_about(record, traces) or (traces.is_account(key) and area != "settings")
-        if area != "audit" and (is_theirs or not traces.ids.isdisjoint([*key.split(), *collection.split("/")])):
+        if area == "settings":  # Only its tables and its authors are people, whatever an account may be called.
+            personal = {name: record[name] for name in ("csv", "who") if name in record and key != "mappings"}
+            kept = key, record | documents.fields_without(personal, traces)
+        elif area != "audit" and self._is_theirs(collection, key, record):
             self.found[area] += 1
             return None
-        kept = key if area == "settings" else traces.erase(key), documents.fields_without(record, traces)
+        else:
+            kept = traces.erase(key), documents.fields_without(record, traces)
         self.found.update([area] * (json.dumps(kept) != json.dumps((key, record))))
         return kept
 
+    def _is_theirs(self, collection: str, key: str, record: dict[str, Any]) -> bool:
+        is_filed_under_theirs = not self._traces.ids.isdisjoint([*key.split(), *collection.split("/")])
+        return documents.is_about(record, self._traces) or self._traces.is_account(key) or is_filed_under_theirs
 
-def people_in(packed: bytes) -> Any:
+
+def people_in(packed: bytes) -> pa.Table:
     """The table of a model's people, in either format."""
     arrays = unpack(packed)
     return array_to_table(arrays["people"] if "people" in arrays else arrays["table"])
