@@ -207,12 +207,19 @@ def test_every_detector_works_on_without_the_person(monkeypatch):
 def test_someone_whose_name_begins_alike_is_left_alone():
     store = Store(MemoryBackend())
     for user in ("ann", "ann.lee", "ann2", "joann", "other\\ann"):
-        store.records("feedback").put(user, {"user": user, "notes": "ann, ann.lee, ann2 and joann used ANN-LEE-PC, ann7 and Anns-Mac"})
+        store.records("feedback").put(
+            user, {"user": user, "notes": "ann, ann.lee, ann2 and joann used ANN-LEE-PC, ann7 and Anns-Mac"}
+        )
     assert erase(store, "ann", "admin").namesakes == ["other\\ann"]
     assert store.records("feedback").get("ann.lee")["notes"] == (
         "(erased), ann.lee, ann2 and joann used ANN-LEE-PC, (erased) and (erased)-Mac"
     )
-    assert [each["user"] for each in store.records("feedback").all().values()] == ["ann.lee", "ann2", "joann", "other\\ann"]
+    assert [each["user"] for each in store.records("feedback").all().values()] == [
+        "ann.lee",
+        "ann2",
+        "joann",
+        "other\\ann",
+    ]
 
 
 def test_the_only_person_of_a_model_is_refused_before_anything_changes():
