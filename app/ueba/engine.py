@@ -23,7 +23,8 @@ from ueba.model.training.parts import Parts
 from ueba.notes import Notes
 from ueba.privacy.admission import admitted
 from ueba.privacy.retention import retain_daily
-from ueba.store.base import Bundle, Store
+from ueba.store.base import Bundle, Staged, Store
+from ueba.store.series import Series
 
 if TYPE_CHECKING:
     from ueba.events.declarations import Declarations
@@ -117,15 +118,14 @@ class Engine:
         loaded = self.model(model)
         base = self.store.checkpoint(model, checkpoint) if checkpoint else None
         run = self._run(loaded, loaded.state(base, kept=bool(checkpoint)), checkpoint)
-        scored = run.score(
-            admitted(self.store, rows, self.notes, loaded), budget or loaded.report["budget"], population
-        )
+        scored, stage = self._score(run, rows, base, budget or loaded.report["budget"], population)
 
         def save(files: Mapping[str, bytes | None]) -> Bundle | None:
             if not checkpoint:
                 return None
             info = {"model": loaded.bundle.id, "level": loaded.level, "bits": run.state.bits}
-            saved = self.store.save_checkpoint(model, checkpoint, base, {**run.state.files(), **files}, info)
+            changed, staged = {**run.state.files(), **files}, stage(self.store.series(model, checkpoint))
+            saved = self.store.save_checkpoint(model, checkpoint, base, changed, info, staged)
             retain_daily(self.store)
             return saved
 
@@ -148,7 +148,7 @@ class Engine:
         run, parts = self._run(loaded, loaded.state()), []
         names: list[str] = []
         prepared = run.prepare(rows)
-        for result in run.results(prepared):
+        for result in run.results(prepared, run.meet(run.pipeline.summarise(prepared.table))):
             observation = result.step.observation.take(result.rows)
             names, inputs, residuals = autoencoder.residuals(observation)
             parts.append(
@@ -168,6 +168,12 @@ class Engine:
 
     def _parts(self, rows: pa.Table | Callable[[], pa.Table], model: str) -> Parts:
         return Parts(admitted(self.store, rows if isinstance(rows, pa.Table) else rows(), self.notes), self.notes)
+
+    def _score(
+        self, run: Run, rows: pa.Table, base: Bundle | None, budget: float, others: Population | None
+    ) -> tuple[pa.Table, Callable[[Series], Staged | None]]:
+        """The scored rows, and a way to store any of the checkpoint's files that are in other processes."""
+        return run.score(admitted(self.store, rows, self.notes, run.model), budget, others), lambda _series: None
 
     def _run(self, model: Model, state: State, checkpoint: str | None = None) -> Run:
         def partners() -> Iterator[bytes]:

@@ -48,6 +48,10 @@ class Model:
     def __str__(self) -> str:
         return f"{self.bundle.model}:{self.bundle.version}"
 
+    def __reduce__(self) -> tuple[type, tuple[Bundle]]:
+        """Another process reads it from the store."""
+        return type(self), (self.bundle,)
+
     @cached_property
     def observer(self) -> Observer:
         info, read = self.files.info, self.files.read
