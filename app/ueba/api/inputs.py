@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import fnmatch
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Callable
 
 from ueba.console.wording import counted
 from ueba.errors import InputError
@@ -39,19 +39,21 @@ def with_progress(batches: Iterable[pa.Table], notes: Notes) -> Iterator[pa.Tabl
 
 
 def read_rows(paths: Sequence[str], notes: Notes, signals: str | None = None, model: Model | None = None) -> pa.Table:
-    return protected_rows(read_plain(paths, notes), notes, signals, model)
+    return protection(notes.masked, signals, model)(read_plain(paths, notes), notes)
 
 
-def protected_rows(rows: pa.Table, notes: Notes, signals: str | None = None, model: Model | None = None) -> pa.Table:
-    """Without the excluded, and masked if the run is. A site's own fields are known from `signals` or the `model`."""
+def protection(
+    mask: bool, signals: str | None = None, model: Model | None = None
+) -> Callable[[pa.Table, Notes], pa.Table]:
+    """Leaves the excluded out of rows, and masks them. A site's own fields are known from `signals` or the `model`."""
     from ueba.events.site import Site
     from ueba.features.protection import protected_again
 
-    site, tested = Site.from_files(mask=notes.masked, signals=signals), []
+    site, tested = Site.from_files(mask=mask, signals=signals), []
     if model and site.masks:
         site.declared.fields.update(model.observer.signals.fields)
         tested = [selector for signal in model.observer.signals for selector in signal.selectors.values()]
-    return protected_again(rows, site, notes, tested)
+    return lambda rows, notes: protected_again(rows, site, notes, tested)
 
 
 def read_plain(paths: Sequence[str], notes: Notes) -> pa.Table:

@@ -4,23 +4,43 @@ from __future__ import annotations
 
 import inspect
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, Callable, TypeVar
 
+from ueba.api.inputs import EVENT_OPTIONS
+from ueba.api.progress import reported_notes
+from ueba.api.replay import RUN
 from ueba.api.tables import paths_in, to_arrow
-from ueba.events.options import LOOKUPS
-from ueba.options import Option, parse_options
+from ueba.events.options import LOOKUPS, MASK
+from ueba.notes import Notes
+from ueba.options import EXPLAIN, SCORE, TRAIN, Option, parse_options
+
+RUNNING = (*RUN, *EVENT_OPTIONS)
+TRAINING, SCORING, EXPLAINING = ((*each, MASK) for each in (TRAIN, SCORE, EXPLAIN))
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def keyword_values(options: Sequence[Option], keywords: Mapping[str, Any]) -> dict[str, Any]:
     """Each option's value. None is the same as leaving a keyword out, and a table may stand in for a lookup's file."""
-    given = {name: value for name, value in keywords.items() if value is not None}
-    tables = {name: to_arrow(given[name]) for name in LOOKUPS if name in given and not paths_in(given[name])}
-    written = {name: "a table" if name in tables else _written(value) for name, value in given.items()}
+    values = given(keywords)
+    tables = {name: to_arrow(values[name]) for name in LOOKUPS if name in values and not paths_in(values[name])}
+    written = {name: "a table" if name in tables else _written(value) for name, value in values.items()}
     return {**parse_options(_distinct(options), written), **tables}
+
+
+@contextmanager
+def call(options: Sequence[Option], keywords: Mapping[str, Any]) -> Iterator[tuple[dict[str, Any], Notes]]:
+    """A step's settings, and its notes, which are printed when it ends."""
+    settings = keyword_values(options, keywords)
+    with reported_notes(masked=bool(settings["mask"])) as notes:
+        yield settings, notes
+
+
+def given(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in keywords.items() if value is not None}
 
 
 def takes(options: Sequence[Option]) -> Callable[[Function], Function]:

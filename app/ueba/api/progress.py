@@ -46,9 +46,10 @@ def print_notes(notes: Notes) -> None:
 
 
 @contextmanager
-def reported_notes() -> Iterator[Notes]:
+def reported_notes(masked: bool = False) -> Iterator[Notes]:
     """Prints the notes after work that succeeds. A failure stays one sentence."""
     notes = Notes(Progress())
+    notes.masked = masked
     try:
         yield notes
         print_notes(notes)

@@ -14,7 +14,8 @@ from ueba.options import DAY, NAME, TIME, Option
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from ueba.engine import Scored
+    from ueba.arrays.frames import Frame
+    from ueba.engine import Engine, Scored
     from ueba.store.base import Store
 
 TRAIN_UNTIL = Option(
@@ -39,12 +40,15 @@ class Replay:
     """Trains at once. Unless `settings` name a model, it lives in memory and the user's store is not written."""
 
     def __init__(self, rows: pa.Table, settings: Mapping[str, Any], notes: Notes, heed_feedback: bool = True) -> None:
-        from ueba.engine import Engine
         from ueba.store.locations import default_store
 
-        self.earlier, self.later = _split(rows, settings["train_until"], notes)
+        self.earlier, self.later = self._split(rows, settings["train_until"], notes)
         self.model = settings.get("model") or SCRATCH_MODEL
-        self.engine = Engine(default_store() if settings.get("model") else _scratch_store(heed_feedback), notes)
+        store = default_store() if settings.get("model") else self._scratch_store()
+        for collection in ("feedback", "rules") if heed_feedback and not settings.get("model") else ():
+            for key, record in default_store().records(collection).all().items():
+                store.records(collection).put(key, record)
+        self.engine = self._engine(store, notes)
         training = {option.name: settings[option.name] for option in TRAINING}
         self.bundle = self.engine.train(self.earlier, model=self.model, **training)
         if settings.get("model"):
@@ -56,38 +60,51 @@ class Replay:
     def explain(self, scored: pa.Table, top: int) -> pa.Table:
         return self.engine.explain(scored, self.model, top, alerts_only=True)
 
+    def _engine(self, store: Store, notes: Notes) -> Engine:
+        from ueba.engine import Engine
 
-def _scratch_store(with_feedback: bool) -> Store:
-    from ueba.store.base import Store
-    from ueba.store.locations import default_store
-    from ueba.store.memory import MemoryBackend
+        return Engine(store, notes)
 
-    store = Store(MemoryBackend())
-    if with_feedback:
-        for collection in ("feedback", "rules"):
-            for key, record in default_store().records(collection).all().items():
-                store.records(collection).put(key, record)
-    return store
+    def _scratch_store(self) -> Store:
+        from ueba.store.base import Store
+        from ueba.store.memory import MemoryBackend
+
+        return Store(MemoryBackend())
+
+    def _split(self, rows: pa.Table, until: float | None, notes: Notes) -> tuple[pa.Table, pa.Table]:
+        from ueba.evaluation.days import times_of
+
+        earlier = times_of(rows) < training_end(period_of(rows), until, notes)
+        return rows.filter(earlier), rows.filter(~earlier)
 
 
-def _split(rows: pa.Table, until: float | None, notes: Notes) -> tuple[pa.Table, pa.Table]:
+def period_of(rows: pa.Table) -> Frame:
+    """The rows' `days`, and their first and last `times`, with NaN if one has none. Several may be joined."""
     import numpy as np
 
     from ueba.evaluation.days import dates_of, times_of
 
     times = times_of(rows)
-    days = np.unique(dates_of(rows)[np.isfinite(times)] // DAY)
+    timed = np.isfinite(times)
+    ends = [times[timed].min(), times[timed].max()] if timed.any() else []
+    return {"days": np.unique(dates_of(rows)[timed] // DAY), "times": np.append(ends, times[~timed][:1])}
+
+
+def training_end(period: Frame, until: float | None, notes: Notes) -> float:
+    import numpy as np
+
+    days, times = np.unique(period["days"]), period["times"]
     if not len(days):
         raise InputError("There are no rows with a _time; check the input, and --level if it is events.")
-    period = f"The rows run from {moment(np.nanmin(times))} to {moment(np.nanmax(times))}"
+    extent = f"The rows run from {moment(np.nanmin(times))} to {moment(np.nanmax(times))}"
     if until is None:
         if len(days) == 1:
-            raise InputError(f"{period}, which is too little history; give several weeks.")
+            raise InputError(f"{extent}, which is too little history; give several weeks.")
         # Days with rows are counted, so that one stray timestamp does not move the border.
         until = float(days[len(days) * 2 // 3] * DAY)
         notes.say(f"Training ended at {moment(until)}, two thirds through the rows; --train-until moves that")
     earlier = times < until
     if earlier.all() or not earlier.any():
         idle = "score" if earlier.any() else "train on"
-        raise InputError(f"{period}, which leaves none to {idle}; choose a --train-until between those.")
-    return rows.filter(earlier), rows.filter(~earlier)
+        raise InputError(f"{extent}, which leaves none to {idle}; choose a --train-until between those.")
+    return until

@@ -7,17 +7,14 @@ Options are the CLI's, as keywords. Progress and notes go to standard error, and
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, Union, overload
 
 from ueba.api import tables
-from ueba.api.inputs import EVENT_OPTIONS, engine, rows_from
-from ueba.api.keywords import keyword_values, takes
-from ueba.api.progress import reported_notes
-from ueba.api.replay import RUN, Replay, check_run
+from ueba.api.inputs import EVENT_OPTIONS, engine, protection, rows_from
+from ueba.api.keywords import EXPLAINING, RUNNING, SCORING, TRAINING, call, given, takes
+from ueba.api.replay import Replay, check_run
 from ueba.model.training import report_rows
-from ueba.notes import Notes
-from ueba.options import EXPLAIN, SCORE, TRAIN
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -38,32 +35,34 @@ def features(events: Paths, **options: Any) -> pa.Table: ...
 @takes(EVENT_OPTIONS)
 def features(events: Any, **options: Any) -> Any:
     """Turns events from any source into feature rows, sorted by `_time` and `user`."""
-    with reported_notes() as notes:
-        return tables.like(events, _feature_rows(events, keyword_values(EVENT_OPTIONS, options), options, notes))
+    with call(EVENT_OPTIONS, options) as (settings, notes):
+        return tables.like(events, rows_from(tables.read_events(events, notes), settings, given(options), notes))
 
 
 @overload
 def train(rows: Table, **options: Any) -> Table: ...
 @overload
 def train(rows: Paths, **options: Any) -> pa.Table: ...
-@takes(TRAIN)
+@takes(TRAINING)
 def train(rows: Any, **options: Any) -> Any:
     """Trains a new version of a model on feature rows, and returns its report, as `item` and `value`."""
-    settings = keyword_values(TRAIN, options)
-    with reported_notes() as notes:
-        return tables.like(rows, report_rows(engine(notes).train(lambda: tables.read_rows(rows, notes), **settings)))
+    with call(TRAINING, options) as (settings, notes):
+        protected = protection(settings.pop("mask"), settings["signals"])
+        bundle = engine(notes).train(lambda: protected(tables.read_rows(rows, notes), notes), **settings)
+        return tables.like(rows, report_rows(bundle))
 
 
 @overload
 def score(rows: Table, **options: Any) -> Table: ...
 @overload
 def score(rows: Paths, **options: Any) -> pa.Table: ...
-@takes(SCORE)
+@takes(SCORING)
 def score(rows: Any, **options: Any) -> Any:
     """Returns the feature rows in their order, with their scores, alerts and cases."""
-    settings = keyword_values(SCORE, options)
-    with reported_notes() as notes:
-        scored = engine(notes, settings["model"]).score(tables.read_rows(rows, notes), **settings)
+    with call(SCORING, options) as (settings, notes):
+        scorer = engine(notes)
+        protected = protection(settings.pop("mask"), model=scorer.model(settings["model"]))
+        scored = scorer.score(protected(tables.read_rows(rows, notes), notes), **settings)
         result = tables.like_row_for_row(rows, scored.rows)
         scored.commit()
         return result
@@ -73,12 +72,13 @@ def score(rows: Any, **options: Any) -> Any:
 def explain(rows: Table, **options: Any) -> Table: ...
 @overload
 def explain(rows: Paths, **options: Any) -> pa.Table: ...
-@takes(EXPLAIN)
+@takes(EXPLAINING)
 def explain(rows: Any, **options: Any) -> Any:
     """Returns scored rows in their order, with their reasons. Feature rows are scored first."""
-    settings = keyword_values(EXPLAIN, options)
-    with reported_notes() as notes:
-        explained = engine(notes, settings["model"]).explain(tables.read_rows(rows, notes), **settings)
+    with call(EXPLAINING, options) as (settings, notes):
+        scorer = engine(notes)
+        protected = protection(settings.pop("mask"), model=scorer.model(settings["model"]))
+        explained = scorer.explain(protected(tables.read_rows(rows, notes), notes), **settings)
         return tables.like_row_for_row(rows, explained)
 
 
@@ -86,19 +86,14 @@ def explain(rows: Any, **options: Any) -> Any:
 def run(events: Table, **options: Any) -> Table: ...
 @overload
 def run(events: Paths, **options: Any) -> pa.Table: ...
-@takes((*RUN, *EVENT_OPTIONS))
+@takes(RUNNING)
 def run(events: Any, **options: Any) -> Any:
     """Trains on the earlier events or feature rows, and returns the later rows, scored, with reasons for the alerts."""
-    settings = keyword_values((*RUN, *EVENT_OPTIONS), options)
-    check_run(settings)
-    with reported_notes() as notes:
-        replay = Replay(_feature_rows(events, settings, options, notes), settings, notes)
+    with call(RUNNING, options) as (settings, notes):
+        check_run(settings)
+        rows = rows_from(tables.read_events(events, notes), settings, given(options), notes, settings["fields"])
+        replay = Replay(rows, settings, notes)
         scored = replay.score(settings["checkpoint"])
         result = tables.like(events, replay.explain(scored.rows, settings["top"]))
         scored.commit()
         return result
-
-
-def _feature_rows(events: Any, settings: Mapping[str, Any], options: Mapping[str, Any], notes: Notes) -> pa.Table:
-    given = [name for name, value in options.items() if value is not None]
-    return rows_from(tables.read_events(events, notes), settings, given, notes, settings.get("fields"))

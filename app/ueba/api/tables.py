@@ -19,7 +19,7 @@ _BATCH_ROWS = 131_072
 
 
 def read_rows(given: Any, notes: Notes) -> pa.Table:
-    return inputs.read_rows(paths, notes) if (paths := paths_in(given)) else to_arrow(given)
+    return inputs.read_plain(paths, notes) if (paths := paths_in(given)) else to_arrow(given)
 
 
 def read_events(given: Any, notes: Notes) -> Iterator[pa.Table]:

@@ -55,8 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # a name need not fit the terminal's encoding
     try:
         arguments = build_parser(words[0]).parse_args(words)
-        with reported_notes() as notes:
-            notes.masked = bool(getattr(arguments, "mask", None))
+        with reported_notes(masked=bool(getattr(arguments, "mask", None))) as notes:
             status = arguments.run(arguments, notes)
         sys.stdout.flush()
         return status or 0
