@@ -48,8 +48,9 @@ def test_a_case_is_handed_over_read_and_closed(ueba, outbreak):
     assert ueba(f"cases update {outbreak} --status in_progress --owner bo --who ana --notes", "Ask IT").status == 0
     mine = ueba("cases list scored.csv --owner bo").out
     assert all(each in mine for each in (outbreak, "in_progress", "Ask IT")) and "u19" not in mine
-    story = ueba(f"cases show scored.csv --case {outbreak}").out
-    assert "Also in this case: u" in story and "handed it to bo" in story
+    story = ueba(f"cases show scored.csv --case {outbreak} --report ticket.html").out
+    for told in (story, Path("ticket.html").read_text(encoding="utf-8")):
+        assert "Also in this case: u" in told and "handed it to bo" in told
     ueba(f"cases update {outbreak} --status closed")
     assert outbreak not in ueba("cases list scored.csv --status open").out
     assert re.search(r"Closed without a verdict +1\n", ueba("cases summary scored.csv").out)

@@ -56,6 +56,7 @@ def test_evaluate_agrees_with_scoring_at_each_budget_and_draws_the_curves(traine
     assert figures["budgets"][-1]["alerts"] == len(alerts("scored.csv")) > figures["budgets"][0]["alerts"]
     assert 0 < figures["caught_by_alerts"] <= figures["incidents"] == 2
     assert all(kind in Page("e.html").text for kind in ("logon", "antivirus", "email", "process", "no autoencoder"))
+    assert all(each in Page("e.html").text for each in ("A budget is", "1 (in use)", "--budget"))
 
 
 @pytest.mark.parametrize(

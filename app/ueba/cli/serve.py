@@ -41,6 +41,7 @@ def register(subparsers: Subparsers) -> None:
 def run(arguments: Namespace, notes: Notes) -> None:
     from ueba.console.desk import Desk, Platform
     from ueba.console.sources import Files, Kept
+    from ueba.events.policy import Policy
     from ueba.events.site import Site
     from ueba.files.reading import read_batches
 
@@ -49,7 +50,8 @@ def run(arguments: Namespace, notes: Notes) -> None:
         raise OptionError("A timeline needs both the events and a model; give --events and --model, or neither.")
     if "-" in (*arguments.inputs, *(arguments.events or ())):
         raise OptionError("The console reads its files more than once; give it files, and not standard input.")
-    store, site = inputs.engine(notes, model).store, Site.from_files(**option_values(arguments, SITE_OPTIONS))
+    store, given = inputs.engine(notes, model).store, option_values(arguments, SITE_OPTIONS)
+    site = Site.from_files(**{**given, "mask": given["mask"] or Policy.of(store).masked})
     Files(arguments.events or (), notes).version()  # A missing one is refused now.
     platform = Platform(model, lambda *_: read_batches(arguments.events, Notes())) if model else None
     source = Files(arguments.inputs, notes) if arguments.inputs else Kept(store)

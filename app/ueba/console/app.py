@@ -26,6 +26,7 @@ from ueba.console.visit import Visit, status_of
 from ueba.errors import ServiceError, UebaError
 
 LARGEST_FORM_BYTES = 200_000
+REFRESH_SECONDS = 10
 THREADS = 16  # most of them wait on the platform
 HEADERS = {
     "Content-Security-Policy": (
@@ -61,6 +62,7 @@ def create_app(
         WTF_CSRF_TIME_LIMIT=None,
         MAX_CONTENT_LENGTH=LARGEST_FORM_BYTES,
     )
+    app.extensions["desk"] = desk
     for views in (case_views, user_views, tuning_views):
         app.register_blueprint(views.blueprint)
     for name, probe in probes.items():
@@ -118,9 +120,17 @@ def serving(app: Flask, settings: SimpleNamespace) -> Iterator[None]:
     )
     thread = threading.Thread(target=server.run, daemon=True)
     thread.start()
+    stopped = threading.Event()
+
+    def refresh() -> None:
+        while not stopped.wait(REFRESH_SECONDS):
+            app.extensions["desk"].refresh()
+
+    threading.Thread(target=refresh, daemon=True).start()
     try:
         yield
     finally:
+        stopped.set()
         server.task_dispatcher.shutdown(timeout=1)
         server.trigger.pull_trigger(lambda: close_all(channels))
         thread.join(5)

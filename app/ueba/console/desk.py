@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from typing import Callable, NamedTuple
@@ -20,10 +21,12 @@ from ueba.console.masking import Masking
 from ueba.console.queue import Alert, Queue
 from ueba.console.sources import Source
 from ueba.engine import Engine
+from ueba.errors import UebaError
 from ueba.evaluation.days import times_of
 from ueba.events.site import Site
 from ueba.explain.rows import explain_rows
 from ueba.notes import Notes
+from ueba.options import HOUR
 from ueba.scoring.calibration import MEDIUM
 from ueba.store.base import Store
 
@@ -62,14 +65,17 @@ class Desk:
     ) -> None:
         self.store, self.source, self.site, self.platform = store, source, site, platform
         self._loaded: Loaded | None = None
-        self._engine, self._lock = Engine(store, Notes()), threading.Lock()
+        self._engine, self._lock, self._used = Engine(store, Notes()), threading.Lock(), 0.0
 
     def loaded(self) -> Loaded:
-        with self._lock:
-            version = self.source.version(), Masking.is_on(self.store, self.site())
-            if not self._loaded or self._loaded.version != version:
-                self._loaded = self._load(version)
-            return self._loaded
+        self._used = time.time()
+        return self._current()
+
+    def refresh(self) -> None:
+        """Reads changed rows ahead of the next request, while anybody is using the console."""
+        if time.time() - self._used < HOUR:
+            with suppress(UebaError):  # That request will say so.
+                self._current()
 
     def engine(self, notes: Notes) -> Engine:
         """Requests share the loaded models, and each has its own notes."""
@@ -88,6 +94,13 @@ class Desk:
 
     def queue(self, loaded: Loaded) -> Queue:
         return loaded.queue.given(loaded.masking.states(Casework(self.store).states()))
+
+    def _current(self) -> Loaded:
+        with self._lock:
+            version = self.source.version(), Masking.is_on(self.store, self.site())
+            if not self._loaded or self._loaded.version != version:
+                self._loaded = self._load(version)
+            return self._loaded
 
     def _load(self, version: object) -> Loaded:
         given = self.source.read()

@@ -73,6 +73,13 @@ class Kept:
         self.findings, self.members = store.records("findings"), store.records("members")
         self._store, self._settings = store, store.records("settings")
 
+    def keep(self, row: Row) -> None:
+        """Safe to repeat: the time at which the same news was first kept stands, since a later one reopens its case."""
+        earlier, row = self.findings.get(row["ueba_id"]), {name: cell for name, cell in row.items() if cell is not None}
+        is_known = earlier and all(earlier["row"].get(name) == row.get(name) for name in ("ueba_case", "ueba_change"))
+        self.findings.put(row["ueba_id"], {"kept": earlier["kept"] if earlier and is_known else time.time(), "row": row})
+        self.changed()
+
     def changed(self) -> None:
         """Call it after a record is rewritten, which leaves the keys as they were."""
         self._settings.put(_CHANGED, {"when": time.time()})
