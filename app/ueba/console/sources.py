@@ -10,8 +10,10 @@ from typing import Any, Protocol
 import pyarrow as pa
 
 from ueba.alerts.listing import RAISED
+from ueba.alerts.stored import read_evidence
 from ueba.errors import InputError
 from ueba.evaluation.days import require_scores
+from ueba.explain.behind import columns_read
 from ueba.files.reading import read_table
 from ueba.files.streams import find_files
 from ueba.notes import Notes
@@ -20,6 +22,7 @@ from ueba.store.base import Store
 Row = dict[str, Any]
 
 KEEP_DAYS = 90
+_CONTEXT = ("_time", "span", "tz", "user", "group", "country")
 _CHANGED = "findings changed"
 
 
@@ -75,7 +78,8 @@ class Kept:
 
     def keep(self, row: Row) -> None:
         """Safe to repeat: the time at which the same news was first kept stands, since a later one reopens its case."""
-        earlier, row = self.findings.get(row["ueba_id"]), {name: cell for name, cell in row.items() if cell is not None}
+        earlier, shown = self.findings.get(row["ueba_id"]), {*_CONTEXT, *columns_read(row)}
+        row = {name: cell for name, cell in row.items() if cell is not None and (name in shown or name[:5] == "ueba_")}
         is_known = earlier and all(earlier["row"].get(name) == row.get(name) for name in ("ueba_case", "ueba_change"))
         self.findings.put(row["ueba_id"], {"kept": earlier["kept"] if earlier and is_known else time.time(), "row": row})
         self.changed()
@@ -93,15 +97,13 @@ class Kept:
         return pa.table({name: [row.get(name) for row in rows] for name in names})
 
     def _rows(self) -> Iterator[Row]:
-        alerted: dict[str, dict[str, Row]] = {}
+        alerted: dict[str, set[str]] = {}
         for kept in self.findings.all().values():
-            # A finding from before there were cases is a case of its own.
-            row = {
-                **kept["row"],
-                RAISED: kept["kept"],
-                "ueba_case": kept["row"].get("ueba_case") or kept["row"]["ueba_id"],
-            }
-            alerted.setdefault(row["ueba_case"], {})[row["user"]] = row
+            row = {**kept["row"], RAISED: kept["kept"]}
+            # A finding from before there were cases is a case of its own, and has its span only in its evidence.
+            row["ueba_case"] = row.get("ueba_case") or row["ueba_id"]
+            row.setdefault("span", (read_evidence(row.get("ueba_evidence")) or {}).get("span"))
+            alerted.setdefault(row["ueba_case"], set()).add(row["user"])
             yield row
         for case, kept in self.members.all().items():
             others = kept["scores"].keys() - alerted[case] if case in alerted else ()

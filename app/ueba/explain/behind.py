@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ueba.arrays.columns import numbers, texts
 from ueba.features import tallies
-from ueba.features.columns import OTHERS, activity_and_action, count_column, kind_of, kinds_in, values_column
+from ueba.features.columns import OTHERS, activity_and_action, count_column, hours_column, kind_of, kinds_in, values_column
 
 
 class Counted(NamedTuple):
@@ -63,6 +63,13 @@ def counted_by(rows: pa.Table, field: str) -> Iterator[Counted]:
     for user, count, activity, action, value in zip(users, np.nan_to_num(numbers(rows, "count"), nan=1), *cells):
         if activity:
             yield Counted(user, kind_of(activity, action), value, int(count))
+
+
+def columns_read(names: Iterable[str]) -> Iterator[str]:
+    """Those that must be kept, of a row with these columns, for its story to be told."""
+    yield from ("activity", "action", "count", "src", "dest")
+    for kind in kinds_in(names):
+        yield from (count_column(kind), hours_column(kind), values_column(kind, "src"), values_column(kind, "dest"))
 
 
 def _activity(kind: str) -> str:
