@@ -51,7 +51,9 @@ USERS, FILE_DAYS, OPENED = 50_000, 30, 7
 def opening(users: int = USERS) -> Figures:
     trial = Trial(Company(60, 60))
     scored = trial.score(trial.later)
-    ordinary, alerts = (scored.filter(chosen) for chosen in (numbers(scored, "ueba_score") < 0.7, numbers(scored, "ueba_alert") == 1))
+    ordinary, alerts = (
+        scored.filter(chosen) for chosen in (numbers(scored, "ueba_score") < 0.7, numbers(scored, "ueba_alert") == 1)
+    )
     with tempfile.TemporaryDirectory() as folder:
         path, store = f"{folder}/scored.parquet", open_store(f"{folder}/files")
         with parquet.ParquetWriter(path, _day(ordinary, alerts, users, 0).schema) as writer:

@@ -35,7 +35,9 @@ def test_serve_says_how_to_sign_in_and_shows_a_timeline_from_files(trained):
     worst, address = alerts("scored.csv")[0], f"127.0.0.1:{free_port()}"
     line = f"serve scored.csv --events events.parquet --people people.csv --model m --who ana --listen {address}"
     opener = build_opener(ProxyHandler({}), HTTPCookieProcessor(CookieJar()))
-    with subprocess.Popen([sys.executable, "-m", "ueba.cli", *line.split()], stdout=subprocess.PIPE, text=True) as served:
+    with subprocess.Popen(
+        [sys.executable, "-m", "ueba.cli", *line.split()], stdout=subprocess.PIPE, text=True
+    ) as served:
         try:
             password = next(said for said in served.stdout if said.startswith("Sign in as ana")).split()[-1]
             link = f"http://{address}/cases/{worst['ueba_case']}/timeline"

@@ -69,7 +69,8 @@ def _buckets(messages, groups, metrics):
 
 def parse_query(query):
     """The part of Lucene's syntax that ueba and its tests use. The rest is refused."""
-    words = re.findall(r'[\w@-]+:\{\S+ TO \*\]|[\w@-]+:"(?:\\.|[^"\\])*"|[()]|[^\s()]+', query)[::-1]
+    quoted, pattern = r'(?:[\w@-]+:)?"(?:\\.|[^"\\])*"', r"[\w@-]+:/(?:\\.|[^/\\])*/"
+    words = re.findall(rf"[\w@-]+:\{{\S+ TO \*\]|{quoted}|{pattern}|[()]|[^\s()]+", query)[::-1]
 
     if words.count("OR") >= MOST_CLAUSES:
         raise QueryFailed(f"maxClauseCount is set to {MOST_CLAUSES}")
@@ -95,7 +96,11 @@ def parse_query(query):
             inner = either()
             if words and words.pop() == ")":
                 return inner
+        if word.startswith('"'):
+            return lambda message: _words(word) in _words(message.get("message", ""))
         field, _, value = word.partition(":")
+        if value.startswith("/"):
+            return lambda message: field in message and bool(re.fullmatch(value[1:-1], str(message[field])))
         if field == "_exists_":
             return lambda message: value in message
         if above := re.fullmatch(r"\{(\S+) TO \*\]", value):
@@ -108,6 +113,10 @@ def parse_query(query):
     if words:
         raise QueryFailed(f"Cannot parse query, cause: {words[-1]!r}")
     return matches
+
+
+def _words(text):
+    return " ".join(["", *re.findall(r"\w+", text.lower()), ""])
 
 
 class OpenSearchIndex:

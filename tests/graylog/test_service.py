@@ -32,10 +32,10 @@ from tests.splunk.double.process import run_command
 from tests.store.servers import free_port
 from ueba.alerts.verdicts import Feedback
 from ueba.cli.main import main
+from ueba.console.sources import Kept
 from ueba.engine import Engine
 from ueba.evaluation import days
 from ueba.files.writing import write_table
-from ueba.graylog.findings import kept_findings
 from ueba.graylog.search import iso
 from ueba.graylog.settings import load
 from ueba.graylog.source import Source
@@ -280,7 +280,7 @@ def test_an_incident_is_resolved_once_when_its_case_closes(graylog, gelf_input, 
         (finding,) = about(gelf_input)
         assert pager.open == {finding["_ueba_case"]}
         store = default_store()
-        Feedback(store).give(kept_findings(store).get(finding["_ueba_id"])["row"], "benign", "ana", "")
+        Feedback(store).give(Kept(store).findings.get(finding["_ueba_id"])["row"], "benign", "ana", "")
         assert [once(graylog, gelf_input) for _ in range(2)] == [0, 0]
     assert [page["event_action"] for page in pager.received] == ["trigger", "resolve"]
     assert not pager.open
@@ -365,7 +365,7 @@ def test_the_service_outlasts_an_outage_takes_up_a_new_version_and_stops_cleanly
     publish("window")
     graylog.add(QUIET_DAY)
     with service(graylog, gelf_input) as running:
-        wait_for(lambda: b'ueba_model_version{model="m"} 1\n' in get("/metrics").data)
+        wait_for(lambda: b'ueba_model_version{model="m"} 1.0\n' in get("/metrics").data)
         graylog.faults = [403] * 1000
         wait_for(lambda: get("/health").status == 503)
         publish("window")
@@ -375,6 +375,6 @@ def test_the_service_outlasts_an_outage_takes_up_a_new_version_and_stops_cleanly
         wait_for(lambda: get("/health").data == b"ok\n")
         metrics = get("/metrics").data.decode()
     assert finding["_ueba_model"] == "m:2"
-    assert f'ueba_messages_total{{model="m"}} {len(QUIET_DAY) + 60}\n' in metrics
+    assert f'ueba_messages_total{{model="m"}} {len(QUIET_DAY) + 60}.0\n' in metrics
     assert any(line["level"] == "error" and "403" in line["message"] for line in running.log)
     assert running.log[-1]["message"] == "Stopped."

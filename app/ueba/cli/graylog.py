@@ -23,7 +23,7 @@ def register(subparsers: Subparsers) -> None:
         setup: ("Install the input, stream, index set, event definitions, dashboards and role.", (GELF, BIND)),
         check: ("Test the token, the streams, their fields and the GELF path.", (GELF, *READING)),
         train: ("Train a new version of the model on Graylog's history.", (*READING, *TRAINING)),
-        run: ("Score new events until stopped, and serve the verdict page.", (GELF, *READING, *RUNNING)),
+        run: ("Score new events until stopped, and serve the console.", (GELF, *READING, *RUNNING)),
     }
     for action, (summary, options) in table.items():
         parser = add_command(actions, action.__name__, summary, action)
@@ -75,9 +75,7 @@ def run(arguments: Namespace, notes: Notes) -> None:
         service.once()
         return
 
-    from ueba.graylog.analysts import Analysts
-    from ueba.graylog.page import Page
-    from ueba.graylog.web import serving
+    from ueba.graylog.console import served
 
     def stop(number: int, _frame: object) -> None:
         """The batch in hand is finished first, unless the signal comes again."""
@@ -86,8 +84,7 @@ def run(arguments: Namespace, notes: Notes) -> None:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
-    analysts = Analysts(settings.url, settings.ca_file, settings.analyst_roles)
-    with serving(settings.listen, service.monitor, Page(settings, store), analysts):
+    with served(settings, store, service.site, service.monitor):
         service.forever()
 
 

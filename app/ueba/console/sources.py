@@ -81,7 +81,9 @@ class Kept:
         earlier, shown = self.findings.get(row["ueba_id"]), {*_CONTEXT, *columns_read(row)}
         row = {name: cell for name, cell in row.items() if cell is not None and (name in shown or name[:5] == "ueba_")}
         is_known = earlier and all(earlier["row"].get(name) == row.get(name) for name in ("ueba_case", "ueba_change"))
-        self.findings.put(row["ueba_id"], {"kept": earlier["kept"] if earlier and is_known else time.time(), "row": row})
+        self.findings.put(
+            row["ueba_id"], {"kept": earlier["kept"] if earlier and is_known else time.time(), "row": row}
+        )
         self.changed()
 
     def changed(self) -> None:

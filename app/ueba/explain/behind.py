@@ -10,7 +10,15 @@ import pyarrow as pa
 
 from ueba.arrays.columns import numbers, texts
 from ueba.features import tallies
-from ueba.features.columns import OTHERS, activity_and_action, count_column, hours_column, kind_of, kinds_in, values_column
+from ueba.features.columns import (
+    OTHERS,
+    activity_and_action,
+    count_column,
+    hours_column,
+    kind_of,
+    kinds_in,
+    values_column,
+)
 
 
 class Counted(NamedTuple):

@@ -49,10 +49,20 @@ class Graylog:
     """One signed-in caller. An access token is a user name whose password is "token"."""
 
     def __init__(
-        self, url: str, user: str, password: str = "token", ca_file: str | None = None, heap: Heap | None = None
+        self,
+        url: str,
+        user: str,
+        password: str = "token",
+        ca_file: str | None = None,
+        heap: Heap | None = None,
+        patience: float | None = None,
     ) -> None:
+        """A caller whom a person waits for has so many seconds of `patience`, and tries nothing twice."""
         self.url, self.heap, self.offers_export = url, heap or Heap(), True
-        self._pool = urllib3.PoolManager(ca_certs=ca_file, timeout=TIMEOUT)
+        self._pool = urllib3.PoolManager(
+            ca_certs=ca_file, timeout=urllib3.Timeout(total=patience) if patience else TIMEOUT
+        )
+        self._retries = False if patience else RETRY
         self._headers = {
             # Most releases of urllib3 would write it in Latin-1.
             "Authorization": "Basic " + b64encode(f"{user}:{password}".encode()).decode(),
@@ -119,7 +129,7 @@ class Graylog:
                 f"{self.url}/api/{path}",
                 json=body,
                 headers={**self._headers, "Accept": accept},
-                retries=RETRY if retry else False,
+                retries=self._retries if retry else False,
                 redirect=False,
             )
         except urllib3.exceptions.HTTPError as error:

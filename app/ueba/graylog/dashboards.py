@@ -41,10 +41,11 @@ FINDING_COLUMNS = (
     "ueba_reason",
     "ueba_link",
 )
+WORK_COLUMNS = ("timestamp", "user", "ueba_case", "ueba_by", "ueba_did", "ueba_notes")
 DASHBOARDS = (
     Dashboard(
         "UEBA triage",
-        "Who behaved unusually, and why. For a case's members and its verdict, open a finding's ueba_link.",
+        "Who behaved unusually, and why. To work on a case in the console, open a finding's ueba_link.",
         7,
         (
             Widget("Cases", "numeric", (1, 1, 2, 2)),
@@ -59,6 +60,7 @@ DASHBOARDS = (
                 ("max(ueba_score)",),
             ),
             Widget("Findings and their reasons", "messages", (5, 3, 8, 6), FINDING_COLUMNS),
+            Widget("Verdicts and case work", "messages", (1, 9, 12, 4), WORK_COLUMNS, query="_exists_:ueba_by"),
         ),
     ),
     Dashboard(

@@ -1,4 +1,4 @@
-"""Takes explained alerts to Graylog, to the notifiers and to the verdict page."""
+"""Takes explained alerts to Graylog, to the notifiers and to the console."""
 
 from __future__ import annotations
 
@@ -6,13 +6,14 @@ import json
 import time
 from collections.abc import Sequence
 from types import SimpleNamespace
-from typing import Any
 from urllib.parse import quote, urlencode
 
 import pyarrow as pa
 
+from ueba.console.sources import KEEP_DAYS, Kept, Row
 from ueba.graylog.client import Graylog
 from ueba.graylog.gelf import FIELD_BYTES
+from ueba.graylog.mirror import mirror
 from ueba.graylog.monitoring import log
 from ueba.graylog.search import iso
 from ueba.graylog.sender import Message, Route, Sender
@@ -20,26 +21,15 @@ from ueba.graylog.settings import secret
 from ueba.graylog.stream import TITLE, Stream, findings_stream
 from ueba.notify import Finding, Notifier, Outbox, PagerDuty, Slack, Webhook
 from ueba.options import DAY, HOUR
-from ueba.store.base import Records, Store
-
-Row = dict[str, Any]
+from ueba.store.base import Store
 
 CONTEXT = ("user", "group", "activity", "src", "dest", "country")
 SYSLOG_LEVELS = {"medium": 4, "high": 2}
-KEEP_DAYS = 90
 MOST_MEMBERS = 500
 NO_STREAM = (
     f"The stream {TITLE} cannot be seen, so findings go to the default stream; "
     "run setup and share the stream with the token's user, or set UEBA_GELF_KEY."
 )
-
-
-def kept_findings(store: Store) -> Records:
-    return store.records("findings")
-
-
-def kept_members(store: Store) -> Records:
-    return store.records("members")
 
 
 def configured_notifiers(settings: SimpleNamespace) -> list[Notifier]:
@@ -60,8 +50,8 @@ class Dispatcher:
         own = shared.part(f"graylog-{settings.model}")
         self.outbox = Outbox(own, configured_notifiers(settings), lease_seconds=0, shared=shared)
         self._sender = Sender(own.part(f"gelf-{settings.checkpoint}"))
-        self._kept, self._settings, self._graylog = kept_findings(store), settings, graylog
-        self._members, self._tidied = kept_members(store), time.time() - DAY
+        self._kept, self._settings, self._graylog = Kept(store), settings, graylog
+        self._store, self._tidied = store, time.time() - DAY
 
     def send(self, rows: Sequence[Row]) -> None:
         """Safe to repeat. The outbox comes before GELF, so that people are told even while the input is down."""
@@ -72,9 +62,12 @@ class Dispatcher:
             log("warning", NO_STREAM)
         links = [self._link(row, route.stream) for row in rows]
         for row in rows:
-            self._kept.put(row["ueba_id"], {"kept": time.time(), "row": _outputs(row)})
+            self._kept.keep(row)
         self.outbox.submit(map(Finding.from_row, rows, links))
         self._sender.send(route, {_delivery(row): as_message(row, link) for row, link in zip(rows, links)})
+
+    def send_case_work(self) -> None:
+        mirror(self._store, lambda messages: self._sender.send(self._route(), messages))
 
     def confirm(self, *, last: bool) -> list[str]:
         """Looks for the findings sent, and returns any problem. Call it only once they have been committed.
@@ -91,30 +84,31 @@ class Dispatcher:
         return len(self._sender.unconfirmed.all())
 
     def keep_members(self, scored: pa.Table) -> None:
-        """Keeps the highest score of each user of each case, for the page."""
+        """Keeps the highest score of each user of each case, for the console."""
         passing = scored.select(["ueba_case", "user", "ueba_score"]).drop_null() if len(scored) else None
         by_case: dict[str, list[Row]] = {}
         for row in passing.to_pylist() if passing else ():
             by_case.setdefault(row["ueba_case"], []).append(row)
         for case, rows in by_case.items():
-            known = (self._members.get(case) or {}).get("scores", {})
+            known = (self._kept.members.get(case) or {}).get("scores", {})
             scores = dict(known)
             for row in rows:
                 scores[row["user"]] = max(scores.get(row["user"], 0), row["ueba_score"])
             if (scores := dict(sorted(scores.items(), key=lambda each: -each[1])[:MOST_MEMBERS])) != known:
-                self._members.put(case, {"kept": time.time(), "scores": scores})
+                self._kept.members.put(case, {"kept": time.time(), "scores": scores})
+                self._kept.changed()
 
     def tidy(self) -> None:
         if time.time() - self._tidied >= DAY:
             self._tidied = now = time.time()
-            for records in (self._kept, self._members):
+            for records in (self._kept.findings, self._kept.members):
                 records.delete(*(key for key, each in records.all().items() if each["kept"] < now - KEEP_DAYS * DAY))
 
     def _route(self) -> Route:
         return Route(self._settings, self._graylog, findings_stream(self._graylog))
 
     def _link(self, row: Row, stream: Stream | None) -> str:
-        """To the verdict page if analysts can reach it, and else to the finding in Graylog."""
+        """To the console if analysts can reach it, and else to the finding in Graylog."""
         if self._settings.page_url:
             return f"{self._settings.page_url}/findings/{quote(row['ueba_id'], safe='')}"
         start, end = (iso(round((time.time() + offset) * 1000)) for offset in (-HOUR, DAY))

@@ -1,4 +1,4 @@
-"""JSON logs, health, and metrics in Prometheus's text format."""
+"""JSON logs, health, and the values of the metrics."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class Monitor:
     def __init__(self, model: str, patience: float) -> None:
         self.values: dict[str, float] = dict.fromkeys(METRICS, 0)
         self.problem: str | None = None
-        self._model, self._patience, self._started = model, patience, time.time()
+        self.model, self._patience, self._started = model, patience, time.time()
 
     def succeeded(self) -> None:
         self.problem, self.values["last_success_timestamp_seconds"] = None, round(time.time(), 3)
@@ -53,11 +53,3 @@ class Monitor:
             return "failing"
         quiet = time.time() - max(self._started, self.values["last_success_timestamp_seconds"])
         return "stalled" if quiet > self._patience else "ok"
-
-    def metrics(self) -> str:
-        return "".join(
-            f"# HELP ueba_{name} {meaning}\n"
-            f"# TYPE ueba_{name} {'counter' if name.endswith('_total') else 'gauge'}\n"
-            f'ueba_{name}{{model="{self._model}"}} {self.values[name]}\n'
-            for name, meaning in METRICS.items()
-        )

@@ -12,11 +12,12 @@ from types import SimpleNamespace
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ueba.console.sources import Row
 from ueba.engine import Engine
 from ueba.errors import ConflictError, ModelError
 from ueba.features.builder import FeatureBuilder
 from ueba.graylog.cursor import Cursor
-from ueba.graylog.findings import Dispatcher, Row
+from ueba.graylog.findings import Dispatcher
 from ueba.graylog.search import iso
 from ueba.graylog.source import Source
 from ueba.graylog.state import State

@@ -12,6 +12,7 @@ import pyarrow as pa
 from ueba.alerts.closing import Closing
 from ueba.engine import Engine
 from ueba.errors import ModelError, ServiceError, UebaError
+from ueba.events.site import Site
 from ueba.graylog.client import Refused
 from ueba.graylog.expiry import expiry_warning, token_expiry
 from ueba.graylog.findings import Dispatcher
@@ -40,6 +41,9 @@ class Service:
         self._settings, self._notes = settings, Notes()
         self._engine, self._source = Engine(store, self._notes), Source(settings, store, self._pause)
         self._dispatcher, self._token_check_due = Dispatcher(settings, store, self._source.graylog), 0.0
+
+    def site(self) -> Site:
+        return self._source.site
 
     def once(self) -> None:
         """Handles what is there. Raises if anything is left undelivered."""
@@ -95,6 +99,7 @@ class Service:
             self.monitor.values["notifications_waiting"] = delivery.waiting
         problems = delivery.problems + self._dispatcher.outbox.resolve(Closing(self._engine.store).is_closed, seconds=5)
         if not self.stopping.is_set():
+            self._dispatcher.send_case_work()
             problems += self._dispatcher.confirm(last=last)
             self.monitor.values["findings_unconfirmed"] = self._dispatcher.unconfirmed
         return problems

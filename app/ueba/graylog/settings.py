@@ -14,11 +14,12 @@ from urllib.parse import urlsplit
 
 import tomli
 
+from ueba.console.options import LISTEN, PAGE_URL, REVEALERS, SINGLE_SIGN_ON
 from ueba.errors import OptionError
 from ueba.events.options import SITE_OPTIONS
 from ueba.graylog.heap import DEFAULT_MEGABYTES
 from ueba.options import COUNT, DAY, FEATURES, HOUR, MODEL, NAME, NAMES, TEXT, TRAIN, Kind, Option, parse_options
-from ueba.store.web import LOOPBACK, is_safe
+from ueba.store.web import LOOPBACK
 
 ANALYST_ROLE = "UEBA Analyst"
 _UNITS = {"s": 1, "m": 60, "h": HOUR, "d": DAY}
@@ -60,19 +61,6 @@ def _boolean(text: str) -> bool:
     return text.lower() == "true"
 
 
-def _host_and_port(text: str) -> tuple[str, int]:
-    parts = urlsplit(f"//{text}")
-    if not parts.hostname or not parts.port or ":" in parts.hostname:
-        raise ValueError(text)
-    return parts.hostname, parts.port
-
-
-def _page_url(text: str) -> str:
-    if not is_safe(text):
-        raise ValueError(text)
-    return WEB.parse(text)
-
-
 def _certificates(path: str) -> str:
     try:
         ssl.create_default_context(cafile=path)
@@ -111,18 +99,11 @@ RUNNING = (
     Option("checkpoint", NAME, "The name under which the cursor and users' state are saved.", "graylog"),
     Option("poll", DURATION, "The pause between looks for new events.", "20s"),
     Option("late", DURATION, "How far behind the newest event to look for late ones.", "10d"),
-    Option(
-        "listen",
-        Kind("<string>", "a host name or IPv4 address and a port, such as 127.0.0.1:8322", _host_and_port),
-        "Where the verdict page, /health and /metrics are served.",
-        "127.0.0.1:8322",
-    ),
-    Option(
-        "page_url",
-        Kind("<string>", "an https:// address, since analysts type passwords there", _page_url),
-        "The verdict page's address as analysts reach it. Without it, links lead to Graylog's search.",
-    ),
-    Option("analyst_roles", NAMES, "The Graylog roles that may see and judge findings.", f"Admin,{ANALYST_ROLE}"),
+    replace(LISTEN, help="Where the console, /health and /metrics are served."),
+    replace(PAGE_URL, help=f"{PAGE_URL.help} Without it, links lead to Graylog's search."),
+    *SINGLE_SIGN_ON,
+    REVEALERS,
+    Option("analyst_roles", NAMES, "The Graylog roles that may sign in to the console.", f"Admin,{ANALYST_ROLE}"),
 )
 TRAINING = (
     Option("days", COUNT, "How many days of history to train on.", "90"),
