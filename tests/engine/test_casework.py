@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.engine.support import at, event, office, train_on
+from tests.engine.support import at, event, office, rows_of, train_on
 from ueba.alerts.casework import Casework
 from ueba.alerts.closing import Closing
 from ueba.alerts.listing import list_cases, matching, with_states
@@ -74,6 +74,22 @@ def test_a_verdict_closes_its_case_and_stays_in_the_history_when_it_is_replaced(
         ("bo", "true_positive", False, None),
     ]
     assert work.state(CASE).given_alert(at(DAY + 1), at(DAY + 1)).status == "open"
+
+
+def test_a_judged_day_that_gets_worse_as_it_fills_opens_its_case_again():
+    def worst_after(events):
+        result = engine.score(between(rows_of(events), at(DAY, 0)), "m", "live")
+        result.commit()
+        (case,) = with_states(list_cases(result.rows), Casework(engine.store).states())
+        assert Closing(engine.store).is_closed(case.id, case.time, time.time()) == (case.state.status == "closed")
+        return case.state, result.rows.to_pylist()[case.latest]
+
+    morning = [*office(DAY + 1), event(DAY, "u7", "usb", count=90)]
+    engine, _ = train_on(morning, DAY)
+    Feedback(engine.store).give(worst_after(morning)[1], "benign", "ana")
+    assert worst_after(morning)[0].status == "closed"
+    state, row = worst_after([*morning, event(DAY, "u7", "usb", hour=15, count=90_000)])
+    assert row["ueba_change"] != "opened" and (state.status, state.verdict["verdict"]) == ("open", "benign")
 
 
 def test_case_work_is_not_feedback(work):

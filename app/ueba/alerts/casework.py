@@ -62,13 +62,16 @@ class CaseState:
     def notes(self) -> list[str]:
         return [change.notes for change in self.history if change.notes]
 
-    def given_alert(self, time: float, raised: float) -> CaseState:
-        """A case that has alerted since it was closed is open again. `time` is the row's, and `raised` the clock's."""
-        if time <= self._judged_until:
-            return self
-        if self.status == CLOSED and raised > self._closed_until:
-            return replace(self, status=OPEN, verdict=None, closed=None)
-        return replace(self, verdict=None)
+    def given_alert(self, time: float, raised: float, change: str | None = None) -> CaseState:
+        """A case that has alerted since it was closed is open again. `time` is the row's, and `raised` the clock's.
+
+        A window may alert again as it fills, with another `change` than was judged. Its verdict then still stands.
+        """
+        verdict = self.verdict if time <= self._judged_until else None
+        is_news = verdict and change and time == verdict["_time"] and verdict.get("change") not in (None, change)
+        if self.status == CLOSED and (is_news or not verdict) and raised > self._closed_until:
+            return replace(self, status=OPEN, verdict=verdict, closed=None)
+        return self if verdict is self.verdict else replace(self, verdict=verdict)
 
 
 class Casework:

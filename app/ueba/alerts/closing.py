@@ -20,13 +20,21 @@ class Closing:
 
     def is_closed(self, case: str, alert_time: float, told: float) -> bool:
         """`alert_time` is that of the case's last alert, which somebody was `told` of at that time."""
-        if self._states.get(case, CaseState()).given_alert(alert_time, told).status == CLOSED:
+        state = self._states.get(case, CaseState())
+        if state.given_alert(alert_time, told, self._latest_change(case, state)).status == CLOSED:
             return True
         if clock.time() < alert_time + EPISODE_GAP:
             return False
         # The data's clock counts, so that a stopped feed closes nothing.
         held = [known.cases[case].last + EPISODE_GAP < known.latest for known in self._ledgers if case in known.cases]
         return all(held) if held else clock.time() > told + EPISODE_GAP
+
+    def _latest_change(self, case: str, state: CaseState) -> str | None:
+        """What the judged row last alerted for."""
+        if not state.verdict:
+            return None
+        told = (each.cases[case].alerts.get(state.verdict["id"][1:]) for each in self._ledgers if case in each.cases)
+        return next((change for change, _ in filter(None, told)), None)
 
     @cached_property
     def _states(self) -> dict[str, CaseState]:

@@ -23,8 +23,8 @@ _ADDRESSES = ("src", "logon_src", "logon_failed_src")  # an event row's, and a w
 class Listed:
     """`rows` and `alerts` are places in the table, worst first. `lead` is the alert that speaks for the case.
 
-    `latest` is the alert to give a verdict on, and `time` is its row's. `opened` and `raised` are when the first and
-    the latest alert could be known.
+    `latest` is the alert to give a verdict on, and `time` and `change` are its row's. `opened` and `raised` are when
+    the first and the latest alert could be known.
     """
 
     id: str
@@ -35,6 +35,7 @@ class Listed:
     users: list[str]
     score: float
     time: float
+    change: str | None
     opened: float
     raised: float
     text: str
@@ -55,6 +56,7 @@ def list_cases(rows: pa.Table) -> list[Listed]:
     indexed = numbers(passing, RAISED)
     raised = np.where(np.isnan(indexed), times, indexed)
     sought = {name: texts(passing, name).fill_null("").to_pylist() for name in (*_SOUGHT, *_ADDRESSES)}
+    changes = texts(passing, "ueba_change").to_pylist()
     members: dict[str, list[int]] = {}
     for row, (case, episode) in enumerate(zip(*(texts(passing, f"ueba_{n}").to_pylist() for n in ("case", "episode")))):
         members.setdefault(case or episode or str(places[row]), []).append(row)
@@ -74,6 +76,7 @@ def list_cases(rows: pa.Table) -> list[Listed]:
                     users=users,
                     score=float(score[places[alerts[0]]]),
                     time=float(times[latest]),
+                    change=changes[latest],
                     opened=float(raised[alerts].min()),
                     raised=float(raised[alerts].max()),
                     text=" ".join([case, *users, *(cells[row] for cells in sought.values() for row in alerts)]),
@@ -85,7 +88,9 @@ def list_cases(rows: pa.Table) -> list[Listed]:
 def with_states(cases: Iterable[Listed], states: Mapping[str, CaseState]) -> list[Listed]:
     """`states` is what `Casework.states` gives."""
     return [
-        replace(case, state=states[case.id].given_alert(case.time, case.raised)) if case.id in states else case
+        replace(case, state=states[case.id].given_alert(case.time, case.raised, case.change))
+        if case.id in states
+        else case
         for case in cases
     ]
 

@@ -66,6 +66,7 @@ class Feedback:
             "verdict": verdict,
             "features": features,
             "case": str(row.get("ueba_case") or row.get("ueba_episode") or ""),
+            "change": row.get("ueba_change") or None,
             "values": {name: values for name, (_, _, *values) in judged.items() if values},
             "days": lasting,
             "notes": notes,
