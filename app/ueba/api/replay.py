@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Callable
 
 from ueba import options
 from ueba.console.wording import moment
@@ -75,7 +75,26 @@ class Replay:
         from ueba.evaluation.days import times_of
 
         earlier = times_of(rows) < training_end(period_of(rows), until, notes)
+        if earlier[: (count := int(earlier.sum()))].all():  # Rows in order need no copy.
+            return rows[:count], rows[count:]
         return rows.filter(earlier), rows.filter(~earlier)
+
+
+class CompactReplay(Replay):
+    """Takes a function that makes the `rows`, and so need not hold a large table at its full width."""
+
+    def __init__(self, make: Callable[[], pa.Table], settings: Mapping[str, Any], notes: Notes) -> None:
+        from ueba.arrays.compact import compact_table
+
+        self.rows, self._wide = compact_table(make)
+        super().__init__(self.rows, settings, notes)
+
+    def score(self, checkpoint: str | None = None) -> Scored:
+        import pyarrow as pa
+
+        scored, wide = super().score(checkpoint), dict(zip(self.rows.schema, self._wide))
+        scored.rows = scored.rows.cast(pa.schema([wide.get(field, field) for field in scored.rows.schema]))
+        return scored
 
 
 def period_of(rows: pa.Table) -> Frame:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar, Union, overload
 from ueba.api import tables
 from ueba.api.inputs import EVENT_OPTIONS, engine, protection, rows_from
 from ueba.api.keywords import EXPLAINING, RUNNING, SCORING, TRAINING, call, given, takes
-from ueba.api.replay import Replay, check_run
+from ueba.api.replay import CompactReplay, check_run
 from ueba.model.training import report_rows
 
 if TYPE_CHECKING:
@@ -91,8 +91,10 @@ def run(events: Any, **options: Any) -> Any:
     """Trains on the earlier events or feature rows, and returns the later rows, scored, with reasons for the alerts."""
     with call(RUNNING, options) as (settings, notes):
         check_run(settings)
-        rows = rows_from(tables.read_events(events, notes), settings, given(options), notes, settings["fields"])
-        replay = Replay(rows, settings, notes)
+        batches = tables.read_events(events, notes)
+        replay = CompactReplay(
+            lambda: rows_from(batches, settings, given(options), notes, settings["fields"]), settings, notes
+        )
         scored = replay.score(settings["checkpoint"])
         result = tables.like(events, replay.explain(scored.rows, settings["top"]))
         scored.commit()

@@ -36,6 +36,8 @@ class Runs:
         return np.bincount(self.of_row[chosen], minlength=len(self.lengths))
 
     def reduce(self, operation: np.ufunc, values: np.ndarray, empty: float = 0) -> np.ndarray:
+        if len(self.lengths) == len(values) and self.lengths.all():
+            return values.copy()
         result = np.full((len(self.lengths), *values.shape[1:]), empty, values.dtype)
         filled = self.lengths > 0
         result[filled] = operation.reduceat(values, self.starts[filled])

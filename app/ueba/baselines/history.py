@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from ueba.arrays.frames import Frame, array_to_table, concat, find, flat, lookup, nested, pack, table_to_array, where
+from ueba.arrays.grouping import run_starts
 
 USER, TIME, KEY = "_user", "_time", "_key"  # of prepared rows: the user's hash, and what tells rows of one time apart
 ACCOUNTS = "accounts"
@@ -26,7 +27,9 @@ class History:
         """`users` are sorted."""
 
         def chosen(user: np.ndarray) -> np.ndarray:
-            return find(users, user)[0] != invert
+            """Each user's entries mostly lie together, and are looked up as one."""
+            starts = run_starts(user)
+            return (find(users, user[starts])[0] != invert).repeat(np.diff(starts, append=len(user)))
 
         frames = {owner: where(frame, chosen(frame["user"])) for owner, frame in self.frames.items()}
         return History(frames, _rows_where(self.rows, chosen(self.rows[USER].to_numpy())))

@@ -71,8 +71,8 @@ class Occurrences:
 
 def in_windows(batch: Batch, field: Field, kinds: Sequence[str]) -> Occurrences:
     """One for each row and value, whichever of these kinds of activity had it."""
-    kinds = [kind for kind in kinds if batch.has(values_column(kind, field.name))]
-    entries, found = parse_columns(batch, [values_column(kind, field.name) for kind in kinds])
+    kinds = [kind for kind in kinds if batch.has(values_column(kind, field.tallied_as))]
+    entries, found = parse_columns(batch, [values_column(kind, field.tallied_as) for kind in kinds])
     succeeded = np.array([activity_and_action(kind)["action"] == "success" for kind in kinds], bool).repeat(entries)
     (code, names), row, count = field.compared(found.code, found.names), found.row, found.count.astype(np.float64)
     if OTHERS in names:

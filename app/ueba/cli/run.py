@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from ueba.api.replay import RUN, Replay, check_run
+from ueba.api.replay import RUN, CompactReplay, check_run
 from ueba.cli import inputs
 from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
 from ueba.notes import Notes
@@ -24,8 +24,7 @@ def run(arguments: Namespace, notes: Notes) -> None:
     settings = option_values(arguments, RUN)
     check_run(settings)
     inputs.check_arguments(arguments)
-    rows = inputs.feature_rows(arguments, notes, settings["fields"])
-    replay = Replay(rows, settings, notes)
+    replay = CompactReplay(lambda: inputs.feature_rows(arguments, notes, settings["fields"]), settings, notes)
     scored = replay.score(settings["checkpoint"])
-    present(replay.explain(scored.rows, settings["top"]), rows, arguments, notes)
+    present(replay.explain(scored.rows, settings["top"]), replay.rows, arguments, notes)
     scored.commit()

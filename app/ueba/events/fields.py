@@ -52,6 +52,11 @@ class Field:
         return [*(name for _, name in self.parts), *self.selector.fields]
 
     @property
+    def tallied_as(self) -> str:
+        """The field whose tallies in window rows give its values. A network can be read from an address's."""
+        return self.of if self.compared_by == "network" and not self.where else self.name
+
+    @property
     def is_multivalue(self) -> bool:
         return self.spelling.endswith("_domains")
 

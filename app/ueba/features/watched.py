@@ -20,7 +20,8 @@ class Watched:
     """`counts` has a selector for each column that counts events, and `steps` for each tally of a sequence's step."""
 
     def __init__(self, declared: Declarations) -> None:
-        self.declared, self.fields = declared, declared.fields_at("window")
+        self.declared = declared
+        self.fields = [field for field in declared.fields_at("window") if field.tallied_as == field.name]
         self.counts: dict[str, Selector] = {}
         self.steps: dict[str, Selector] = {}
         self.amounts: dict[str, str] = {}  # the field that a count adds up, where it does not count events

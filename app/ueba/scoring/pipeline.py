@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pyarrow as pa
 
+from ueba.arrays.compact import widened
 from ueba.arrays.runs import Runs
 from ueba.baselines.batch import Batch
 from ueba.baselines.history import KEY, TIME, USER, History
@@ -57,7 +58,7 @@ class Pipeline:
     def batches(self, table: pa.Table, state: State | None = None) -> Iterator[Batch]:
         """These rows alone, with no open rows. They meet their users' history if there is a `state`."""
         for rows in self._slices(table):
-            yield self._batch(table[rows], state.load(np.unique(table[USER][rows])) if state else None)
+            yield self._batch(widened(table[rows]), state.load(np.unique(table[USER][rows])) if state else None)
 
     def observe(self, measured: Measured, saving: bool = False) -> Step:
         step = self.observer.observe(measured, self.feedback.excuse, saving)
@@ -69,7 +70,7 @@ class Pipeline:
         """`population` has taken in the rows. A state that is kept takes in those that are on time."""
         place = Runs.of(*(table[name].to_numpy() for name in (USER, TIME, KEY))).of_row
         for rows in self._slices(table):
-            sent, places = table[rows], place[rows]
+            sent, places = widened(table[rows]), place[rows]
             user = sent[USER].to_numpy()
             history = state.load(np.unique(user))
             late = (sent[TIME].to_numpy() < history.closed(user)) | (not timed)

@@ -73,7 +73,7 @@ class Supply:
         kinds = [kind for kind in kinds_in(names) if has_number(count_column(kind))]
         amounts = filter(has_number, (amount_column(kind, amount) for kind in kinds for amount in AMOUNTS))
         fields = declared.fields_at(level)
-        tallied = (each.name for each in fields if has_text(*(values_column(kind, each.name) for kind in kinds)))
+        tallied = (each.name for each in fields if has_text(*(values_column(kind, each.tallied_as) for kind in kinds)))
         return cls(kinds, list(amounts), list(tallied), measured)
 
 

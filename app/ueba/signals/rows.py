@@ -11,9 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ueba.arrays.columns import Reader, coded, numbers, read_text, texts
+from ueba.arrays.compact import WORTH_FROM, compact
 from ueba.arrays.hashing import combined, hashed_cells
 from ueba.arrays.runs import Runs
 from ueba.baselines.history import KEY, TIME, USER
+from ueba.baselines.parts import TRAITS
 from ueba.errors import InputError
 from ueba.events.declarations import AMOUNTS, BUILT_IN, Declarations
 from ueba.events.measurements import field_measured, samples_column
@@ -43,6 +45,7 @@ def level_of(rows: pa.Table) -> str | None:
 class Prepared:
     """`table` is sorted by USER, TIME and KEY, which only the parts of one window share.
 
+    A large one is compact, so widen any rows that are to be kept or changed.
     `place` gives each input row's place among the distinct ones, or -1 and one of CAUSES.
     """
 
@@ -69,11 +72,12 @@ def prepare(columns: dict[str, pa.ChunkedArray], signals: SignalSet, notes: Note
     place[kept] = Runs.of(user[kept], time[kept], key).of_row
     del rows
 
-    index = pa.array(kept)
+    index, is_large = pa.array(kept), len(kept) * len(readers) >= WORTH_FROM
     table = {USER: user[kept], TIME: time[kept], KEY: key, "user": names.take(index).cast(pa.large_string())}
     for name, read in readers.items():
         values = read(pa.table({name: columns.pop(name)}), name, notes)
-        table[name] = values[kept] if isinstance(values, np.ndarray) else values.take(index)
+        values = pa.array(values) if isinstance(values, np.ndarray) else values
+        table[name] = (compact(values) if is_large and name not in TRAITS else values).take(index)
     columns.clear()
     return Prepared(pa.table(table), place, cause, timed)
 
@@ -92,7 +96,7 @@ def _readers(names: set[str], signals: SignalSet) -> dict[str, Reader]:
         figures += ["span", named.FIRST_EVENT, named.LAST_EVENT, *map(named.count_column, kinds)]
         figures += {samples_column(each.family) for each in signals if each.operator == "measurement"}
         words += [named.WORKSTATION, named.OWN_DOMAINS, *map(named.hours_column, kinds)]
-        words += [named.values_column(kind, field) for kind in kinds for field in signals.fields]
+        words += [named.values_column(kind, field.tallied_as) for kind in kinds for field in signals.fields.values()]
         words += [column for signal in signals for column in OPERATORS[signal.operator].columns(signal)]
     elif signals.level == "event":
         tested = [field for signal in signals for each in signal.selectors.values() for field in each.fields]

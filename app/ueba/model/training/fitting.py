@@ -33,6 +33,7 @@ _SIGNAL_TAIL = 0.01  # the share of rows that set the slope of a signal's tail
 _OF_ROWS = ("user", "group", "day")
 _LEAST_SLOPE = 0.8
 _PLANTING_ROWS, _WANTED_THREATS, _MOST_PLANTINGS = 40_000, 1200, 6
+_PLANTING_CELLS = 6_000_000
 _FEWEST_PLANTED, _MOST_COMPARED = 15, 15_000
 
 Settings = Mapping[str, Mapping[str, Any]]
@@ -69,9 +70,13 @@ class Fitter:
         observer.priors = amend_priors(priors)
         self.files["priors"] = pack(observer.priors)
 
-        training = TrainingSet([self.pipeline.observe(each) for each in measured], chosen, self.pipeline.notes)
-        raws = np.hstack([training.stack(attrgetter(f"observation.{name}")) for name in ("spike", "shift")]).T.copy()
         day = np.unique(rows["day"], return_inverse=True)[1]
+        del rows
+        steps = [self.pipeline.observe(measured.pop(0)) for _ in chosen]  # Each is freed as it goes.
+        training = TrainingSet(steps, chosen, self.pipeline.notes)
+        raws = (
+            raw.copy() for name in ("spike", "shift") for raw in training.stack(attrgetter(f"observation.{name}")).T
+        )
         observer.curves = [fit_curve(raw, users.of_row, day, _SIGNAL_TAIL) for raw in raws]
         rarities = training.stack(attrgetter("observation.rarity")).T
         observer.curves = [*observer.curves, *(fit_record(raw, users.of_row, day) for raw in rarities)]
@@ -136,7 +141,7 @@ class Fitter:
 
     def _planted(self, scorer: Scorer, eligible: np.ndarray) -> dict[Threat, Frame]:
         """The inputs of each threat's rows, from as many copies of the sample as it takes to have enough."""
-        table = self.sample.within(_PLANTING_ROWS).table
+        table = self.sample.within(min(_PLANTING_ROWS, _PLANTING_CELLS // self.sample.table.num_columns)).table
         found: dict[Threat, list[Frame]] = {}
         starts = np.isin(row_keys(table), eligible)
         for seed in range(min(_WANTED_THREATS * DAYS_PER_THREAT // len(table) + 1, _MOST_PLANTINGS)):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ueba.arrays.frames import Frame
+from ueba.arrays.runs import Runs
 from ueba.signals.observer import Step
 
 
@@ -19,10 +20,17 @@ class PeerTally:
         batch, present = step.batch, step.observation.present_and_scaled[0]
         active = batch.days.reduce(np.logical_or, present)
         totals = batch.runs.reduce(np.add, np.where(present, step.observation.observed, 0))
-        member = batch.member[batch.days.starts]
-        added: tuple[np.ndarray | int, ...] = (1, batch.runs.lengths[:, None], totals, 1, active)
-        for sums, owner, own in zip(self._sums, (group, group, group, group[member], group[member]), added):
-            np.add.at(sums, owner, own)
+        own_days = Runs.of(batch.member[batch.days.starts])
+        having = own_days.reduce(np.add, active.astype(np.int32))
+        added: tuple[np.ndarray | int, ...] = (
+            1,
+            batch.runs.lengths[:, None],
+            totals,
+            own_days.lengths[:, None],
+            having,
+        )
+        for sums, own in zip(self._sums, added):
+            np.add.at(sums, group, own)
 
     def absorb(self, other: PeerTally) -> None:
         self._sums += other._sums

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
+from ueba.arrays.compact import widened
 from ueba.arrays.runs import Runs
 from ueba.baselines.history import TIME, USER
 from ueba.options import DAY
@@ -52,12 +53,12 @@ class Sample:
     def newest(self, lengths: np.ndarray) -> Sample:
         """So many of each user's rows."""
         if lengths.sum() == len(self.table):
-            return self
+            return replace(self, table=widened(self.table))
         users, time, chosen = Runs.of(self.table[USER].to_numpy()), self.table[TIME].to_numpy(), lengths > 0
         starts = users.starts + users.lengths - lengths
         settled_from = np.where(lengths < users.lengths, time.take(starts + lengths // 3, mode="clip"), -np.inf)
         taken = Runs(lengths)
-        table = self.table.take(starts[taken.of_row] + taken.rank)
+        table = widened(self.table.take(starts[taken.of_row] + taken.rank))
         return Sample(table, self.users[chosen], np.maximum(self.settled_from, settled_from)[chosen])
 
     def settled(self, table: pa.Table) -> np.ndarray:

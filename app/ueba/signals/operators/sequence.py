@@ -6,12 +6,15 @@ from collections import abc
 from typing import Any, ClassVar
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ueba.baselines.batch import Batch
 from ueba.events.clock import STEP
 from ueba.features import tallies
 from ueba.features.columns import step_column
-from ueba.options import DAY, seconds_in
+from ueba.files.columns import is_valid
+from ueba.options import DAY, HOUR, seconds_in
 from ueba.signals.context import Context, Reading
 from ueba.signals.operators.base import SELECTOR, Operator, shown
 from ueba.signals.signal import Signal
@@ -33,10 +36,9 @@ class Sequence(Operator):
     def read(self, signal: Signal, context: Context) -> Reading:
         batch, within = context.batch, seconds_in(signal.settings["within"])
         if batch.level == "window" and any(name in context.signals.column for name in signal.selectors["first"].fields):
-            counts = np.bincount(_steps(batch, step_column(signal.name, "then"))[0], minlength=batch.size) > 0
-            counts = counts & context.select(signal.selectors["first"])
+            counts = is_valid(batch.texts(step_column(signal.name, "then"))) & context.select(signal.selectors["first"])
         elif batch.level == "window":
-            counts = _in_windows(signal.name, batch, within)
+            counts = _in_windows(signal.name, batch, within, signal.selectors["first"].at_least)
         else:
             first, then = (context.select(signal.selectors[step]) for step in _STEPS)
             last = batch.previous(first | then)
@@ -47,8 +49,11 @@ class Sequence(Operator):
         return [step_column(signal.name, step) for step in _STEPS]
 
 
-def _in_windows(name: str, batch: Batch, within: int) -> np.ndarray:
-    (first_row, first_time, count), (row, time, _) = (_steps(batch, step_column(name, step)) for step in _STEPS)
+def _in_windows(name: str, batch: Batch, within: int, at_least: int) -> np.ndarray:
+    first_row, first_time, count = _steps(batch, step_column(name, "first"))
+    # The last step may be as common as a logon, so it is read only near enough of the first.
+    near = batch.recent(np.bincount(first_row, count, batch.size), within + DAY + HOUR) >= at_least
+    row, time, _ = _steps(batch, step_column(name, "then"), near)
     # Complex numbers sort by their real part and then the imaginary: here by user and then time.
     firsts = batch.member[first_row] + 1j * first_time
     order = np.argsort(firsts)
@@ -59,10 +64,12 @@ def _in_windows(name: str, batch: Batch, within: int) -> np.ndarray:
     return most
 
 
-def _steps(batch: Batch, column: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _steps(batch: Batch, column: str, chosen: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The row, epoch time and count of each entry in a step's tallies."""
-    found = tallies.parse(batch.texts(column))
-    clocks = ([int(part) for part in name.split(":") if part.isdecimal()][:3] for name in found.names)
-    second = np.array([sum(part * unit for part, unit in zip(clock, (3600, 60, 1))) for clock in clocks], float)
-    start = batch.time[found.row]
-    return found.row, start + (second[found.code] - start) % DAY, found.count
+    rows = np.arange(batch.size * batch.has(column)) if chosen is None else np.flatnonzero(chosen & batch.has(column))
+    if not len(rows):
+        return rows, np.zeros(0), rows
+    found = tallies.parse(batch.texts(column).take(rows))
+    clocks = pc.strptime(pa.array(found.names, pa.string()), "%H:%M:%S", "s", error_is_null=True)
+    row, second = rows[found.row], clocks.cast(pa.int64()).fill_null(0).to_numpy()[found.code]
+    return row, batch.time[row] + (second - batch.time[row]) % DAY, found.count
