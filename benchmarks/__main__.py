@@ -21,6 +21,7 @@ BENCHMARKS = {
     "scale": "50,000 users, growth, and extreme accounts",
     "indexers": "the rows that the shipped searches keep from the search head",
     "sources": "mapped sources, against canonical events",
+    "timeline": "opening a user's timeline at 50,000 users, and the alerts that watchlists add",
     "graylog": "the Graylog service's throughput",
 }
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.events.support import NOON, normalise, said, table, users_of
+from ueba.events.normalise import Normaliser
 from ueba.events.site import Site
 from ueba.notes import Notes
 from ueba.options import HOUR
@@ -98,3 +99,12 @@ def test_a_target_is_outside_unless_it_shares_a_domain_with_the_site_or_the_acto
     for user, site in (("ann@corp.example", Site()), ("ann", Site(domains=["corp.example"]))):
         [event] = normalise([table([logon(0, user, target_user=target)])], site)
         assert event.get("outside") == outside
+
+
+def test_a_service_can_hand_on_who_holds_what():
+    first, second = Normaliser(Site(), Notes()), Normaliser(Site(), Notes())
+    first(table([logon(-100, "bo", "10.0.0.6"), *(logon(minute / 60, "ann") for minute in range(50))]))
+    second.holders.absorb(recent := first.holders.recent())
+    second(table([{"_time": NOON + 3 * HOUR, "activity": "web", "src": "10.0.0.5"}]))
+    second.finish()
+    assert len(recent) == 2 and second.held_back()[0]["user"].to_pylist() == ["ann"]

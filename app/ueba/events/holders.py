@@ -6,6 +6,7 @@ VPN, to a user, and ends the claims before it.
 
 from __future__ import annotations
 
+import time as clock
 from collections.abc import Mapping, Sequence
 from functools import reduce
 
@@ -17,7 +18,7 @@ from ueba.arrays.frames import Frame, concat, take
 from ueba.arrays.runs import Runs
 from ueba.events.distinct import encode, spread, translate
 from ueba.events.names import stem
-from ueba.files.columns import as_text, is_valid, only_where
+from ueba.files.columns import as_text, is_valid, mask, only_where
 from ueba.options import DAY, HOUR
 
 ASSIGNED, LEASE = "assigned", "lease"
@@ -88,6 +89,19 @@ class Holders:
             for party in [translate(parties, _place_name) if kind == LEASE else parties]
         ]
         return pa.concat_tables([NOTED.empty_table(), *parts])
+
+    def recent(self) -> pa.Table:
+        """As much of `table` as later events can need: the first and last of each hour, until they lapse."""
+        table = self.table()
+        time = table["time"].to_numpy()
+        now = min(time.max(initial=0), clock.time())
+        lasts = np.where(mask(pc.equal(table["kind"], "claim")), 2 * _CLAIM_LASTS, _LEASE_LASTS)
+        hourly = table.append_column("hour", pa.array(time // HOUR)).filter(time >= now - lasts)
+        ends = hourly.group_by(["kind", "place", "party", "hour"], use_threads=False).aggregate(
+            [("time", "min"), ("time", "max")]
+        )
+        both = (ends.append_column("time", ends[f"time_{end}"]).select(NOTED.names) for end in ("min", "max"))
+        return pa.concat_tables(both)
 
     def absorb(self, table: pa.Table) -> None:
         """Takes rows of another's `table`."""

@@ -11,6 +11,7 @@ import pyarrow as pa
 from ueba.arrays.columns import texts, with_columns
 from ueba.arrays.grouping import renamed
 from ueba.errors import InputError
+from ueba.events.holders import NOTED
 from ueba.events.normalise import Normaliser
 from ueba.events.site import SITE_OPTIONS, Site
 from ueba.features.protection import without_excluded
@@ -35,6 +36,7 @@ class Source:
         )
         self._fields: Fields | None = None
         self._settings, self._store, self._records = settings, store, store.records("settings")
+        self._holders = NOTED.empty_table()  # A logon tells whose the events of later polls are.
         self._site, self._loaded = self._read_site(), time.monotonic()
 
     @property
@@ -54,11 +56,14 @@ class Source:
         """The events that are understood, if any. The own domain is learned once, since a few events would mislead."""
         normaliser = Normaliser(self.site, notes)
         known = normaliser.domains
+        normaliser.holders.absorb(self._holders)
         parts = [_undictionaried(part) for part in map(normaliser, filter(len, raw)) if len(part)]
         try:
             renames = normaliser.finish()
         except InputError:  # a quiet minute may hold only other logs, which the notes have counted
             return None
+        finally:
+            self._holders = normaliser.holders.recent()
         parts += map(_undictionaried, normaliser.held_back())
         if not parts:
             return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ from ueba.signals.observer import Observer
 from ueba.signals.operators.hours import SLOTS, smoothed
 from ueba.signals.signal import SignalSet
 
-SAMPLE_CELLS = 8_000_000  # rows times signals
+SAMPLE_CELLS = 8_000_000  # rows times their signals, or their columns if those are more
 
 
 def signals_for(rows: pa.Table, level: str, recipe: Recipe, fields: Sequence[str], declared: Declarations) -> SignalSet:
@@ -60,6 +61,7 @@ class Trainer:
         self._parts, self._signals, self._recipe, self._feedback, self._notes = parts, signals, recipe, feedback, notes
         self._timed = TIME in parts.examples().column_names
         parts.change(lambda columns, notes: training_rows(columns, signals, notes))
+        self._width = max(len(signals), *parts.map(attrgetter("num_columns")))
         by_day = sum(parts.map(rows_by_day), Counter[float]())
         self._days = days = training_days(by_day, signals.level, notes)
         if len(days) < len(by_day):
@@ -108,7 +110,7 @@ class Trainer:
         return Roster.joined(filter(None, rosters))
 
     def _sample(self, roster: Roster) -> Sample:
-        days, lengths = self._days, quotas(roster.facts["rows"], SAMPLE_CELLS // len(self._signals))
+        days, lengths = self._days, quotas(roster.facts["rows"], SAMPLE_CELLS // self._width)
         users, lengths = roster.users[lengths > 0], lengths[lengths > 0]
 
         def drawn(table: pa.Table) -> Sample:
