@@ -41,7 +41,7 @@ def test_a_leavers_slow_theft_surfaces_that_would_not_otherwise():
         if row["user"] in missed
         and any(each["user"] == row["user"] and 0 <= each["first_time"] - row["_time"] < DAY for each in planted)
     ]
-    assert 2 * len({row["user"] for row in surfaced}) > len(missed) > 0
+    assert {row["user"] for row in surfaced} == missed != set()  # None is lost in a crowd of faint rows.
     assert all(row["ueba_reason"].endswith("Watched more closely: near their end date.") for row in surfaced)
 
 

@@ -67,6 +67,7 @@ class Passing:
     score: float
     causes: list[Cause]
     to_local: float = 0  # added to its time, gives one whose UTC date is the row's own
+    is_faint: bool = False  # It passed only because its user is watched.
     common: list[str] = field(default_factory=list)
     leading_keys: list[str] = field(default_factory=list)
     kept: list[float] = field(default_factory=list)
@@ -119,7 +120,8 @@ class Crowds:
             self._note(row, ((key, 0) for cause in row.causes for key in cause.value_keys))
         for row in rows:
             self._find_shared_values(row, joined.get(row.user, set()))
-            self._note_signals(row, joined.get(row.user, set()))
+            if not row.is_faint:  # The size of a crowd is set by how often rows pass at the company's budget.
+                self._note_signals(row, joined.get(row.user, set()))
         for row in rows:
             known = joined.get(row.user, set())
             self._find_shared_signals(row, known)

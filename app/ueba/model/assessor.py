@@ -23,7 +23,7 @@ from ueba.signals.operators.published import event_features
 
 class Assessor:
     def __init__(self, model: Model, feedback: FeedbackRules, budget: float) -> None:
-        self.model, self.queue = model, Queue()
+        self.model, self.queue, self._budget = model, Queue(), budget
         self._watching = Watching(feedback.watched, model.observer.company.people, budget)
 
     def assess(self, result: Result, timed: bool) -> Frame:
@@ -60,7 +60,7 @@ class Assessor:
             **{COLUMN + name: values for name, values in assessment.columns.items()},
             **{COLUMN + name: values[rows] for name, values in event_features(step.context).items()},
         }
-        self.queue.add(self.model, result, scored, found)
+        self.queue.add(self.model, result, scored, found, self._budget)
         return scored
 
     def _evidence(self, result: Result, budgets: Budgets, score: np.ndarray) -> Iterator[tuple[int, Evidence]]:

@@ -16,7 +16,7 @@ from ueba.explain.evidence import Evidence, as_text, with_story
 from ueba.model.placing import Outcome, Passed
 from ueba.model.stored import Model
 from ueba.options import DAY
-from ueba.scoring.calibration import MEDIUM
+from ueba.scoring.calibration import MEDIUM, to_score
 from ueba.scoring.pipeline import Result
 
 
@@ -28,8 +28,11 @@ class Queue:
         self._evidence: dict[int, Evidence] = {}
         self._ledgers = [as_ledger([])]
 
-    def add(self, model: Model, result: Result, scored: Frame, evidence: dict[int, Evidence]) -> None:
-        """Takes a result's `scored` rows, and the `evidence` of some by their place. Marks those that rules removed."""
+    def add(self, model: Model, result: Result, scored: Frame, evidence: dict[int, Evidence], budget: float) -> None:
+        """Takes a result's `scored` rows, and the `evidence` of some by their place. Marks those that rules removed.
+
+        The `budget` is that of people who are not watched.
+        """
         batch, passed = result.step.batch, np.flatnonzero(scored["score"] >= MEDIUM)
         scored["rule"] = self._removing_rules(model, result, scored)
         clock = Cases()
@@ -41,12 +44,12 @@ class Queue:
             return
         rows, span = result.rows[passed], model.report["span"] or 0
         self.passed.observations.append(observation := result.step.observation.take(rows))
+        faint = (scored["budget"] > budget) & (to_score(scored["surprisal"], budget) < MEDIUM)
         facts = zip(passed.tolist(), rows.tolist(), causes_of(observation, result.step.context, rows))
         for place, row, causes in facts:
             row_id, time, score = (scored[name][place].item() for name in ("id", "time", "score"))
-            self.passed.rows.append(
-                Passing(row_id, batch.text("user", row), time, span, score, causes, batch.offset[row] + span / 2)
-            )
+            user, to_local = batch.text("user", row), batch.offset[row] + span / 2
+            self.passed.rows.append(Passing(row_id, user, time, span, score, causes, to_local, bool(faint[place])))
             self._evidence[row_id], self.passed.budgets[row_id] = evidence[place], scored["budget"][place]
 
     def finish(self, scored: Frame, outcomes: Mapping[int, Outcome], state: State | None) -> Frame:

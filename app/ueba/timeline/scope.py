@@ -57,7 +57,7 @@ def is_known(engine: Engine, user: str, *models: str) -> bool:
 def names_of(site: Site, user: str) -> list[str]:
     """Every name that the person's events may have, in lower case. They are for the search, and never masked."""
     user, directory = person(site, user), site.directory
-    aliases = [user, *(alias for alias, owners in directory._owners.items() if user in owners)]
+    aliases = [user, *directory.aliases_of(user)]
     bare = [split(alias)[0] for alias in aliases]
     qualified = [
         f"{name}@{domain}" if "." in domain else f"{domain}\\{name}"
