@@ -48,7 +48,7 @@ def test_no_output_message_or_stored_file_of_a_masked_run_has_a_name(run, level,
     site, user = f"{SITE} {flag}", "bogdan"
     printed = [
         run(f"run odd.csv {site} --level {level} {QUICK} --model m --checkpoint live -o out.csv --report out.html"),
-        run(f"features {site} --level {level} -o out-rows.csv"),
+        run(f"features {site} --level {level} -o rows.csv") + Path("rows.csv").read_text(),
         run(f"inspect odd.csv {site}"),
         run("explain out.csv --model m"),
         run("cases list out.csv"),
