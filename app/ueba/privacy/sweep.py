@@ -58,7 +58,9 @@ class Sweep:
         if collection.startswith(_OF_PRIVACY):
             return key, record
         if area == "settings":  # Only its tables and its authors are people, whatever an account may be called.
-            personal: dict[str, Any] = {name: record[name] for name in ("csv", "who") if name in record and key != "mappings"}
+            personal: dict[str, Any] = {
+                name: record[name] for name in ("csv", "who") if name in record and key != "mappings"
+            }
             kept = key, record | documents.fields_without(personal, traces)
         elif area != "audit" and self._is_theirs(collection, key, record):
             self.found[area] += 1
