@@ -48,9 +48,6 @@ class Directory:
     def lists(self, name: str) -> bool:
         return name in self._owners
 
-    def aliases_of(self, user: str) -> list[str]:
-        return [alias for alias, owners in self._owners.items() if user in owners]
-
     def resolve(self, name: str) -> str:
         short = self._shorten(name)
         owners = self._owners.get(name) or self._owners.get(short) or self._short_owners.get(short) or {short}
