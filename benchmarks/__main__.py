@@ -19,6 +19,7 @@ BENCHMARKS = {
     "embeddings": "process embeddings, against gensim",
     "cold": "a small search from a cold start",
     "scale": "50,000 users, growth, and extreme accounts",
+    "spark": "500,000 entities on Spark (needs the extra spark, and Java)",
     "indexers": "the rows that the shipped searches keep from the search head",
     "sources": "mapped sources, against canonical events",
     "timeline": "opening a user's timeline at 50,000 users, and the alerts that watchlists add",

@@ -1,4 +1,4 @@
-"""A Spark cluster of two executor processes on this machine, for the tests and the benchmark. It needs Linux's /proc."""
+"""A Spark cluster of two executor processes on this machine, for tests and benchmarks. It reads Linux's /proc."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from pyspark.sql import SparkSession
 
 
 def local_cluster(scratch: Path, **settings: str) -> SparkSession:
-    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable, SPARK_WORKER_DIR=str(scratch))
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
     settings = {
         "spark.master": "local-cluster[2,1,2048]",
         "spark.ui.enabled": "false",

@@ -3,14 +3,20 @@ from itertools import count
 import pytest
 from pyarrow import parquet
 
+SHORT_LIVED = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+QUICK = {
+    "spark.driver.extraJavaOptions": SHORT_LIVED,
+    "spark.executor.extraJavaOptions": SHORT_LIVED,
+    "spark.shuffle.io.maxRetries": "0",  # or a lost executor's files are asked for again for 15 seconds
+}
+
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     pytest.importorskip("pyspark", reason="needs pyspark, of the extra `spark`, and Java")
     from benchmarks.cluster import local_cluster
 
-    # Without it, a lost executor's files are asked for again for 15 seconds.
-    session = local_cluster(tmp_path_factory.mktemp("spark"), **{"spark.shuffle.io.maxRetries": "0"})
+    session = local_cluster(tmp_path_factory.mktemp("spark"), **QUICK)
     yield session
     session.stop()
 

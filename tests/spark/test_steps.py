@@ -147,7 +147,7 @@ def test_the_result_can_be_made_again_and_that_writes_nothing(steps, spark, lake
     assert default_store().backend.keys("checkpoints/") == stored
 
 
-def test_masking_exclusions_and_the_watchlist_apply(steps, lake):
+def test_masking_and_exclusions_apply(steps, lake, rows):
     folder, events = lake(COMPANY.events())
     excluded = COMPANY.people["user"][0].as_py()
     cli("exclude", excluded, why="asked")
@@ -155,6 +155,7 @@ def test_masking_exclusions_and_the_watchlist_apply(steps, lake):
     found = steps.run(events, mask=True, **options)
     assert_same(found, expected := cli("run", folder, "--mask", out="out.parquet", **options))
     assert all(name.startswith("user-") for name in expected["user"].to_pylist())
+    assert len(expected["user"].unique()) == len(between(rows, UNTIL)["user"].unique()) - 1
 
 
 def test_any_numeric_table_even_without_times(steps, lake):

@@ -27,8 +27,8 @@ def keyword_values(options: Sequence[Option], keywords: Mapping[str, Any]) -> di
     """Each option's value. None is the same as leaving a keyword out, and a table may stand in for a lookup's file."""
     values = given(keywords)
     tables = {name: to_arrow(values[name]) for name in LOOKUPS if name in values and not paths_in(values[name])}
-    written = {name: "a table" if name in tables else _written(value) for name, value in values.items()}
-    return {**parse_options(_distinct(options), written), **tables}
+    texts = {name: "a table" if name in tables else written(value) for name, value in values.items()}
+    return {**parse_options(_distinct(options), texts), **tables}
 
 
 @contextmanager
@@ -67,10 +67,10 @@ def _parameter(option: Option) -> inspect.Parameter:
     return inspect.Parameter(option.name, inspect.Parameter.KEYWORD_ONLY, default=default)
 
 
-def _written(value: Any) -> str:
+def written(value: Any) -> str:
     """As it would be on a command line."""
     if isinstance(value, (list, tuple, set, frozenset)):
-        return ",".join(map(_written, value))
+        return ",".join(map(written, value))
     if isinstance(value, timedelta):
         return f"{value.total_seconds():g}s"
     if isinstance(value, bool):

@@ -55,7 +55,7 @@ def reported_notes(masked: bool = False) -> Iterator[Notes]:
         print_notes(notes)
     except InputError as error:
         sentence = _with_main_warning(str(error), notes)
-        raise InputError(_QUOTED.sub("(withheld)", sentence) if notes.masked else sentence) from None
+        raise type(error)(_QUOTED.sub("(withheld)", sentence) if notes.masked else sentence) from None
     finally:
         notes.progress("")
 

@@ -24,10 +24,11 @@ from ueba.model.training import report_rows
 from ueba.notes import Notes
 from ueba.options import TEXT, Option
 from ueba.spark.engine import SparkEngine, SparkReplay, seeing_the_store, shared_store
+from ueba.spark.platforms import for_splunk, send_to_graylog
 from ueba.spark.rows import feature_rows
 from ueba.spark.tables import Tables
 
-__all__ = ["features", "run", "score", "train"]
+__all__ = ["features", "for_splunk", "run", "score", "send_to_graylog", "train"]
 
 _OUT = Option("out", TEXT, "Write the rows to this new folder, as Parquet, before the checkpoint moves past them.")
 

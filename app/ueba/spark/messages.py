@@ -120,8 +120,14 @@ class _Shipped:
     def __init__(self, value: Any) -> None:
         self._value = value
 
-    def __reduce__(self) -> tuple[Callable[..., Any], tuple[bytes]]:
-        return unpacked, (_packed(self._value),)
+    def __reduce__(self) -> tuple[Callable[..., Any], tuple[bytes, list[pickle.PickleBuffer]]]:
+        """Arrays go beside the rest, so that neither side holds a large summary twice."""
+        buffers: list[pickle.PickleBuffer] = []
+        return _arrived, (cloudpickle.dumps(self._value, 5, buffer_callback=buffers.append), buffers)
+
+
+def _arrived(data: bytes, buffers: list[bytes]) -> Any:
+    return pickle.loads(data, buffers=buffers)
 
 
 def _run(task: Task, batches: Batches) -> Batches:

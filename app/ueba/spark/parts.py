@@ -9,7 +9,7 @@ from typing import Any, Callable
 import numpy as np
 import pyarrow as pa
 
-from ueba.arrays.columns import columns_of, numbers, texts
+from ueba.arrays.columns import as_array, columns_of, numbers, texts
 from ueba.baselines.population import Population
 from ueba.baselines.state import State
 from ueba.files.columns import is_valid, stack
@@ -93,6 +93,7 @@ def _examples(rows: pa.Table) -> pa.Table:
     """A row of each span and, for each column, its first with any value, with a number, and with one above zero."""
     places = np.unique(numbers(rows, "span"), return_index=True)[1].tolist()
     for name in rows.column_names if len(rows) else ():
-        values = numbers(rows, name)
-        places += [np.argmax(each) for each in (is_valid(texts(rows, name)), np.isfinite(values), values > 0)]
+        values, is_number = numbers(rows, name), rows[name].type in (pa.int64(), pa.float64())
+        filled = is_valid(as_array(rows[name]) if is_number else texts(rows, name))
+        places += [np.argmax(each) for each in (filled, np.isfinite(values), values > 0)]
     return rows.take(np.unique(places).astype(int)) if len(rows) else rows

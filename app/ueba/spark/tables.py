@@ -9,7 +9,6 @@ from typing import Any, Callable
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from ueba.arrays.hashing import hashed_cells
 from ueba.arrays.runs import Runs
@@ -39,15 +38,15 @@ class Tables:
     def of(cls, frame: Any) -> Tables:
         if not isinstance(frame, DataFrame):
             raise InputError(f"Cannot read a {type(frame).__name__} on Spark; give a DataFrame, as spark.read does.")
-        names = frame.columns
+        empty = frame.limit(0).toArrow()
 
         def read(batches: Batches, _notes: Notes) -> Iterator[pa.Table]:
             for table in gathered(pa.Table.from_batches([batch]) for batch in batches):
-                yield flatten_table(table.rename_columns(names))
+                yield flatten_table(table.rename_columns(empty.column_names).cast(empty.schema))
 
-        schema = flatten_table(to_arrow_schema(frame.schema).empty_table()).schema
         # Spark takes a dot in a column's name for a path.
-        return cls(frame.toDF(*(f"c{place}" for place in range(len(names)))), read, frame.count(), schema)
+        numbered = frame.toDF(*(f"c{place}" for place in range(empty.num_columns)))
+        return cls(numbered, read, frame.count(), flatten_table(empty).schema)
 
     @classmethod
     def sent(
@@ -78,13 +77,13 @@ class Tables:
         return min((parts - 1).bit_length(), MOST_BITS)
 
     def to_frame(self) -> DataFrame:
-        columns = from_arrow_schema(self.schema)
-        schema, read = to_arrow_schema(columns), self.read
+        empty = self.frame.sparkSession.createDataFrame(self.schema.empty_table())
+        schema, read = empty.toArrow().schema, self.read  # in the types that Spark has
 
         def write(batches: Batches) -> Batches:
             return (batch for table in read(batches, Notes()) for batch in conformed(table, schema).to_batches())
 
-        return self.frame.mapInArrow(write, columns)
+        return self.frame.mapInArrow(write, empty.schema)
 
 
 def gathered(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
