@@ -7,7 +7,7 @@ from typing import Any, Callable, ClassVar
 
 import numpy as np
 
-from ueba.arrays.frames import Frame, concat, find, lookup, take
+from ueba.arrays.frames import Frame, concat, lookup, take
 from ueba.arrays.hashing import combined, hashed
 from ueba.arrays.runs import Runs
 from ueba.baselines.population import Summary
@@ -51,7 +51,9 @@ class Attempts(Summary):
 
     def others(self, value: np.ndarray, user: np.ndarray, time: np.ndarray) -> np.ndarray:
         """On how many other users each value was met in the week up to its time."""
-        attempts = take(self._attempts, find(np.unique(value), self.arrays["value"])[0])
+        first, last = (self.arrays["value"].searchsorted(np.unique(value), side) for side in ("left", "right"))
+        found = Runs(last - first)
+        attempts = take(self._attempts, first[found.of_row] + found.rank)
         pairs, begun = Runs.of(attempts["value"], attempts["user"]), attempts["time"]
         # An attempt counts for a week, or until the next of its value and user takes over.
         ended = np.minimum(
