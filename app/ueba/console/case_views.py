@@ -112,9 +112,10 @@ def _act(case: Listed, form: Mapping[str, str]) -> str:
         work.update(case.id, visit.analyst, **altered, notes=notes)
         return "Saved."
     if action == "undo":
-        if not case.state.verdict or form.get("verdict", case.state.verdict["id"]) != case.state.verdict["id"]:
-            raise InputError("That verdict no longer stands; see the history for who changed it.")
-        feedback.undo(case.state.verdict["id"], visit.analyst)
+        # The verdict that was on the page, though the case may have alerted again since.
+        if (shown := form.get("verdict")) not in (each["id"] for each in feedback.verdicts()):
+            raise InputError("That verdict no longer stands; see the history for who took it back.")
+        feedback.undo(shown or "", visit.analyst)
         altered["notes"] = notes
     else:
         # The alert that was on the page, since one that came later has not been judged.
