@@ -153,3 +153,17 @@ def test_files_are_read_again_when_they_change(desk, tmp_path):
 def test_every_page_opens_on_an_empty_store(desk):
     ana = Analyst(new_app(Desk(desk.store, Kept(desk.store), Site)))
     assert [ana.open(path).status for path in (*PAGES, f"/user?name={INTRUDED}")] == [200] * (len(PAGES) + 1)
+
+
+def test_a_services_crowd_opens_with_the_members_who_did_not_alert(desk):
+    kept, queue = Kept(desk.store), desk.loaded().queue
+    (alert,) = queue.at([next(case.lead for case in queue.cases if INTRUDED in case.users)])
+    kept.keep(alert.row)
+    kept.members.put(alert.text("ueba_case"), {"kept": 1, "scores": {INTRUDED: alert.score, "swept.up": 0.75}})
+    desk.source = kept
+    ana = Analyst(new_app(desk))
+    case = ana.case_of(f"{INTRUDED} and 1 more")
+    assert "Also in this case: swept.up" in case.text and "Yes. 1 logon from" in case.text
+    assert "failed attempts" in ana.follow(case, "Timeline").text and "1 case" in ana.follow(case, "swept.up").text
+    assert {ana.open(path).status for path in PAGES} == {200}
+    assert ana.press(ana.open("/rules"), "See what", signal="x", up_to="1", group="it", reason="y").status == 200

@@ -124,7 +124,14 @@ def test_the_story_says_where_the_guessing_came_from_and_that_it_worked(level):
 def test_the_users_own_logon_from_a_new_address_is_not_the_attackers():
     rows = scored([*guessing("u3", gets_in=False), event(DAY, "u3", src="198.51.100.4")])
     story = story_of(rows, list_cases(rows)[0], Declarations())
-    assert story.outcome == "No. There was nothing from 203.0.113.9 but 90 failed logons."
+    assert story.outcome == "Not in this case, which has only 90 failed logons from 203.0.113.9."
+
+
+def test_a_sprays_story_names_the_account_that_it_got_into():
+    spray = [event(DAY, f"u{n}", hour=3 + n / 60, action="failure", src="203.0.113.9") for n in range(15)]
+    rows = scored([*spray, event(DAY, "u19", hour=3.5, src="203.0.113.9")])
+    crowd = max(list_cases(rows), key=lambda case: len(case.users))
+    assert story_of(rows, crowd, Declarations()).outcome.endswith("the same address got in as u19.")
 
 
 def test_the_queue_is_filtered_and_summed_up(work):

@@ -86,8 +86,8 @@ def run(arguments: Namespace, notes: Notes) -> None:
     in_use = experiments.model.report["budget"]
     about_budgets = (
         "A budget is how many of 1,000 ordinary users may score 0.70 or more on a day. A larger one catches more, "
-        f"and raises more false alerts. This model's is {in_use:g}. To use another, give --budget to `ueba train` or "
-        "`ueba score`, or budget= to uebatrain or uebascore."
+        f"and raises more false alerts. This model's is {in_use:g}. To use another, train or score with "
+        "--budget N, or in Splunk with budget=N."
     )
     headers = [BUDGET_HEADERS[name] for name in budgets.column_names]
     tables = [("Alerts per budget", headers, [_budget_cells(in_use, **line) for line in budgets.to_pylist()])]

@@ -8,7 +8,7 @@ from flask import Blueprint, flash, redirect, render_template, request, session,
 from flask.typing import ResponseReturnValue
 
 from ueba.alerts.casework import Casework
-from ueba.alerts.casework_options import CLOSED, FILTERS, STATUSES
+from ueba.alerts.casework_options import CLOSED, FILTERS, IN_PROGRESS, STATUSES
 from ueba.alerts.listing import Listed, matching
 from ueba.alerts.summary import summarise
 from ueba.alerts.verdicts import Feedback
@@ -98,35 +98,29 @@ def summary() -> ResponseReturnValue:
 
 def _act(case: Listed, form: Mapping[str, str]) -> str:
     """Only what the analyst altered is sent on, so that a page left open does not undo a colleague's change."""
-    action, notes, feedback = form.get("action", ""), form.get("notes", "").strip(), Feedback(visit.store)
+    action, notes = form.get("action", ""), form.get("notes", "").strip()
     altered = {
-        name: form[name] for name in ("status", "owner") if form.get(name) != form.get(f"{name}_was") and name in form
+        name: form[name] for name in ("status", "owner") if name in form and form[name] != form.get(f"{name}_was")
     }
-    work = Casework(visit.store)
-    if action == "take":
-        work.update(
-            case.id, visit.analyst, **{"status": "in_progress", **altered, "owner": visit.analyst, "notes": notes}
-        )
-        return "The case is yours."
     if action == "save":
-        work.update(case.id, visit.analyst, **altered, notes=notes)
-        return "Saved."
-    if action == "undo":
-        # The verdict that was on the page, though the case may have alerted again since.
-        if (shown := form.get("verdict")) not in (each["id"] for each in feedback.verdicts()):
-            raise InputError("That verdict no longer stands; see the history for who took it back.")
-        feedback.undo(shown or "", visit.analyst)
-        altered["notes"] = notes
+        done = "Saved."
+    elif action == "take":
+        altered, done = {"status": IN_PROGRESS, **altered, "owner": visit.analyst}, "The case is yours."
+    elif action == "undo":
+        visit.undo(form.get("verdict", ""))
+        done = "The verdict was taken back."
     else:
         # The alert that was on the page, since one that came later has not been judged.
         alerts = visit.queue.at([case.latest, *case.alerts])
         alert = next((each for each in alerts if each.text("ueba_id") == form.get("alert")), alerts[0])
-        feedback.give({**alert.row, "_time": alert.time}, action, visit.analyst, notes)
+        seen = {**alert.row, "_time": alert.time, "ueba_change": form.get("change") or alert.text("ueba_change")}
+        Feedback(visit.store).give(seen, action, visit.analyst, notes)
+        visit.log("info", "Verdict.", finding=alert.text("ueba_id"), verdict=action, who=visit.analyst)
         altered.pop("status", None)
-    visit.log("info", "Verdict.", case=case.id, verdict=action, who=visit.analyst)
-    if any(altered.values()) or "owner" in altered:
-        work.update(case.id, visit.analyst, **altered)
-    return "The verdict was taken back." if action == "undo" else "The verdict is recorded."
+        notes, done = "", "The verdict is recorded."
+    if altered or notes or action == "save":
+        Casework(visit.store).update(case.id, visit.analyst, **altered, notes=notes)
+    return done
 
 
 def _views(fields: Mapping[str, str]) -> dict[str, list[Listed]]:

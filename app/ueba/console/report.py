@@ -45,7 +45,7 @@ def case_files(
     for case, lead in zip(cases, leads):
         alerts = sorted(queue.at(case.alerts[:MOST_ROWS]), key=lambda alert: alert.time)
         charts = plots.of(lead.user, [lead, *(alert for alert in alerts if alert.user == lead.user)])
-        story = story_of(queue.rows, case, declared)
+        story = story_of(queue.rows, case, declared, queue.cases)
         yield CaseFile(case, people(case, lead), lead, story, alerts, queue.at(case.rows[:MOST_ROWS]), charts)
 
 

@@ -24,13 +24,12 @@ blueprint = Blueprint("tuning", __name__)
 
 @blueprint.route("/verdicts", methods=BOTH)
 def verdicts() -> ResponseReturnValue:
-    feedback = Feedback(visit.store)
     if request.method == "POST":
-        feedback.undo(request.form.get("id", ""), visit.analyst)
+        visit.undo(request.form.get("id", ""))
         flash("The verdict was taken back.")
         return redirect(url_for(".verdicts"), 303)
     cases = {case.id for case in visit.loaded.queue.cases}
-    return render_template("verdicts.html", page=Page(feedback.verdicts()[::-1]), cases=cases)
+    return render_template("verdicts.html", page=Page(Feedback(visit.store).verdicts()[::-1]), cases=cases)
 
 
 @blueprint.route("/rules", methods=BOTH)

@@ -10,6 +10,7 @@ from typing import Any, Callable, Generic, TypeVar
 from flask import g, request
 from werkzeug.local import LocalProxy
 
+from ueba.alerts.verdicts import Feedback
 from ueba.console.desk import Desk, Loaded
 from ueba.console.queue import Queue
 from ueba.console.signin import Denied
@@ -55,6 +56,10 @@ class Visit:
     def require_right_to_reveal(self, act: str) -> None:
         if not self.may_reveal:
             raise Denied(f"Your account may not {act}; ask an admin to add it to the setting revealers.")
+
+    def undo(self, verdict: str) -> None:
+        Feedback(self.store).undo(verdict, self.analyst)
+        self.log("info", "Verdict.", finding=verdict, verdict="undo", who=self.analyst)
 
     def user_named(self, typed: str) -> str:
         """The name that rows have. To learn somebody's pseudonym is to reveal it, by the other door."""

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ueba.alerts.listing import Listed
+from ueba.alerts.listing import Listed, list_cases
+from ueba.alerts.risk import EPISODE_GAP
 from ueba.alerts.stored import read_evidence
 from ueba.arrays.columns import texts
 from ueba.events.declarations import Declarations
@@ -48,8 +49,8 @@ class Story:
         return [(heading, text) for heading, text in parts.items() if text]
 
 
-def story_of(explained: pa.Table, case: Listed, declared: Declarations) -> Story:
-    """`case` is one of those that `list_cases` found in the `explained` rows."""
+def story_of(explained: pa.Table, case: Listed, declared: Declarations, cases: Sequence[Listed] | None = None) -> Story:
+    """`case` is one of the `cases` that `list_cases` finds in the `explained` rows."""
     rows = explained.take(np.array([case.lead, *(row for row in case.rows if row != case.lead)]))
     evidence = [upgraded(each) for each in map(read_evidence, texts(rows, "ueba_evidence").to_pylist()) if each]
     told = [each for one in evidence for each in one.get("contributors", ())]
@@ -58,11 +59,13 @@ def story_of(explained: pa.Table, case: Listed, declared: Declarations) -> Story
     field, events = behind(rows, telling, values)
     kinds = {each.kind for each in events}
     sourced = [each for each in counted_by(rows, "src") if each.kind in kinds] if field == "dest" else events
+    sources = {each.value for each in events} & {*values.get("src", ())} if field == "src" else set()
+    elsewhere = _got_in_elsewhere(explained, case, list_cases(explained) if cases is None else cases, sources)
     techniques = dict.fromkeys(each["technique"] for each in telling if each.get("technique"))
     return Story(
         happened=texts(rows, "ueba_reason")[0].as_py() or "",
         origin=_origin(sourced, values, declared),
-        outcome=_outcome(events, field, len(case.users) > 1, declared),
+        outcome=_outcome(events, field, len(case.users) > 1, declared) + elsewhere,
         others=_others(case.users, texts(rows, "user")[0].as_py(), values),
         techniques=[(id, declared.techniques.get(id, {}).get("name", "")) for id in techniques],
         checks=list(dict.fromkeys(each["check"] for each in telling if "check" in each))[:_NAMED] or [_UNCHECKED],
@@ -97,12 +100,21 @@ def _outcome(events: Sequence[Counted], field: str | None, several: bool, declar
     names = _some(dict.fromkeys(each.value or "" for each in passed or stopped))
     where = {"src": f" from {names}", "dest": f" at {names}"}.get(field or "", "")
     if not passed:
-        return f"No. There was nothing{where} but {_tally(stopped, declared)}." if stopped else ""
+        return f"Not in this case, which has only {_tally(stopped, declared)}{where}." if stopped else ""
     whose = f", as {_some(dict.fromkeys(each.user for each in passed))}" * several
     beside = f", beside {_tally(stopped, declared)}" if stopped else ""
     # A success from a usual place may be the user's own, so it proves nothing about the failures.
     answer = "Yes. " if field or not stopped else ""
     return f"{answer}{_tally(passed, declared)}{where} went through{whose}{beside}."
+
+
+def _got_in_elsewhere(explained: pa.Table, case: Listed, cases: Iterable[Listed], sources: Collection) -> str:
+    """An account that a spray gets into has a case of its own."""
+    near = (each for each in cases if each.id != case.id and abs(each.time - case.time) <= EPISODE_GAP)
+    rows = [row for each in near if any(source in each.text for source in sources) for row in each.rows]
+    events = counted_by(explained.take(rows), "src") if rows else ()
+    users = dict.fromkeys(each.user for each in events if each.value in sources and not each.is_stopped)
+    return f" In another case, the same address got in as {_some(users)}." if users else ""
 
 
 def _tally(events: Iterable[Counted], declared: Declarations) -> str:
