@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from ueba.alerts.feedback_rules import FeedbackRules
 from ueba.arrays.columns import columns_of, numbers, with_columns
-from ueba.arrays.frames import Frame, concat, take
+from ueba.arrays.frames import Frame
 from ueba.baselines.history import TIME, History
 from ueba.baselines.population import Population
 from ueba.baselines.state import State
@@ -74,7 +74,8 @@ class Run:
         if not len(prepared.table):
             return self.finish(rows, Assessed(prepared.place, prepared.cause, prepared.timed), {})
         assessed = self.assess(prepared, self.meet(self.pipeline.summarise(prepared.table), others), budget)
-        outcomes = self.place(assessed.queue.passed, assessed.activity, budget, prepared.timed)
+        del prepared
+        outcomes = self.place(assessed.queue.passed, assessed.activity, budget, assessed.timed)
         return self.finish(rows, assessed, outcomes)
 
     def prepare(self, rows: pa.Table) -> Prepared:
@@ -105,8 +106,9 @@ class Run:
             self.notes.progress(f"Scored {result.places[-1] + 1:,} of {len(prepared.table):,} rows")
             del result  # Or two would be held at once.
         if parts:
-            scored = concat(parts)
-            scored = take(scored, np.argsort(scored["place"]))
+            order = np.argsort(np.concatenate([part["place"] for part in parts]))
+            # A column at a time, so that the results are never held twice.
+            scored = {name: np.concatenate([part.pop(name) for part in parts])[order] for name in list(parts[0])}
             late = np.count_nonzero(scored["status"] == LATE)
             self.notes.count("Rows too late to enter history, though they were scored", late)
         activity = daily_activity(prepared.table, self.model.observer)
