@@ -27,10 +27,9 @@ from ueba.evaluation.intensity import intensity_needed
 from ueba.notes import Notes
 from ueba.scoring.calibration import MEDIUM
 from ueba.simulate.attacks import ATTACKS
-from ueba.simulate.audit.company import AuditedCompany
 from ueba.simulate.changes import CHANGES
 from ueba.simulate.company import Company
-from ueba.simulate.rows import feature_rows
+from ueba.simulate.rows import Simulated, feature_rows
 from ueba.store.base import Store
 from ueba.store.memory import MemoryBackend
 
@@ -51,7 +50,7 @@ Figures = Iterator[tuple[str, str]]
 class Trial:
     """A model trained on a company's first days, with the default budget of 1."""
 
-    def __init__(self, company: Company | AuditedCompany, level: str = "window", **training: Any) -> None:
+    def __init__(self, company: Simulated, level: str = "window", **training: Any) -> None:
         rows = feature_rows(company, level=level)
         self.company, self.later = company, between(rows, company.train_until)
         self.engine = Engine(Store(MemoryBackend()), Notes())

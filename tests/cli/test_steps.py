@@ -76,3 +76,8 @@ def test_the_demo_saves_a_company_that_evaluate_can_judge(ueba):
 def test_the_demo_ranks_its_attacks_first(ueba):
     lines = [line for line in ueba("demo").out.splitlines() if line.startswith("high ")][:5]
     assert len(lines) == 5 and all("[attack: " in line for line in lines)
+
+
+def test_the_demo_saves_a_company_in_its_vendors_formats(ueba):
+    assert ueba("demo --vendors --size 12 --days 24 --detectors profile --save company").status == 0
+    assert {"Okta", "Entra", "Microsoft", "Windows"} <= set(ueba("inspect company/events.jsonl.gz").out.split())

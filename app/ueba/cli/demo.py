@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gzip
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
     from ueba.console.desk import Desk
     from ueba.console.queue import Queue
-    from ueba.simulate.company import Company
+    from ueba.simulate.rows import Simulated
 
 MOST_USER_DAYS = 5_000_000
 
@@ -39,6 +40,9 @@ def register(subparsers: Subparsers) -> None:
     parser = add_command(subparsers, "demo", "Run on a simulated company with planted attacks.", run)
     add_options(parser, OPTIONS)
     parser.add_argument(
+        "--vendors", action="store_true", help="Simulate identity and cloud logs, in their vendors' own formats."
+    )
+    parser.add_argument(
         "--save", metavar="FOLDER", help="Write the events, people and labels, to try other commands on."
     )
     inputs.add_output(parser, "every scored row, with reasons for the alerts")
@@ -49,6 +53,7 @@ def register(subparsers: Subparsers) -> None:
 
 def run(arguments: Namespace, notes: Notes) -> None:
     from ueba.cli.queue import present
+    from ueba.simulate.audit.company import AuditedCompany
     from ueba.simulate.company import Company
     from ueba.simulate.lookalikes import LOOKALIKES
     from ueba.simulate.rows import feature_rows
@@ -60,7 +65,8 @@ def run(arguments: Namespace, notes: Notes) -> None:
     inputs.check_arguments(arguments)
     # Only a verdict can tell a recurring look-alike from an attack, and nobody gives one here.
     harmless = [kind for kind, story in LOOKALIKES.items() if not story.recurring]
-    company = Company(settings["size"], settings["days"], settings["seed"], lookalikes=harmless)
+    shape = settings["size"], settings["days"], settings["seed"]
+    company = AuditedCompany(*shape) if arguments.vendors else Company(*shape, lookalikes=harmless)
     if arguments.save:
         _save(company, Path(arguments.save), notes)
     rows = feature_rows(company, notes, settings["level"], settings["span"])
@@ -82,23 +88,21 @@ def run(arguments: Namespace, notes: Notes) -> None:
         print(f"To open these cases in the console, run `{program} demo --serve`. For your own, there is `ueba serve`.")
 
 
-def _desk(company: Company, replay: Replay, explained: pa.Table, mask: bool) -> Desk:
+def _desk(company: Simulated, replay: Replay, explained: pa.Table, mask: bool) -> Desk:
     from ueba.console.desk import Desk, Platform
     from ueba.console.sources import InMemory
-    from ueba.evaluation.days import between
     from ueba.events.policy import Privacy
-    from ueba.events.site import Site
     from ueba.store.locations import default_store
 
-    store, events = replay.engine.store, company.events()
+    store = replay.engine.store
     if mask and replay.model == SCRATCH_MODEL:  # The rows were masked with the key of the user's own store.
         store.backend.put(default_store().backend.values("names/"))
-    site = Site(people=company.people, privacy=Privacy(store, mask=mask, trial=True))
-    platform = Platform(replay.model, lambda _, start, end: [between(events, start, end)])
+    site = company.site(privacy=Privacy(store, mask=mask, trial=True))
+    platform = Platform(replay.model, lambda _, start, end: company.search(start, end))
     return Desk(store, InMemory(explained), lambda: site, platform)
 
 
-def _masked(rows: pa.Table, company: Company, notes: Notes) -> pa.Table:
+def _masked(rows: pa.Table, company: Simulated, notes: Notes) -> pa.Table:
     """The company's truth gets the same pseudonyms."""
     from ueba.events.policy import Privacy
     from ueba.events.site import Site
@@ -110,7 +114,7 @@ def _masked(rows: pa.Table, company: Company, notes: Notes) -> pa.Table:
     return protected(rows, Site(privacy=Privacy(store, mask=True, trial=True)), notes)
 
 
-def _outcome(company: Company, queue: Queue) -> str:
+def _outcome(company: Simulated, queue: Queue) -> str:
     alerted = {(alert.user, date(alert.date)) for alert in queue.worst(len(queue))}
     attacks = company.labels.to_pylist()
     kinds = {row["incident"]: row["kind"].replace("_", " ") for row in attacks}
@@ -120,13 +124,21 @@ def _outcome(company: Company, queue: Queue) -> str:
     return f"{sentence}; missed: {missed}." if missed else f"{sentence}."
 
 
-def _save(company: Company, folder: Path, notes: Notes) -> None:
-    names = ("events.csv.gz", "people.csv", "labels.csv")
-    if taken := [name for name in names if (folder / name).exists()]:
+def _save(company: Simulated, folder: Path, notes: Notes) -> None:
+    from ueba.simulate.audit.company import AuditedCompany
+
+    events = "events.jsonl.gz" if isinstance(company, AuditedCompany) else "events.csv.gz"
+    tables = {"people.csv": company.people, "labels.csv": company.labels}
+    if taken := [name for name in (events, *tables) if (folder / name).exists()]:
         raise OptionError(f"{folder} already has {taken[0]}; give --save another folder.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise StoreError(f"Cannot make the folder {folder} ({error.strerror}); give --save another.") from None
-    for name, table in zip(names, (company.events(), company.people, company.labels)):
+    if isinstance(company, AuditedCompany):
+        with gzip.open(folder / events, "wt", compresslevel=1, encoding="utf-8") as file:
+            file.writelines(f"{line}\n" for lines in company.lines() for line in lines)
+    else:
+        inputs.write_rows(company.events(), str(folder / events), notes)
+    for name, table in tables.items():
         inputs.write_rows(table, str(folder / name), notes)

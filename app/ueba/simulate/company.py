@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 from datetime import date, datetime, time, timezone
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -113,8 +114,17 @@ class Company:
         """The same events, as one table per UTC day."""
         return (to_table(blocks, self._names) for blocks in self._utc_days())
 
-    def site(self) -> Site:
-        return Site(people=self.people)
+    def search(self, start: float, end: float) -> Iterator[pa.Table]:
+        """The events of a period, as a platform would find them."""
+        times = self._events["_time"].to_numpy()
+        yield self._events[slice(*times.searchsorted([start, end]).tolist())]
+
+    def site(self, **options: Any) -> Site:
+        return Site(people=self.people, **options)
+
+    @cached_property
+    def _events(self) -> pa.Table:
+        return self.events()
 
     def _rng(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, *stream])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time, timezone
 from io import BufferedReader, BytesIO
 from random import Random
@@ -72,21 +72,26 @@ class AuditedCompany:
         self.truth = pa.Table.from_pylist(self._truth, TRUTH)
         self.labels = labels_of(self.truth)
 
-    def lines(self) -> Iterator[list[str]]:
+    def lines(self, days: Iterable[int] | None = None) -> Iterator[list[str]]:
         """The records of each local day, in order of time."""
-        for day in range(self.days):
+        for day in range(self.days) if days is None else days:
             chance = Random(f"{self._seed} {day}")
             deeds = [*self._routine(day), *(deed for deed in self._planted if deed.day == day)]
             yield [self._line(deed, chance) for deed in sorted(deeds, key=lambda deed: deed.time)]
 
-    def batches(self) -> Iterator[pa.Table]:
+    def batches(self, days: Iterable[int] | None = None) -> Iterator[pa.Table]:
         """The same, read as a file is."""
-        for lines in filter(None, self.lines()):
+        for lines in filter(None, self.lines(days)):
             text = Text("The simulation", BufferedReader(BytesIO("\n".join(lines).encode())))
             yield stack(list(read_json(text, Notes())))
 
-    def site(self) -> Site:
-        return Site(people=self.people, threats=self.threats, domains=[DOMAIN])
+    def search(self, start: float, end: float) -> Iterator[pa.Table]:
+        """The events of a period, and some around it."""
+        first, last = (int((moment - self.start) // DAY) for moment in (start, end))
+        return self.batches(range(max(first - 1, 0), min(last + 2, self.days)))
+
+    def site(self, **options: Any) -> Site:
+        return Site(people=self.people, threats=self.threats, domains=[DOMAIN], **options)
 
     def _routine(self, day: int) -> Iterator[Deed]:
         rng, staff = np.random.default_rng([self._seed, 1, day]), self._staff
