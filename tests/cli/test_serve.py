@@ -10,6 +10,7 @@ from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 import pytest
 
 from tests.cli.rows import alerts
+from tests.console.support import Analyst, new_app
 from tests.store.servers import free_port
 
 
@@ -48,3 +49,13 @@ def test_serve_says_how_to_sign_in_and_shows_a_timeline_from_files(trained):
         finally:
             served.send_signal(signal.SIGINT)
     assert served.returncode == 0
+
+
+@pytest.mark.parametrize("mask", ["", "--mask"])
+def test_the_demo_says_how_to_open_its_console_and_has_timelines_there(ueba, monkeypatch, mask):
+    desks, line = [], f"demo --size 20 --days 45 --detectors profile {mask}"
+    monkeypatch.setattr("ueba.cli.serve.serve", lambda desk, *_: desks.append(desk))
+    assert mask or "demo --serve" in ueba(line).out
+    assert ueba(f"{line} --serve").status == 0
+    ana, (worst, *_) = Analyst(new_app(*desks)), desks[0].loaded().queue.cases
+    assert "step unusual" in ana.open(f"/cases/{worst.id}/timeline").source.replace(" opens", "")

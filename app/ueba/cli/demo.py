@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ueba import options
-from ueba.api.replay import KEPT_MODEL, SCRATCH_MODEL, TOP, TRAINING, Replay
+from ueba.api.replay import KEPT_MODEL, TOP, TRAINING, Replay
 from ueba.cli import inputs, serve
 from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
 from ueba.cli.wording import counted, date
@@ -89,15 +89,19 @@ def run(arguments: Namespace, notes: Notes) -> None:
 
 
 def _desk(company: Simulated, replay: Replay, explained: pa.Table, mask: bool) -> Desk:
+    """On a store of its own, so that what is tried on made-up people leaves no trace."""
     from ueba.console.desk import Desk, Platform
     from ueba.console.sources import InMemory
     from ueba.events.policy import Privacy
+    from ueba.store.base import Store
     from ueba.store.locations import default_store
+    from ueba.store.memory import MemoryBackend
 
-    store = replay.engine.store
-    if mask and replay.model == SCRATCH_MODEL:  # The rows were masked with the key of the user's own store.
+    store = Store(MemoryBackend())
+    store.backend.put(replay.engine.store.backend.values(f"models/{replay.model}/"))
+    if mask:  # The rows were masked with the key of the user's own store.
         store.backend.put(default_store().backend.values("names/"))
-    site = company.site(privacy=Privacy(store, mask=mask, trial=True))
+    site = company.site(privacy=Privacy(store, mask=mask))
     platform = Platform(replay.model, lambda _, start, end: company.search(start, end))
     return Desk(store, InMemory(explained), lambda: site, platform)
 

@@ -107,13 +107,13 @@ def _act(case: Listed, form: Mapping[str, str]) -> str:
     elif action == "take":
         altered, done = {"status": IN_PROGRESS, **altered, "owner": visit.analyst}, "The case is yours."
     elif action == "undo":
-        visit.undo(form.get("verdict", ""))
+        visit.undo(form.get("verdict_was", ""))
         done = "The verdict was taken back."
     else:
         # The alert that was on the page, since one that came later has not been judged.
         alerts = visit.queue.at([case.latest, *case.alerts])
-        alert = next((each for each in alerts if each.text("ueba_id") == form.get("alert")), alerts[0])
-        seen = {**alert.row, "_time": alert.time, "ueba_change": form.get("change") or alert.text("ueba_change")}
+        alert = next((each for each in alerts if each.text("ueba_id") == form.get("alert_was")), alerts[0])
+        seen = {**alert.row, "_time": alert.time, "ueba_change": form.get("change_was") or alert.text("ueba_change")}
         Feedback(visit.store).give(seen, action, visit.analyst, notes)
         visit.log("info", "Verdict.", finding=alert.text("ueba_id"), verdict=action, who=visit.analyst)
         altered.pop("status", None)
