@@ -238,7 +238,8 @@ def dedup(_job, arguments, rows):
     most, seen, kept = int(names.pop(0)) if names[0].isdigit() else 1, Counter(), []
     for row in rows:
         if all(name in row for name in names):
-            seen[key := repr([row[name] for name in names])] += 1
+            key = repr([row[name] for name in names])
+            seen[key] += 1
             kept += [row] * (seen[key] <= most)
     return kept
 
