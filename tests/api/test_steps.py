@@ -118,6 +118,15 @@ def test_bad_input_raises_our_errors(step, given, options, kind, words):
         getattr(ueba, step)(given, **options)
 
 
+def test_every_step_can_mask():
+    rows = ueba.features(EVENTS)
+    ueba.train(rows, model="m", detectors="profile", mask=True)
+    for step in (ueba.score, ueba.explain):
+        assert all(name.startswith("user-") for name in step(rows[-50:], model="m", mask=True)["user"].to_pylist())
+    with pytest.raises(InputError, match="is masked and the rows are not"):
+        ueba.score(rows[-50:], model="m")
+
+
 def test_progress_and_notes_go_to_standard_error(capsys, monkeypatch):
     monkeypatch.setattr("ueba.api.progress.LOG_EVERY_SECONDS", 0)
     ueba.features(pa.table({"_time": ["2026-01-05", "never"], "user": ["ann"] * 2, "activity": ["logon"] * 2}))

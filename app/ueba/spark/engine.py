@@ -101,5 +101,7 @@ def seeing_the_store(rows: Tables, model: str | None = None) -> Tables:
 
 
 def _empty(store: Store) -> None:
+    """One key at a time, since no pool of threads can start as a program ends."""
     for area in ("models/", "feedback/", "rules/", "settings/"):
-        store.backend.delete(store.backend.keys(area))
+        for key in store.backend.keys(area):
+            store.backend.delete([key])

@@ -108,7 +108,7 @@ class S3Backend(Backend):
     def _each(self, operation: str, requests: list[dict[str, Any]]) -> None:
         with self._trying("written"), ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
             call = getattr(self._client, operation)
-            list(pool.map(lambda request: call(**request), requests))
+            list((pool.map if len(requests) > 1 else map)(lambda request: call(**request), requests))
 
     @contextmanager
     def _trying(self, done: str, expecting: tuple[str, ...] = ()) -> Iterator[None]:
