@@ -34,10 +34,19 @@ class Curve(NamedTuple):
         return Curve(values, surprisals, max(self.slope, slope))
 
 
-def fit_curve(raw: np.ndarray, user: np.ndarray, day: np.ndarray, tail_share: float = 0, unit: float = 1) -> Curve:
+def fit_curve(
+    raw: np.ndarray,
+    user: np.ndarray,
+    day: np.ndarray,
+    tail_share: float = 0,
+    unit: float = 1,
+    *,
+    from_median: bool = False,
+) -> Curve:
     """From finite values, with each one's user and day as numbers from 0. The highest `tail_share` set the slope.
 
-    `unit` is about how much of the raw value is worth one nat.
+    `unit` is about how much of the raw value is worth one nat. A value that is seldom present is far from nothing
+    whenever it is, which makes its tail seem flat, unless that is measured `from_median`.
 
     No user may hold over twelve times their share of the values above any point, and no day thrice. An attack in the
     training period is one user's many days, or many users' one day, and so does not pass for ordinary.
@@ -62,8 +71,7 @@ def fit_curve(raw: np.ndarray, user: np.ndarray, day: np.ndarray, tail_share: fl
             values.append(value)
             surprisals.append(float(np.log(size / np.count_nonzero(eligible >= value))))
 
-    if tail_share and len(values) == 1 and 0 < len(counted) < tail:
-        # A signal that is seldom present is some way from nothing whenever it is, so its tail begins at its median.
+    if from_median and len(values) == 1 and 0 < len(counted) < tail:
         values.append(float(np.median(counted)))
         surprisals.append(float(np.log(size / np.count_nonzero(counted >= values[-1]))))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain, repeat
 from operator import attrgetter
 from typing import Any, Callable
 
@@ -77,7 +78,11 @@ class Fitter:
         raws = (
             raw.copy() for name in ("spike", "shift") for raw in training.stack(attrgetter(f"observation.{name}")).T
         )
-        observer.curves = [fit_curve(raw, users.of_row, day, _SIGNAL_TAIL) for raw in raws]
+        # Counts of a few chosen events must tell a flood from one. For the rest a steeper tail only magnifies drift.
+        few = chain((each.operator == "count" and bool(each.selectors) for each in observer.signals), repeat(False))
+        observer.curves = [
+            fit_curve(raw, users.of_row, day, _SIGNAL_TAIL, from_median=each) for raw, each in zip(raws, few)
+        ]
         rarities = training.stack(attrgetter("observation.rarity")).T
         observer.curves = [*observer.curves, *(fit_record(raw, users.of_row, day) for raw in rarities)]
         for step in training.steps:
