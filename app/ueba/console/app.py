@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import secrets
 import socket
 import threading
@@ -108,6 +109,7 @@ def serving(app: Flask, settings: SimpleNamespace) -> Iterator[None]:
         host, port = settings.listen
         cause = (error.strerror or "").partition(" (")[0]
         raise ServiceError(f"Cannot serve the console on {host}:{port} ({cause}); change listen.") from None
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns of any request that waits a moment.
     channels: dict[int, Any] = {}
     prefix = urlsplit(settings.page_url or "").path
     server = waitress.create_server(

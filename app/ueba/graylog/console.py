@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -44,6 +45,7 @@ def served(settings: SimpleNamespace, store: Store, site: Callable[[], Site], mo
         return generate_latest(registry), {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
 
     desk, probes = Desk(store, Kept(store), site, platform), {"health": health, "metrics": metrics}
+    logging.basicConfig(handlers=[_AsJson()], format="%(message)s")
     app = create_app(desk, graylog_accounts(settings), settings, log, probes)
     with ExitStack() as stack:
         try:
@@ -51,6 +53,13 @@ def served(settings: SimpleNamespace, store: Store, site: Callable[[], Site], mo
         except ServiceError as error:
             log("warning", str(error))
         yield
+
+
+class _AsJson(logging.Handler):
+    """The web server's own messages, in the form of the service's."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        log(record.levelname.lower(), self.format(record))
 
 
 class _Metrics(Collector):
