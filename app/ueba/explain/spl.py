@@ -11,8 +11,13 @@ def quote(text: str) -> str:
 
 
 def events_search(names: Iterable[str], start: float, end: float) -> str:
-    """The raw events of a person with these `names`. Logs spell accounts many ways, so bare names are sought too."""
+    """The raw events of a person with these `names`."""
+    return f"`ueba_events` earliest={start:.0f} latest={end:.0f} {name_terms(names)}"
+
+
+def name_terms(names: Iterable[str]) -> str:
+    """Logs spell accounts many ways, so bare names are sought too."""
     terms = []
     for name in names:
         terms += [f"user={quote(name)}", quote(name.rpartition("\\")[2].partition("@")[0] or name)]
-    return f"`ueba_events` earliest={start:.0f} latest={end:.0f} ({' OR '.join(dict.fromkeys(terms))})"
+    return f"({' OR '.join(dict.fromkeys(terms))})"

@@ -13,7 +13,7 @@ class Entry(NamedTuple):
     name: str
     place: str  # module:class, within ueba.splunk
     fits_models: bool = False  # Needs ctypes, and so perhaps another interpreter.
-    is_risky: bool = False  # Splunk asks before it runs a link that holds the command. Any that can write is.
+    is_risky: bool = False  # Splunk asks before it runs a link that holds the command. Any that can change things is.
 
     def load(self) -> type[Command]:
         module, name = self.place.split(":")
@@ -29,6 +29,10 @@ COMMANDS = {
         Entry("uebaexplain", "steps:Explain"),
         Entry("uebainspect", "steps:Inspect"),
         Entry("uebafeedback", "feedback:Verdicts", is_risky=True),
+        Entry("uebacases", "cases:Cases", is_risky=True),
+        Entry("uebascope", "timeline:Scope"),
+        Entry("uebatimeline", "timeline:Timeline"),
+        Entry("uebawatch", "watch:Watch", is_risky=True),
         Entry("uebarules", "rules:TuningRules", is_risky=True),
         Entry("uebamodels", "models:Models", is_risky=True),
         Entry("uebahealth", "health:Health"),
@@ -41,8 +45,11 @@ COMMANDS = {
         Entry("uebadone", "storing:Done"),
         Entry("uebaverify", "produced:Verify"),
         Entry("uebalist", "clicks:Listing"),
+        Entry("uebaqueue", "cases:CaseQueue"),
         Entry("uebakey", "clicks:Keys"),
         Entry("uebaclick", "clicks:Click"),
+        Entry("uebacaseclick", "clicks:CaseClick"),
+        Entry("uebawatchclick", "clicks:WatchClick"),
     )
 }
 ALERT_ACTIONS = ("ueba_slack", "ueba_pagerduty", "ueba_webhook")

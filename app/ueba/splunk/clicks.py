@@ -12,9 +12,11 @@ import time
 from typing import TYPE_CHECKING
 
 from ueba.options import DAY, Option, one_of
+from ueba.splunk.cases import Cases
 from ueba.splunk.command import Command, Generating, table_of
 from ueba.splunk.feedback import Verdicts
 from ueba.splunk.search import JUDGE, AccessError, Search
+from ueba.splunk.watch import Watch, watched
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -23,11 +25,11 @@ _QUOTED = re.compile(r'"(?:\\.|[^"\\])*"')
 
 
 class Listing(Generating):
-    """Lists the models, verdicts or incidents. It writes nothing, so Splunk runs it on a dashboard without asking."""
+    """Lists models, verdicts, incidents or the watchlist. It writes nothing, so a dashboard runs it without asking."""
 
     OPTIONS = (
-        Option("show", one_of("models", "verdicts", "incidents"), "What to list.", required=True),
-        Option("data", one_of("live", "demo"), "Whose verdicts or incidents.", "live"),
+        Option("show", one_of("models", "verdicts", "incidents", "watchlist"), "What to list.", required=True),
+        Option("data", one_of("live", "demo"), "Whose verdicts, incidents or watchlist.", "live"),
     )
     EXAMPLE = "| uebalist show=verdicts"
 
@@ -36,6 +38,8 @@ class Listing(Generating):
 
         if self.options["show"] == "models":
             return table_of(version_rows(self.search.store))
+        if self.options["show"] == "watchlist":
+            return watched(self.search, self.options["data"])
         return table_of(getattr(self.search.feedback(self.options["data"]), self.options["show"])())
 
 
@@ -55,11 +59,7 @@ class Keys(Command):
         return rows.append_column("ueba_key", [[_signed(self._secret, stem) for stem in stems]])
 
 
-class Click(Verdicts):
-    """Does what uebafeedback does, for a click on a dashboard. Its option once must be a key from uebakey."""
-
-    EXAMPLE = "| uebaclick action=undo id=u5d41402abc4b2a76 once=KEY"
-
+class _Clicked(Command):
     def start(self) -> None:
         super().start()
         key = self.given("once")
@@ -73,6 +73,24 @@ class Click(Verdicts):
             return False
         is_ours = hmac.compare_digest(key.encode(), _signed(_secret(self.search), stem).encode())
         return is_ours and time.time() - int(stem.partition("-")[0]) < DAY
+
+
+class Click(_Clicked, Verdicts):
+    """Does what uebafeedback does, for a click on a dashboard. Its option once must be a key from uebakey."""
+
+    EXAMPLE = "| uebaclick action=undo id=u5d41402abc4b2a76 once=KEY"
+
+
+class CaseClick(_Clicked, Cases):
+    """Does what uebacases does, for a click on a dashboard. Its option once must be a key from uebakey."""
+
+    EXAMPLE = "| uebacaseclick action=update case=c5d41402abc4b2a76 owner=bo once=KEY"
+
+
+class WatchClick(_Clicked, Watch):
+    """Does what uebawatch does, for a click on a dashboard. Its option once must be a key from uebakey."""
+
+    EXAMPLE = "| uebawatchclick action=remove user=ann once=KEY"
 
 
 def _secret(search: Search) -> str:

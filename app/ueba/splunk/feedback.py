@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-import time
 from functools import partial
-from typing import TYPE_CHECKING, Any, Callable
+from typing import TYPE_CHECKING
 
 from ueba.errors import InputError, OptionError
 from ueba.options import COUNT, NAMES, TEXT, Option, one_of
 from ueba.splunk.command import Buffered, table_of
+from ueba.splunk.once import ONCE, write_once
 from ueba.splunk.search import JUDGE
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class Verdicts(Buffered):
         Option("responders", NAMES, "The users whose odd behaviour the incident explains."),
         Option("start", TEXT, "The incident's start, as epoch seconds or an ISO time."),
         Option("end", TEXT, "The incident's end."),
-        Option("once", TEXT, "Any key. A second write with the same key does nothing, even after an undo."),
+        ONCE,
         Option("data", one_of("live", "demo"), "Whose feedback. A verdict follows its alert.", "live"),
     )
     EXAMPLE = '`ueba_alerts(live)` | uebafeedback id=u5d41402abc4b2a76 verdict=fp_known_exception notes="Audit week"'
@@ -59,7 +59,7 @@ class Verdicts(Buffered):
         (row,) = named[:1].to_pylist()
         feedback = self.search.feedback(row.get("ueba_model") or "")
         give = partial(feedback.give, row, verdict, notes=self.options["notes"], days=self.options["days"])
-        return self._write_once(give, "The verdict is recorded.")
+        return write_once(self, give, "The verdict is recorded.")
 
     def process_nothing(self) -> None:
         raise self._no_such_alert()
@@ -67,11 +67,11 @@ class Verdicts(Buffered):
     def generate(self) -> pa.Table:
         action, feedback = self.options["action"], self.search.feedback(self.options["data"])
         if action == "undo":
-            return self._write_once(partial(feedback.undo, self.given("id")), "Undone.")
+            return write_once(self, partial(feedback.undo, self.given("id")), "Undone.")
         if action == "declare":
             incident = (self.given("name"), self.given("responders"), self._time("start"), self._time("end"))
             declare = partial(feedback.declare_incident, *incident, notes=self.options["notes"])
-            return self._write_once(declare, "The incident is declared.")
+            return write_once(self, declare, "The incident is declared.")
         return table_of(feedback.verdicts() if action == "list" else feedback.incidents())
 
     def _no_such_alert(self) -> InputError:
@@ -79,16 +79,6 @@ class Verdicts(Buffered):
             f"No row has the ueba_id {self.given('id')!r}; "
             "start the search with `ueba_alerts(live)`, over a time range that holds the alert."
         )
-
-    def _write_once(self, write: Callable[..., dict[str, Any]], message: str) -> pa.Table:
-        """A dashboard runs its searches again at every reload."""
-        requests, key = self.search.store.records("requests"), self.options["once"]
-        if key and requests.get(key):
-            return table_of([{"message": "This was done before, so nothing was written."}])
-        record = write(who=self.search.caller)
-        if key:
-            requests.put(key, {"who": self.search.caller, "when": time.time()})
-        return table_of([{"message": message, **record}])
 
     def _time(self, option: str) -> float:
         import pyarrow as pa

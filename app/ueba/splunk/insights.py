@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ueba.errors import InputError
 from ueba.options import Option, one_of
 from ueba.splunk.command import Buffered
-from ueba.splunk.site import load_site
+from ueba.splunk.site import load_declarations
 
 if TYPE_CHECKING:
     import numpy as np
@@ -42,7 +42,7 @@ class Insights(Buffered):
         from ueba.splunk.firsts import first_seen
         from ueba.splunk.packing import newest
 
-        return first_seen(newest(rows), list(load_site(self.search).declared.fields))
+        return first_seen(newest(rows), list(load_declarations(self.search).fields))
 
     def _map(self, rows: pa.Table) -> pa.Table:
         from ueba.evaluation.residuals import tsne

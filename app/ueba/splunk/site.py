@@ -13,11 +13,12 @@ from ueba.errors import InputError
 from ueba.events.options import SITE_OPTIONS
 from ueba.options import Option, one_of
 from ueba.splunk.command import Buffered, table_of
-from ueba.splunk.search import MANAGE, Search
+from ueba.splunk.search import MANAGE, Search, is_demo_model
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from ueba.events.declarations import Declarations
     from ueba.events.site import Site
 
 TABLES = ("people", "networks", "sensitivity", "threats", "mappings")
@@ -42,6 +43,24 @@ def load_site(search: Search, signals: str | None = None, **settings: str | None
 
         return _build(given, people=demo_people(search))
     return _build({**search.store.records("settings").all(), **given})
+
+
+def load_declarations(search: Search) -> Declarations:
+    """The site's fields and signals alone."""
+    from ueba.events.declarations import Declarations
+
+    return Declarations((search.store.records("settings").get("signals") or {}).get("toml", ()))
+
+
+def name_in_rows(search: Search, typed: str, data: str = "live") -> str:
+    """From a real name, an alias or a pseudonym."""
+    from ueba.events.names import spell
+    from ueba.events.pseudonyms import is_masked
+    from ueba.privacy import row_name
+
+    if is_demo_model(data) or is_masked(spell(typed)):
+        return spell(typed)
+    return row_name(search.store, typed, load_site(search))
 
 
 def _read_signals(search: Search, path: str) -> dict[str, Any]:
