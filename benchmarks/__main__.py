@@ -22,6 +22,7 @@ BENCHMARKS = {
     "spark": "500,000 entities on Spark (needs the extra spark, and Java)",
     "indexers": "the rows that the shipped searches keep from the search head",
     "sources": "mapped sources, against canonical events",
+    "console": "opening the console's queue at 50,000 users",
     "timeline": "opening a user's timeline at 50,000 users, and the alerts that watchlists add",
     "graylog": "the Graylog service's throughput",
 }

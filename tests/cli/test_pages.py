@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.rows import alerts
-from ueba.cli.wording import amount
+from ueba.console.wording import amount
 
 HOSTILE = "<img src=x onerror=alert(1)>[red]{{7*7}}'"
 

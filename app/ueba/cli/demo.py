@@ -12,7 +12,7 @@ from ueba import options
 from ueba.api.replay import KEPT_MODEL, TOP, TRAINING, Replay
 from ueba.cli import inputs, serve
 from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
-from ueba.cli.wording import counted, date
+from ueba.console.wording import counted, date
 from ueba.errors import OptionError, StoreError
 from ueba.events.options import MASK
 from ueba.notes import Notes

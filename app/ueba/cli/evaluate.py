@@ -12,7 +12,7 @@ from ueba.api.replay import TRAIN_UNTIL, TRAINING, Replay
 from ueba.cli import inputs
 from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
 from ueba.cli.tables import print_table
-from ueba.cli.wording import counted, date, moment
+from ueba.console.wording import counted, date, moment
 from ueba.errors import InputError, OptionError
 from ueba.events.options import SITE_OPTIONS
 from ueba.notes import Notes

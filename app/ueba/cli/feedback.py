@@ -10,7 +10,7 @@ from ueba.api.progress import printable
 from ueba.cli import inputs
 from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
 from ueba.cli.tables import print_table
-from ueba.cli.wording import moment
+from ueba.console.wording import moment
 from ueba.errors import InputError, OptionError
 from ueba.notes import Notes
 from ueba.options import COUNT, DAY, NAMES, TEXT, TIME, Option

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ueba import options
 from ueba.api.inputs import EVENT_OPTIONS, engine, read_events, read_plain, read_rows, rows_from
 from ueba.cli.arguments import add_options, option_values
-from ueba.cli.wording import counted
+from ueba.console.wording import counted
 from ueba.errors import OptionError
 from ueba.events.options import MASK, SITE_OPTIONS
 from ueba.notes import Notes

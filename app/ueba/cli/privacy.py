@@ -10,7 +10,7 @@ from ueba.cli import inputs
 from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
 from ueba.cli.feedback import WHO, who
 from ueba.cli.tables import print_table
-from ueba.cli.wording import moment
+from ueba.console.wording import moment
 from ueba.errors import OptionError
 from ueba.notes import Notes
 from ueba.privacy.options import ALIASES, CASES, PERSON, POLICY, REASON, WHY

@@ -7,7 +7,7 @@ from argparse import Namespace
 from ueba.cli import inputs
 from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
 from ueba.cli.tables import print_table
-from ueba.cli.wording import moment
+from ueba.console.wording import moment
 from ueba.notes import Notes
 from ueba.options import TIME, Option
 

@@ -11,7 +11,7 @@ from ueba.cli import inputs
 from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
 from ueba.cli.feedback import WHO, who
 from ueba.cli.tables import print_table
-from ueba.cli.wording import counted, moment
+from ueba.console.wording import counted, moment
 from ueba.notes import Notes
 from ueba.options import RULE
 

@@ -7,7 +7,7 @@ from argparse import Namespace
 from ueba import options
 from ueba.cli import inputs
 from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
-from ueba.cli.wording import counted
+from ueba.console.wording import counted
 from ueba.notes import Notes
 
 

@@ -14,7 +14,7 @@ from ueba.cli import inputs
 from ueba.cli.arguments import Subparsers, add_command, add_options, option_values
 from ueba.cli.feedback import WHO, who
 from ueba.cli.tables import PIPED_WIDTH
-from ueba.cli.wording import counted
+from ueba.console.wording import counted
 from ueba.errors import OptionError
 from ueba.events.options import SITE_OPTIONS
 from ueba.notes import Notes

@@ -44,7 +44,7 @@ def person(site: Site, name: str) -> str:
 
 def shown_as(site: Site, user: str) -> str:
     """The name that a person's rows have."""
-    return row_name(site.privacy.store, user) if site.privacy and site.masks else user
+    return row_name(site.privacy.store, user, site) if site.privacy and site.masks else user
 
 
 def is_known(engine: Engine, user: str, *models: str) -> bool:
