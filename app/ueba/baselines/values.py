@@ -17,6 +17,7 @@ MAX_VALUES = 20_000  # of one field, for one user; past this the longest unused 
 HALF_LIFE_DAYS = 60  # of activity, so that a rare visitor is not forgotten
 _WEIGHT_STEPS = 16
 _MOST_DOUBLINGS = 36  # keeps sums within 64 bits, and takes nine years to reach
+_KINDS = {"user": "u8", "value": "u8", "first": "f8", "last": "f8", "weight": "i8", "latest": "i8"}
 
 Judge = Callable[[np.ndarray, Runs, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
@@ -34,12 +35,22 @@ class ValueHistory:
 
     A window is set against earlier windows. An event is set against earlier days, so that a burst does not vouch for
     itself. Those are the *periods*. State has each user and value's `first` time, `last` period and `weight`, and the
-    part of that weight which is from the `latest` period, since that one may go on.
+    part of that weight which is from the `latest` period, since that one may go on. One that is not `dated` keeps only
+    what its weights need, and so cannot tell when a value was first used.
     """
 
     def __init__(
-        self, batch: Batch, owner: str, row: np.ndarray, code: np.ndarray, values: np.ndarray, amount: np.ndarray
+        self,
+        batch: Batch,
+        owner: str,
+        row: np.ndarray,
+        code: np.ndarray,
+        values: np.ndarray,
+        amount: np.ndarray,
+        *,
+        dated: bool = True,
     ) -> None:
+        self._unkept = () if dated else ("first", "last", "latest") if batch.level == "window" else ("first",)
         self._batch, self._owner, self._row = batch, owner, row
         self._row_period = batch.time if batch.level == "window" else batch.day * float(DAY)
         self._unit = weight_unit(batch.age)[row]
@@ -55,6 +66,7 @@ class ValueHistory:
         self._pair_user, self._pair_value = batch.users[pairs // width], values[pairs % width]
 
         stored = batch.recall(owner, _no_values())
+        stored = {**{name: np.zeros(len(stored["user"]), _KINDS[name]) for name in self._unkept}, **stored}
         # What an attacker brought is not familiar.
         self._stored = where(stored, ~batch.confirmed(stored["user"], (stored["first"] // DAY).astype(np.int64)))
         self._member = batch.users.searchsorted(self._stored["user"])
@@ -121,7 +133,8 @@ class ValueHistory:
         unchanged = np.ones(len(self._member), bool)
         unchanged[self._again] = ~find(pair, self._stored_pair)[0]
         values = concat([where(self._stored, unchanged), changed])
-        self._batch.keep(self._owner, bounded := _bounded(values))
+        bounded = _bounded(values)
+        self._batch.keep(self._owner, {name: bounded[name] for name in _KINDS if name not in self._unkept})
         return bounded is not values
 
     def _known(self, column: str, default: float = 0) -> np.ndarray:
@@ -132,8 +145,7 @@ class ValueHistory:
 
 
 def _no_values() -> Frame:
-    kinds = {"user": "u8", "value": "u8", "first": "f8", "last": "f8", "weight": "i8", "latest": "i8"}
-    return {name: np.zeros(0, kind) for name, kind in kinds.items()}
+    return {name: np.zeros(0, kind) for name, kind in _KINDS.items()}
 
 
 def _sums(place: np.ndarray, values: np.ndarray, places: int) -> np.ndarray:

@@ -134,9 +134,9 @@ class Context:
             self.remember(owner, found.row, found.code, found.hashes, np.sqrt(found.used))
         return self.histories[owner]
 
-    def remember(self, owner: str, *uses: np.ndarray) -> ValueHistory:
+    def remember(self, owner: str, *uses: np.ndarray, dated: bool = True) -> ValueHistory:
         """A history of these uses, which will be saved with the batch."""
-        self.histories[owner] = ValueHistory(self.batch, owner, *uses)
+        self.histories[owner] = ValueHistory(self.batch, owner, *uses, dated=dated)
         return self.histories[owner]
 
     def uses(self, field: str) -> Uses:

@@ -89,7 +89,8 @@ def _peers_lift(field: str, context: Context) -> np.ndarray:
         place, asked = telling.repeat(others.sum(axis=1)), others.sum(axis=1).repeat(others.sum(axis=1))
         bucket = (users[others] % np.uint64(_BUCKETS)).astype(np.int64)
         taught, buckets = (found.used[place] > 0) / asked, np.arange(_BUCKETS, dtype=np.uint64)
-        shared, total = context.remember(f"peers.{field}", found.row[place], bucket, buckets, taught).earlier
+        history = context.remember(f"peers.{field}", found.row[place], bucket, buckets, taught, dated=False)
+        shared, total = history.earlier
         anyone = 1 / np.clip(len(context.company.users), 1, _BUCKETS)
         lift = (shared / anyone + 2) / (total + 2)
         return 1 + _PEERS_SHARE * np.bincount(place, (lift - 1) / asked, len(found))
