@@ -73,7 +73,7 @@ def test_timestamps_nested_fields_and_dotted_names(steps, spark):
     parquet.write_table(pa.table({"published": pa.array([NOON], pa.timestamp("s", "UTC")), **columns}), "okta.parquet")
     expected = cli("features", "okta.parquet", out="out.parquet")
     assert_same(steps.features(spark.read.parquet(str(Path("okta.parquet").absolute()))), expected)
-    assert expected["logon_src"].to_pylist() == ["192.0.2.1:1"]
+    assert expected["logon_src"].to_pylist() == ["192.0.2.1=1"]
 
 
 def test_input_without_events_is_refused_as_in_the_cli(steps, lake):

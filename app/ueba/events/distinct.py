@@ -22,6 +22,12 @@ def encode(column: Column) -> pa.DictionaryArray:
     return coded if lengths(coded.dictionary).all() else recode(coded, coded.dictionary)
 
 
+def plain(table: pa.Table) -> pa.Table:
+    """Without dictionaries, which differ from batch to batch, and which every piece of a table would carry whole."""
+    fields = [each.with_type(pa.string()) if pa.types.is_dictionary(each.type) else each for each in table.schema]
+    return table.cast(pa.schema(fields))
+
+
 def recode(coded: pa.DictionaryArray, values: pa.Array) -> pa.DictionaryArray:
     """Puts `values` in place of the dictionary's, merging those that have become equal."""
     merged = as_text(values).dictionary_encode()

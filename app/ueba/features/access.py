@@ -12,6 +12,7 @@ from ueba.arrays.columns import as_array, coded, texts, with_columns
 from ueba.arrays.grouping import renamed
 from ueba.events.clock import utc_offsets
 from ueba.events.conversion import SUCCESS
+from ueba.events.distinct import plain
 from ueba.events.measurements import measurements_in
 from ueba.events.selectors import Selector
 from ueba.events.site import Site
@@ -49,10 +50,7 @@ class EventRows:
         kept = events.filter(np.logical_or.reduce(wanted))
         cause = f"Events left out at event level, which covers operations, commands and {', '.join(ACCESS_ACTIVITIES)}"
         self._notes.count(cause, len(events) - len(kept), warning=False)
-        decoded = [
-            field.with_type(pa.string()) if pa.types.is_dictionary(field.type) else field for field in kept.schema
-        ]
-        self._parts.append(kept.cast(pa.schema(decoded)))
+        self._parts.append(plain(kept))
 
     def finish(self, renames: Mapping[str, str | None]) -> pa.Table:
         events, self._parts = pa.concat_tables(self._parts, promote_options="permissive"), []

@@ -88,9 +88,8 @@ class SparkReplay(Replay):
 def seeing_the_store(rows: Tables, model: str | None = None) -> Tables:
     """Stops an executor that sees another folder than the driver does, since it would not know who is excluded."""
     store = shared_store()
-    prefixes = [
-        each for each in ("settings/", *[f"models/{model}/manifests/"] * bool(model)) if store.backend.keys(each)
-    ]
+    needed = ["settings/", f"models/{model}/manifests/"] if model else ["settings/"]
+    prefixes = list(filter(store.backend.keys, needed))
 
     def checked(table: pa.Table, _notes: Notes) -> pa.Table:
         if not all(map(store.backend.keys, prefixes)):

@@ -11,18 +11,12 @@ import pyarrow.compute as pc
 from ueba.arrays.columns import as_array, coded, texts
 from ueba.arrays.hashing import combined, hashed_cells
 from ueba.events.conversion import ACTIONS, SUCCESS, Columns
-from ueba.events.distinct import encode
+from ueba.events.distinct import encode, plain
 from ueba.events.parsed import Parsed
 from ueba.events.records import RECORD
 
 _SOURCE, _MAIL, _ROW = "(source)", "(mail)", "(row)"
 _ALWAYS = ("_time", "user", "activity")
-
-
-def plain(events: pa.Table) -> pa.Table:
-    """Without dictionaries, of which every piece of a table would carry the whole."""
-    kinds = (field.with_type(pa.string()) if pa.types.is_dictionary(field.type) else field for field in events.schema)
-    return events.cast(pa.schema(kinds))
 
 
 def canonical(events: pa.Table) -> Columns:

@@ -158,14 +158,17 @@ def _each_part(task: PartTask, batches: Batches, notes: Notes) -> Iterator[Messa
         for batch in batches:
             for channel, part, cell in zip(batch["channel"].to_pylist(), batch["part"].to_pylist(), batch["value"]):
                 if channel in _FOR_DRIVER:
-                    passing.append(Message(channel, part, _Packed(cell.as_py())))
+                    # An earlier task's error may be the cause of a later one's, and so is told first.
+                    passing.append(Message(channel, part - (channel == _ERROR), _Packed(cell.as_py())))
                 else:
                     yield part, cell
 
+    values = received()
     try:
-        for part, cells in groupby(received(), itemgetter(0)):
+        for part, cells in groupby(values, itemgetter(0)):
             yield from task(part, (unpacked(cell.as_buffer()) for _, cell in cells if cell.is_valid), notes)
-    except UebaError:
-        yield from passing  # An earlier task's error may be the cause.
-        raise
+    except UebaError as error:
+        passing.append(Message(_ERROR, 0, error))
+        for _ in values:  # The rest may hold such an error.
+            pass
     yield from passing

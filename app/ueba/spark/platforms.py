@@ -9,6 +9,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from ueba.api.keywords import given, takes, written
+from ueba.arrays.columns import with_columns
 from ueba.errors import ServiceError
 from ueba.evaluation.days import require_scores
 from ueba.explain.rows import explain_rows
@@ -18,7 +19,8 @@ from ueba.graylog.settings import CONNECTION, GELF, RUNNING, load, token
 from ueba.notes import Notes
 from ueba.options import TEXT, Option
 from ueba.spark.tables import Tables
-from ueba.splunk.packing import pack
+from ueba.splunk.chunks import VALUES
+from ueba.splunk.packing import MULTIVALUES, pack
 from ueba.store.locations import default_store
 
 _CONFIG = Option("config", TEXT, "The TOML file of `ueba graylog`, in place of the other options.")
@@ -45,8 +47,13 @@ def send_to_graylog(scored: DataFrame, **options: Any) -> int:
 def for_splunk(scored: DataFrame) -> DataFrame:
     """Returns one column, `_raw`, with each row and its reasons as the UEBA index keeps them."""
     _require_scores(scored)
-    packed = Tables.of(scored).map(lambda rows, notes: pack(_explained(rows, notes)))
+    packed = Tables.of(scored).map(_packed)
     return replace(packed, schema=pa.schema({"_raw": pa.string()})).to_frame()
+
+
+def _packed(scored: pa.Table, notes: Notes) -> pa.Table:
+    rows = _explained(scored, notes)
+    return pack(with_columns(rows, {name: rows[name].cast(VALUES) for name in MULTIVALUES}))
 
 
 def _require_scores(scored: DataFrame) -> None:

@@ -20,13 +20,14 @@ from ueba.arrays.columns import with_columns
 from ueba.arrays.grouping import renamed
 from ueba.arrays.hashing import hashed_cells
 from ueba.baselines.state import shard_of
+from ueba.events.distinct import plain
 from ueba.events.holders import LEASE, NOTED, Holders, places_of
 from ueba.events.normalise import Normaliser
 from ueba.events.site import Site
 from ueba.features.builder import FeatureBuilder, no_events
 from ueba.features.columns import OWN_DOMAINS
 from ueba.notes import Notes
-from ueba.spark.events import as_parsed, as_tables, canonical, kinship, plain
+from ueba.spark.events import as_parsed, as_tables, canonical, kinship
 from ueba.spark.messages import DRIVER, Message, Messages
 from ueba.spark.tables import ROWS, Tables, by_user, gathered, scattered
 

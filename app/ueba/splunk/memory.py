@@ -13,6 +13,7 @@ from ueba.arrays.columns import as_array, with_columns
 from ueba.arrays.grouping import renamed
 from ueba.errors import InputError, NoEventsError
 from ueba.events.copies import Copies
+from ueba.events.distinct import plain
 from ueba.events.holders import LEASE, NOTED, Holders
 from ueba.events.identities import Identities
 from ueba.events.normalise import Normaliser
@@ -60,12 +61,6 @@ class Memory:
 
     def save(self, **info: float) -> None:
         self._store.save_checkpoint(self._job, READ, self._saved, self._changed, info)
-
-
-def plain(table: pa.Table) -> pa.Table:
-    """Without dictionaries, which differ from batch to batch."""
-    fields = [each.with_type(pa.string()) if pa.types.is_dictionary(each.type) else each for each in table.schema]
-    return table.cast(pa.schema(fields))
 
 
 def periods(table: pa.Table, seconds: int, column: str = "_time") -> Iterator[tuple[int, pa.Table]]:

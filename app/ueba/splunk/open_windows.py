@@ -11,12 +11,13 @@ import pyarrow as pa
 from ueba.arrays.columns import as_array, texts, with_columns
 from ueba.arrays.grouping import renamed
 from ueba.arrays.hashing import combined, hashed_cells
+from ueba.events.distinct import plain
 from ueba.events.site import Site
 from ueba.features.builder import FeatureBuilder
 from ueba.features.windows import WindowRows
 from ueba.notes import Notes
 from ueba.options import DAY, HOUR
-from ueba.splunk.memory import Memory, ResumedBuilder, ResumedCopies, periods, plain
+from ueba.splunk.memory import Memory, ResumedBuilder, ResumedCopies, periods
 from ueba.splunk.schedule import CLOSING_SECONDS, WINDOW_MODEL, due_windows, last_run, settled_until, training_end
 from ueba.splunk.search import Search
 
