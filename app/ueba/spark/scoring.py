@@ -26,12 +26,14 @@ from ueba.spark.tables import ROWS, ROWS_PER_PART, Tables, by_user, shards_of
 from ueba.store.base import Bundle, Staged
 from ueba.store.series import Series
 
+USERS_PER_PART = 5_000  # a task holds their history, however few rows they have
 _FILES = "files"
 
 
 def score(run: Run, rows: Tables, base: Bundle | None, budget: float) -> tuple[Tables, Callable[[Series], Staged]]:
     """The scored rows, and a function that stores the executors' files of the checkpoint after `base`."""
-    notes, bits = run.notes, min(rows.bits(ROWS_PER_PART), run.state.bits)
+    for_history = (run.model.report["users"] // USERS_PER_PART).bit_length()
+    notes, bits = run.notes, min(max(rows.bits(ROWS_PER_PART), for_history), run.state.bits)
     tasks = _Tasks(run.model, base, run.state.kept, run.feedback, bits, rows.schema)
     run.state.shards = range(0)
     notes.progress(f"Summing up {rows.size:,} rows")
