@@ -20,10 +20,11 @@ from ueba.events.declarations import AMOUNTS, Declarations
 # The first mapping that recognises an event takes it, so particular vendors precede general schemas.
 _SHIPPED = (
     "netskope",  # Its records have a `user` and an `activity` of their own.
-    *("canonical", "windows_event", "windows_services", "windows", "keycloak", "teleport", "okta", "duo"),
-    *("defender", "azure", "entra", "microsoft365", "google", "gcp", "cloudtrail", "kubernetes", "github"),
-    *("salesforce", "crowdstrike", "cyberark", "fortigate", "paloalto", "cisco", "openvpn", "zscaler"),
-    *("squid", "linux", "auditd", "dhcp", "graylog", "ocsf", "gim", "ecs", "cef", "cim"),
+    *("canonical", "windows_event", "windows_services", "windows", "windows_changes", "keycloak", "teleport"),
+    *("okta", "duo", "defender", "azure", "entra_risk", "entra_audit", "entra", "microsoft365", "google", "gcp"),
+    *("cloudtrail", "kubernetes", "github", "salesforce", "crowdstrike", "cyberark", "fortigate", "paloalto"),
+    *("cisco", "openvpn", "zscaler", "squid", "linux", "auditd", "dhcp", "graylog", "ocsf", "gim", "elastic"),
+    *("ecs", "cef", "cim"),
 )
 _RULE_KEYS = ("when", "ignore", "mail", "part")
 _LOOKUP = re.compile(
