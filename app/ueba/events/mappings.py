@@ -28,7 +28,8 @@ _SHIPPED = (
 )
 _RULE_KEYS = ("when", "ignore", "mail", "part")
 _LOOKUP = re.compile(
-    r"(?P<field>.*?)(?: ~(?P<mode>xml|count|after|named)? (?P<pattern>.*?))?(?:(?:^| )=> (?P<result>.*))?", re.DOTALL
+    r"(?P<field>.*?)(?: ~(?P<mode>xml|hex|count|after|named)? (?P<pattern>.*?))?(?:(?:^| )=> (?P<result>.*))?",
+    re.DOTALL,
 )
 
 DASH = "-"  # No value, in any source.

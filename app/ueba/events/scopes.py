@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ueba.arrays.columns import as_array
-from ueba.events.distinct import encode, recode, without
+from ueba.events.distinct import encode, recode, translate, without
 from ueba.events.mappings import DASH, UNREAD, Conditions, Fields, Lookup, Mapping, Rule
 from ueba.events.numbers import read_numbers
 from ueba.events.patterns import Values
@@ -204,7 +204,7 @@ class Scope:
             return source.after(with_named_group(lookup.pattern))
         if lookup.result is None:
             caught = source.groups(with_named_group(lookup.pattern))["value"]
-            return _without(_unescaped(caught) if lookup.mode == "xml" else caught, self._mapping.blank)
+            return _without(_DECODERS[lookup.mode](caught) if lookup.mode else caught, self._mapping.blank)
         matching = source.matches(lookup.pattern)
         if lookup.result == "*":
             return source.only_where(matching)
@@ -248,6 +248,19 @@ def _unescaped(values: Values) -> Values:
     for entity, character in _XML_ENTITIES.items():
         text = pc.replace_substring(text, entity, character)
     return Values(text)
+
+
+def _from_hex(values: Values) -> Values:
+    def decoded(digits: str) -> str | None:
+        try:  # A NUL ends each of a program's arguments, and a line break would make a multivalue.
+            return re.sub(r"[\0\n]", " ", bytes.fromhex(digits).decode(errors="replace")).strip()
+        except ValueError:
+            return None
+
+    return Values(translate(encode(values.text), decoded).dictionary_decode())
+
+
+_DECODERS = {"xml": _unescaped, "hex": _from_hex}
 
 
 def _sum(one: pa.Array, other: pa.Array) -> pa.Array:
