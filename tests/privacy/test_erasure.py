@@ -1,7 +1,5 @@
-import base64
 import shutil
 import time
-import zlib
 from functools import cache
 from pathlib import Path
 
@@ -23,7 +21,7 @@ from ueba.files.reading import read_table
 from ueba.notes import Notes
 from ueba.notify import Finding, Outbox, Webhook
 from ueba.options import DAY
-from ueba.privacy import Audit, erase, row_name, row_value, sweep
+from ueba.privacy import Audit, erase, row_name, row_value, sweep, tables
 from ueba.privacy.erasure import unfinished
 from ueba.splunk.chunks import decode, encode
 from ueba.store.base import Store
@@ -60,7 +58,7 @@ def _lived_in(mask):
         Audit(store).record("analyst", "timeline", user, "A look")
     Feedback(store).declare_incident("Outage", [annika, bogdan], 0, DAY, "analyst")
     store.records("runs").part("new").put("x", {"seen": {annika: 1, bogdan: 2}, "text": f'{{"a": "\\t{annika}"}}'})
-    store.records("settings").put("people", {"csv": base64.b64encode(zlib.compress(encode(PEOPLE))).decode()})
+    store.records("settings").put("people", {"csv": tables.packed(store, encode(PEOPLE))})
     return store.backend
 
 
@@ -94,7 +92,7 @@ def test_nothing_of_an_erased_person_is_left_and_everyone_else_is(connect, mask)
     assert {each["user"] for each in Feedback(store).verdicts()} >= {bogdan, row_name(store, "carmen")}
     notes = {note for state in Casework(store).states().values() for note in state.notes}
     assert f"Asked {bogdan}" in notes and "Asked (erased)" not in notes
-    people = decode(zlib.decompress(base64.b64decode(store.records("settings").get("people")["csv"])))
+    people = decode(tables.unpacked(store, store.records("settings").get("people")["csv"]))
     assert people["user"].to_pylist() == NAMES[1:]
     assert [entry["action"] for entry in Audit(store).entries()] == ["timeline", "timeline", "erase"]
     for level in LEVELS:

@@ -111,7 +111,7 @@ def test_what_the_code_names_is_shipped():
     first = [name for names, _ in setup.LEVELS for name in names]
     assert {*first, *setup.SCHEDULED, *setup.DEMO_SEARCHES, *(name for name, _ in health.JOBS.values())} <= set(SAVED)
     assert all("cron_schedule" in SAVED[name] for name in setup.SCHEDULED)
-    assert {f"capability::{each.name}" for each in (search.MANAGE, search.JUDGE)} <= set(shipped("authorize"))
+    assert {f"capability::{each.name}" for each in search.CAPABILITIES} <= set(shipped("authorize"))
     assert OPEN_DAYS["window"] == schedule.OPEN_DAYS
     assert all(f"sum({name}) as {name}" in MACROS["ueba_stats(1)"]["definition"] for name in SUMMED)
     assert f"+{schedule.CLOSING_SECONDS // 3600}*3600" in MACROS["ueba_closed"]["definition"]

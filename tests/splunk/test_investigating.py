@@ -116,6 +116,7 @@ def test_a_click_writes_once_and_a_link_never(splunkd, click):
         ("uma", "`ueba_events` | head 1 | uebatimeline user=carmen", "lacks the capability"),
         ("ana", "| uebacases action=update case=c0123456789abcdef status=closed", "has no live case"),
         ("ana", "| uebaqueue action=update case=c0123456789abcdef status=closed", "action cannot be"),
+        ("ana", "| uebascope user=-", "no user's name"),
         ("ana", "| uebawatch action=add user=carmen", "reason is missing"),
         ("ana", "`ueba_events` | head 1 | uebatimeline user=nobody", "know the user 'nobody'"),
         ("ana", "`ueba_events` | head 1 | uebatimeline", "either user= or case="),

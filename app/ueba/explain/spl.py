@@ -18,6 +18,6 @@ def events_search(names: Iterable[str], start: float, end: float) -> str:
 def name_terms(names: Iterable[str]) -> str:
     """Logs spell accounts many ways, so bare names are sought too."""
     terms = []
-    for name in names:
+    for name in filter(None, names):  # An empty term would match every event.
         terms += [f"user={quote(name)}", quote(name.rpartition("\\")[2].partition("@")[0] or name)]
     return f"({' OR '.join(dict.fromkeys(terms))})"

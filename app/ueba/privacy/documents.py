@@ -5,17 +5,10 @@ What is about them goes. In what is about others, or about a crowd, only their n
 
 from __future__ import annotations
 
-import base64
-import csv
-import io
 import json
-import zlib
 from contextlib import suppress
 from typing import Any
 
-import pyarrow as pa
-
-from ueba.events.people import users_of
 from ueba.privacy.traces import Traces
 
 _IDS = ("id", "ueba_id", "case", "ueba_case")
@@ -64,20 +57,7 @@ def without(value: Any, traces: Traces) -> Any:
 
 
 def fields_without(record: dict[str, Any], traces: Traces) -> dict[str, Any]:
-    def kept(key: str, value: Any) -> Any:
-        return value if key in _OWN_WORDS else _table(value, traces) if key == "csv" else without(value, traces)
-
-    return {key: kept(key, value) for key, value in record.items()}
-
-
-def unpacked_table(packed: str) -> list[list[str]]:
-    """A site's table, as Splunk keeps it, with its header."""
-    return list(csv.reader(io.StringIO(zlib.decompress(base64.b64decode(packed)).decode(), newline="")))
-
-
-def as_table(lines: list[list[str]]) -> pa.Table:
-    header, *rows = lines
-    return pa.table({name: pa.array([row[place] for row in rows], pa.string()) for place, name in enumerate(header)})
+    return {key: value if key in _OWN_WORDS else without(value, traces) for key, value in record.items()}
 
 
 def _text(text: str, traces: Traces) -> str:
@@ -86,14 +66,3 @@ def _text(text: str, traces: Traces) -> str:
             kept = without(inner := json.loads(text), traces)
             return text if kept == inner else json.dumps(kept, separators=(",", ":"))
     return traces.erase(text)
-
-
-def _table(packed: str, traces: Traces) -> str:
-    header, *rows = lines = unpacked_table(packed)
-    users = users_of(as_table(lines))
-    traces.met.users.update(users)
-    kept = [list(map(traces.erase, row)) for row, user in zip(rows, users) if not traces.is_account(user)]
-    if kept == rows:
-        return packed
-    csv.writer(text := io.StringIO()).writerows([header, *kept])
-    return base64.b64encode(zlib.compress(text.getvalue().encode())).decode()

@@ -16,7 +16,7 @@ from ueba.events.people import Directory
 from ueba.events.pseudonyms import USER, Pseudonyms, is_masked
 from ueba.events.site import Site
 from ueba.explain.spl import quote
-from ueba.privacy import documents
+from ueba.privacy import tables
 from ueba.privacy.audit import Audit
 from ueba.privacy.names import real_name, row_name
 from ueba.privacy.sweep import Sweep
@@ -159,4 +159,4 @@ def _directories(store: Store, site: Site | None) -> Iterable[Directory]:
         yield site.directory
     if people := store.records("settings").get("people"):
         domains = (store.records("settings").get("domains") or {}).get("value")
-        yield Site(people=documents.as_table(documents.unpacked_table(people["csv"])), domains=domains).directory
+        yield Site(people=tables.as_table(tables.unpacked(store, people["csv"])), domains=domains).directory

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from contextlib import suppress
 from pathlib import PurePosixPath
+from typing import Callable
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +20,7 @@ from ueba.privacy.traces import Traces
 
 _ARROW = b"\xff\xff\xff\xff"
 _WHOSE = ("user", "party", "name")  # the columns that say whose a row is
+_OF_HOLDERS = ("place", "party")
 # Arrays that describe a whole summary, though they may happen to be as long as its entries.
 _OF_THE_WHOLE = ("most", "open_from", "closed_days", "closed_uses")
 
@@ -61,12 +63,23 @@ def _table(table: pa.Table, traces: Traces) -> pa.Table:
         codes, users = coded(texts(table, name))
         traces.met.users.update(users if name == "user" else ())
         theirs |= np.array([*map(traces.is_account, users), False])[codes]
-    if (kept := without_mentions(table.filter(~theirs) if theirs.any() else table, traces.erase_value)) is table:
+    kept = without_mentions(table.filter(~theirs) if theirs.any() else table, traces.erase_value)
+    if (kept := hosts_without(kept, traces.erase_value)) is table:
         return table
     # A dictionary would still have the values of the rows that went.
     dictionaries = (field.name for field in table.schema if pa.types.is_dictionary(field.type))
     encoded = {name: as_array(kept[name].cast(pa.string())).dictionary_encode() for name in dictionaries}
     return pa.table({**columns_of(kept), **encoded})
+
+
+def hosts_without(table: pa.Table, erase: Callable[[str], str]) -> pa.Table:
+    """For a table of who held which host, whose columns are no fields. The same object if nothing is erased."""
+    for name in _OF_HOLDERS if set(_OF_HOLDERS) <= set(table.column_names) else ():
+        codes, values = coded(texts(table, name))
+        if (kept := list(map(erase, values))) != list(values):
+            column = pa.array([*kept, None], pa.string()).take(codes % (len(kept) + 1))
+            table = table.set_column(table.column_names.index(name), name, column)
+    return table
 
 
 def _arrays(arrays: Frame, traces: Traces) -> Frame:

@@ -8,6 +8,7 @@ from typing import Any
 from ueba.errors import OptionError
 from ueba.events.policy import Policy
 from ueba.privacy.audit import Audit
+from ueba.privacy.tables import repack
 from ueba.store.base import Store
 
 SHORTEST_RETENTION = 30  # days; a case and a resent row need two weeks, and a holiday must not erase anyone
@@ -26,4 +27,7 @@ def change_policy(store: Store, options: Mapping[str, Any], who: str) -> Policy:
         changes["masked"] = changes.pop("masking") == "on"
     if "clear" in changes:
         changes["clear"] = sorted(set(changes["clear"]) - {"none"})
-    return Policy.change(store, **changes)
+    policy = Policy.change(store, **changes)
+    if "masked" in changes:
+        repack(store)
+    return policy

@@ -11,8 +11,9 @@ import pyarrow as pa
 from ueba.arrays.frames import array_to_table, unpack
 from ueba.detectors.identity import MOST_USERS
 from ueba.errors import InputError
+from ueba.events.people import users_of
 from ueba.events.pseudonyms import Pseudonyms
-from ueba.privacy import documents
+from ueba.privacy import documents, tables
 from ueba.privacy.files import file_without
 from ueba.privacy.traces import Traces
 from ueba.store.base import Bundle, Store
@@ -58,16 +59,24 @@ class Sweep:
         if collection.startswith(_OF_PRIVACY):
             return key, record
         if area == "settings":  # Only its tables and its authors are people, whatever an account may be called.
-            personal: dict[str, Any] = {
-                name: record[name] for name in ("csv", "who") if name in record and key != "mappings"
-            }
-            kept = key, record | documents.fields_without(personal, traces)
+            kept = key, record if key == tables.OF_NOBODY else self._setting(record)
         elif area != "audit" and self._is_theirs(collection, key, record):
             self.found[area] += 1
             return None
         else:
             kept = traces.erase(key), documents.fields_without(record, traces)
         self.found.update([area] * (json.dumps(kept) != json.dumps((key, record))))
+        return kept
+
+    def _setting(self, record: dict[str, Any]) -> dict[str, Any]:
+        traces, kept = self._traces, dict(record)
+        if "who" in record:
+            kept["who"] = traces.erase(record["who"])
+        if "csv" in record:
+            data = tables.unpacked(self._store, record["csv"])
+            traces.met.users.update(users_of(tables.as_table(data)))
+            if (rest := tables.without(data, traces.is_account, traces.erase)) is not data:
+                kept["csv"] = tables.packed(self._store, rest)
         return kept
 
     def _is_theirs(self, collection: str, key: str, record: dict[str, Any]) -> bool:

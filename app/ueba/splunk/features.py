@@ -97,7 +97,7 @@ class Features(Command):
     def _memory(self) -> Memory:
         from ueba.splunk.memory import Memory
 
-        return Memory(self.search, EVENT_MODEL)
+        return Memory(self.search, EVENT_MODEL, masks=self._site.masks)
 
     def _new_builder(self, *, again: bool) -> FeatureBuilder:
         from ueba.features.builder import FeatureBuilder
@@ -105,7 +105,7 @@ class Features(Command):
         if self._job == WINDOW_MODEL:
             return self._windows.reader(again=again)
         if self._job == EVENT_MODEL:
-            from ueba.splunk.memory import ResumedBuilder
+            from ueba.splunk.resumed import ResumedBuilder
 
             return ResumedBuilder(self._site, self.notes, "event", self._memory)
         return FeatureBuilder(self._site, self.notes, self.options["level"], self.options["span"])

@@ -11,6 +11,7 @@ from ueba.options import COUNT, NAMES, TEXT, Option, one_of
 from ueba.splunk.command import Buffered, table_of
 from ueba.splunk.once import ONCE, write_once
 from ueba.splunk.search import JUDGE
+from ueba.splunk.site import name_in_rows
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -69,7 +70,8 @@ class Verdicts(Buffered):
         if action == "undo":
             return write_once(self, partial(feedback.undo, self.given("id")), "Undone.")
         if action == "declare":
-            incident = (self.given("name"), self.given("responders"), self._time("start"), self._time("end"))
+            responders = [name_in_rows(self.search, name, self.options["data"]) for name in self.given("responders")]
+            incident = (self.given("name"), responders, self._time("start"), self._time("end"))
             declare = partial(feedback.declare_incident, *incident, notes=self.options["notes"])
             return write_once(self, declare, "The incident is declared.")
         return table_of(feedback.verdicts() if action == "list" else feedback.incidents())

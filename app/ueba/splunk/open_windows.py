@@ -14,10 +14,12 @@ from ueba.arrays.hashing import combined, hashed_cells
 from ueba.events.distinct import plain
 from ueba.events.site import Site
 from ueba.features.builder import FeatureBuilder
+from ueba.features.protection import without_excluded
 from ueba.features.windows import WindowRows
 from ueba.notes import Notes
 from ueba.options import DAY, HOUR
-from ueba.splunk.memory import Memory, ResumedBuilder, ResumedCopies, periods
+from ueba.splunk.memory import Memory, periods
+from ueba.splunk.resumed import ResumedBuilder, ResumedCopies
 from ueba.splunk.schedule import CLOSING_SECONDS, WINDOW_MODEL, due_windows, last_run, settled_until, training_end
 from ueba.splunk.search import Search
 
@@ -29,7 +31,7 @@ class OpenWindows:
 
     def __init__(self, search: Search, site: Site, notes: Notes) -> None:
         self._search, self._site, self._notes = search, site, notes
-        self._memory = Memory(search, WINDOW_MODEL)
+        self._memory = Memory(search, WINDOW_MODEL, masks=site.masks)
         self._scored = last_run(search, WINDOW_MODEL).get("until", 0)
 
     def reader(self, *, again: bool) -> FeatureBuilder:
@@ -126,7 +128,10 @@ class _Keeper(WindowRows):
             day, parts = self._days.popitem()
             events = pa.concat_tables(parts, promote_options="permissive")
             users = renamed(events["user"], renames)
-            if events := with_columns(events, {"user": users}).filter(users.is_valid()):
+            events = with_columns(events, {"user": users}).filter(users.is_valid())
+            if self._site.privacy:
+                events = without_excluded(events, self._site.privacy.store, self._notes, self._site.declared.fields)
+            if events:
                 self._memory.put(f"events/{day}/{self._memory.now:.0f}", events)
         return pa.table({})
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ueba.options import RULE, TEXT, Option, one_of
 from ueba.splunk.command import Buffered, table_of
 from ueba.splunk.search import JUDGE, MANAGE
+from ueba.splunk.site import name_in_rows
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -44,12 +45,18 @@ class TuningRules(Buffered):
     def process(self, rows: pa.Table) -> pa.Table:
         from ueba.alerts.listing import removed_by
         from ueba.alerts.rules import Rule, Rules
+        from ueba.privacy import row_value
 
-        rule = Rule.of_options(self.options, self.search.caller)
+        data, user, value = (self.options[name] for name in ("data", "user", "value"))
+        as_in_rows = {
+            "user": user and name_in_rows(self.search, user, data),
+            "value": value and row_value(self.search.store_for(data), value),
+        }
+        rule = Rule.of_options({**self.options, **as_in_rows}, self.search.caller)
         removed = removed_by(rule, rows)
         self.notes.say(f"Alerts that accepting {rule.accepts} for {rule.people} would have removed: {len(removed):,}")
         if self.options["action"] == "add":
-            Rules(self.search.store_for(self.options["data"])).save(rule)
+            Rules(self.search.store_for(data)).save(rule)
             self.notes.say(f"The rule is saved as {rule.id}")
         return removed.select([name for name in _SHOWN if name in removed.column_names])
 

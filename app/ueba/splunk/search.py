@@ -34,6 +34,9 @@ class Capability:
 
 MANAGE = Capability("edit_ueba_models", "ueba_admin")
 JUDGE = Capability("edit_ueba_feedback", "ueba_analyst")
+REVEAL = Capability("reveal_ueba_names", "ueba_investigator")
+PROTECT = Capability("edit_ueba_privacy", "admin")  # Erasure rewrites the outbox, which only admins may.
+CAPABILITIES = (MANAGE, JUDGE, REVEAL, PROTECT)
 
 
 class DemoStore(Store):
@@ -101,7 +104,7 @@ class Search:
     @cached_property
     def _context(self) -> dict[str, Any]:
         if not self.has_splunkd:
-            return {"username": self.username, "capabilities": [MANAGE.name, JUDGE.name]}
+            return {"username": self.username, "capabilities": [each.name for each in CAPABILITIES]}
         return self.rest.content("authentication", "current-context")
 
     @property

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from ueba.errors import OptionError, ServiceError
+from ueba.errors import ModelError, OptionError, ServiceError
 from ueba.options import NAME, NAMES, TEXT, Option, one_of
 from ueba.splunk.command import Generating, table_of
 from ueba.splunk.installation import INDEX_MACRO, require_indexers, require_privacy, try_index
 from ueba.splunk.schedule import EVENT_MODEL, READ, WINDOW_MODEL
 from ueba.splunk.search import MANAGE
+from ueba.splunk.site import is_masking
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -74,9 +76,8 @@ class Setup(Generating):
         require_privacy(self.search, self.options["readers"] or ())
         require_indexers(self.search)
         yield from map(self._run, ("UEBA - Learn domains", MERGING))
-        for model in (WINDOW_MODEL, EVENT_MODEL):  # What was read under other settings is read again.
-            if READ in self.search.store.checkpoints(model):
-                self.search.store.delete_checkpoint(model, READ)
+        for model in (WINDOW_MODEL, EVENT_MODEL):
+            self._drop_outdated(model)
         failures = []
         for first, scheduled in LEVELS:
             try:
@@ -89,6 +90,19 @@ class Setup(Generating):
         if len(failures) == len(LEVELS):
             raise failures[0]
         yield from (self._schedule(name, True) for name in (MERGING, NOTIFY))
+
+    def _drop_outdated(self, model: str) -> None:
+        """What was read under other settings is read again. Where masking has begun or ended, everyone is new."""
+        from ueba.engine import Engine
+        from ueba.features.protection import are_masked
+
+        store, is_other_kind = self.search.store, False
+        with suppress(ModelError):
+            people = Engine(store, self.notes).model(model).observer.company.people
+            is_other_kind = are_masked(people[:1]) != is_masking(self.search)
+        for name in store.checkpoints(model):
+            if name == READ or is_other_kind:
+                store.delete_checkpoint(model, name)
 
     def _stop(self) -> Iterator[dict[str, str]]:
         return (self._schedule(name, False) for name in SCHEDULED)

@@ -16,6 +16,7 @@ from ueba.splunk.site import load_site
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from ueba.events.site import Site
 
 SCHEDULED_CHECKPOINT = "scheduled"
 NO_CTYPES = (
@@ -47,12 +48,28 @@ class Train(Buffered):
 
     def finish(self) -> pa.Table:
         from ueba.model.training import report_rows
-        from ueba.splunk.packing import newest
 
         if not self.has_rows:
             raise InputError("The search gave no rows to train on; widen its time range or loosen its filters.")
-        settings = {**self.options, "signals": load_site(self.search, signals=self.options["signals"]).declared}
-        return report_rows(self.engine.train(lambda: newest(self.take_rows()), **settings))
+        site = load_site(self.search, signals=self.options["signals"])
+        return report_rows(self.engine.train(lambda: self._rows(site), **{**self.options, "signals": site.declared}))
+
+    def _rows(self, site: Site) -> pa.Table:
+        """After masking has begun or ended, the index has the backfill's days in both forms."""
+        import numpy as np
+
+        from ueba.arrays.columns import coded, texts
+        from ueba.events.pseudonyms import is_masked
+        from ueba.features.protection import protected_again
+        from ueba.splunk.packing import newest
+
+        rows = newest(self.take_rows())
+        codes, users = coded(texts(rows, "user"))
+        fits = np.array([*(is_masked(user) == site.masks for user in users), False])[codes]
+        if len(set(map(is_masked, users))) > 1:
+            self.notes.count("Rows left out because masking has changed since", (~fits).sum(), warning=False)
+            rows = rows.filter(fits)
+        return protected_again(rows, site, self.notes) if site.masks else rows
 
 
 class Score(Buffered):
@@ -91,10 +108,11 @@ class Score(Buffered):
 
     def _record(self, rows: pa.Table) -> None:
         from ueba.arrays.columns import numbers
+        from ueba.splunk.links import under_every_name
 
         model, alerts = self.options["model"], rows.filter(numbers(rows, "ueba_alert") == 1)
         if len(alerts) and not is_demo_model(model):
-            record_alerts(self.search, self.engine.explain(alerts, model))
+            record_alerts(self.search, under_every_name(self.engine.explain(alerts, model), self.search))
 
     def process_nothing(self) -> None:
         self.search.store.open(self.options["model"])
@@ -112,7 +130,10 @@ class Explain(Buffered):
     TYPE = "events"
 
     def process(self, rows: pa.Table) -> pa.Table:
-        return self.engine.explain(rows, **self.options)
+        from ueba.splunk.links import under_every_name
+
+        explained = self.engine.explain(rows, **self.options)
+        return explained if is_demo_model(self.options["model"]) else under_every_name(explained, self.search)
 
     def process_nothing(self) -> None:
         self.search.store.open(self.options["model"])

@@ -42,7 +42,8 @@ class _OfUserOrCase(Command):
         from ueba.timeline.scope import person, shown_as
 
         subject = self._case or shown_as(self._site, person(self._site, self._user))
-        Audit(self.search.store_for(self._data)).record(self.search.caller, action, subject, self.options["why"])
+        store = self.search.store_for(DEMO_MODEL) if self.search.is_demo else self.search.store
+        Audit(store).record(self.search.caller, action, subject, self.options["why"])
 
 
 class Scope(_OfUserOrCase, Generating):
@@ -56,6 +57,7 @@ class Scope(_OfUserOrCase, Generating):
     EXAMPLE = '`ueba_events` [| uebascope user=ann at=2026-03-31 why="Case review" | require]'
 
     def generate(self) -> pa.Table:
+        from ueba.events.names import spell
         from ueba.explain.spl import name_terms
         from ueba.splunk.index import rows_of_case
         from ueba.timeline import names_of, period_of, scope_of
@@ -71,7 +73,9 @@ class Scope(_OfUserOrCase, Generating):
         elif self._at or self._days:
             period = period_of(self._site, self._user, self._at or self.search.now, self._days or 1)
         times = "earliest={:.0f} latest={:.0f} ".format(*period) if period else ""
-        return table_of([{"search": times + name_terms(name for user in users for name in names_of(self._site, user))}])
+        if not (names := [name for user in filter(spell, users) for name in names_of(self._site, user)]):
+            raise OptionError("That is no user's name; give a name, an alias or a pseudonym.")
+        return table_of([{"search": times + name_terms(names)}])
 
 
 class Timeline(_OfUserOrCase):

@@ -47,6 +47,11 @@ def current_context(splunkd, user, _form):
     return _entries({"context": {"username": user, "capabilities": splunkd.capabilities(user)}})
 
 
+def collections(splunkd, user, _form):
+    """Only those that the caller may read."""
+    return _entries({name: {} for name in splunkd.kv.collections if splunkd.allows(user, "read", "collections", name)})
+
+
 def passwords(splunkd, user, _form):
     """Many sites give list_storage_passwords to users of other apps, so only the object's own rights count here."""
     _check(splunkd.allows(user, "read", "passwords", ""))
@@ -146,6 +151,7 @@ def oneshot(splunkd, user, form):
 
 
 ENDPOINTS = {
+    ("GET", "storage/collections/config"): collections,
     ("GET", "authentication/current-context"): current_context,
     ("GET", "authorization/roles"): roles,
     ("GET", "search/distributed/peers"): peers,

@@ -25,7 +25,14 @@ from tests.store.kv_double import KVDouble
 from tests.store.loopback import LoopbackServer
 
 SYSTEM_USER = "splunk-system-user"
-USERS = {"admin": "admin", SYSTEM_USER: "admin", "max": "ueba_admin", "ana": "ueba_analyst", "uma": "user"}
+USERS = {
+    "admin": "admin",
+    SYSTEM_USER: "admin",
+    "max": "ueba_admin",
+    "ivy": "ueba_investigator",
+    "ana": "ueba_analyst",
+    "uma": "user",
+}
 STOCK_ROLES = {
     "role_user": {"srchIndexesAllowed": "*", "srchJobsQuota": "3"},
     "role_power": {"importRoles": "user", "srchIndexesAllowed": "*", "srchJobsQuota": "10"},
