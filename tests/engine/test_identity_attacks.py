@@ -121,3 +121,13 @@ def test_a_devices_measurements_tell_who_is_at_it(level):
         ("u0", "u7")
     ]
     assert [row["ueba_score"] >= 0.7 for row in scored if row["user"] == "u0"] == [False, True]
+
+
+@LEVELS
+def test_a_dangerous_operation_alerts_for_anyone_but_its_one_admin(level):
+    def rotation(day, user):
+        return event(day, user, "privilege", 10.5, operation="CreateAccessKey", effect="key_created")
+
+    events = [*office(63), *(rotation(day, "u0") for day in range(0, 63, 7)), rotation(60, "u1")]
+    found = alerts(*train_on(events, 49, level))
+    assert {alert["user"] for alert in found if "access key" in alert["ueba_reason"]} == {"u1"}

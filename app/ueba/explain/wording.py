@@ -11,7 +11,7 @@ from ueba.signals.sentences import counted, listed, number, sentence, size
 from ueba.signals.signal import Signal
 
 _NAMED = 5
-_LISTING = ("first_seen", "foreign")  # operators whose value is the number of their names
+_LISTING = ("first_seen", "foreign", "count", "sequence", "borrowed", "chain")  # operators that name every value
 _USUALLY = 0.8  # of a user's rows
 
 

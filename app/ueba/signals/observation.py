@@ -16,6 +16,7 @@ PACE = np.float32(0.13)  # how much of each window enters the running mean that 
 _TAIL = np.float32(12)  # past this many nats, a spike grows only with the log of the distance
 _MEDIAN_SPIKE = np.float32(0.62)
 _ESTABLISHED = 10  # active days, in which an admin will have done most of what their work takes
+_PRACTISED = 3  # earlier rows with an operation
 _NOISE = 2  # nats that one row in seven has; networks would spend themselves on these
 
 
@@ -25,7 +26,8 @@ class Observation:
 
     `observed` is in real units. `drift` has a column for each signal with a trend: the running mean of earlier rows'
     excess. `curves` turn each signal's spike, then each trend's shift, and then each dangerous signal's rarity into
-    surprisal. `memory` holds what detectors carry from earlier rows.
+    surprisal. `practice` has how often the user has had each dangerous signal, and `age` their active days. `memory`
+    holds what detectors carry from earlier rows.
     """
 
     signals: SignalSet
@@ -33,6 +35,7 @@ class Observation:
     user: np.ndarray
     group: np.ndarray
     age: np.ndarray
+    practice: np.ndarray
     observed: np.ndarray
     p_present: np.ndarray
     mean: np.ndarray
@@ -58,7 +61,7 @@ class Observation:
     def _arrays(self) -> Frame:
         return {
             name: getattr(self, name)
-            for name in ("user", "group", "age", "observed", "p_present", "mean", "std", "drift")
+            for name in ("user", "group", "age", "practice", "observed", "p_present", "mean", "std", "drift")
         }
 
     def altered(self, observed: np.ndarray) -> Observation:
@@ -116,22 +119,21 @@ class Observation:
 
     @cached_property
     def rarity(self) -> np.ndarray:
-        """For the dangerous signals: minus the log of the baseline's probability that it happens at all."""
-        columns = self.signals.dangerous
-        return (
-            -np.log(self.p_present[:, columns])
-            * self.present_and_scaled[0][:, columns]
-            * (self.age >= _ESTABLISHED)[:, None]
+        """For dangerous signals that are no part of the user's work: minus the log of the probability of any."""
+        columns, unpractised = (
+            self.signals.dangerous,
+            (self.practice < _PRACTISED) & (self.age >= _ESTABLISHED)[:, None],
         )
+        return -np.log(self.p_present[:, columns]) * self.present_and_scaled[0][:, columns] * unpractised
 
     @cached_property
     def spike_surprisal(self) -> np.ndarray:
-        """Admins' busy days must not excuse a dangerous operation by someone who never performs one."""
+        """Admins' busy days excuse nobody else, and a lone admin's routine is no rarer than their baseline says."""
         surprisal, columns = _through(self.curves[: len(self.signals)], self.spike), self.signals.dangerous
         if len(columns):
-            surprisal[:, columns] = np.maximum(
-                surprisal[:, columns], _through(self.curves[-len(columns) :], self.rarity)
-            )
+            own, first = surprisal[:, columns], _through(self.curves[-len(columns) :], self.rarity)
+            routine = np.minimum(own, self.spike[:, columns])
+            surprisal[:, columns] = np.where(self.practice < _PRACTISED, np.maximum(own, first), routine)
         return surprisal
 
     @cached_property

@@ -96,21 +96,14 @@ class Observer:
             if len(columns):
                 own = present[:, columns], scaled[:, columns], priors_of(self.priors, columns)
                 p_present[:, columns], mean[:, columns], std[:, columns] = moments.estimate(batch, memory, *own, saving)
-        drift = np.zeros((batch.size, len(signals.trending)), np.float32)
-        estimates = (measured.observed, p_present, mean, std, drift)
-        observation = self._with_monthly_peaks(
-            Observation(signals, self.curves, batch.user, batch.group, batch.age, *estimates), batch
-        )
-        observation = excuse(observation, measured.context)
-        lately = self._follow_trends(batch, observation)
         times = batch.running_total(TIMES, np.column_stack([present, np.ones(batch.size, np.int32)]))
-        days = batch.days
-        return Step(
-            measured.context,
-            observation,
-            times[days.starts[days.of_row]] if len(days.starts) < batch.size else times,
-            lately,
-        )
+        if len(batch.days.starts) < batch.size:
+            times = times[batch.days.starts[batch.days.of_row]]
+        drift = np.zeros((batch.size, len(signals.trending)), np.float32)
+        estimates = (batch.age, times[:, signals.dangerous], measured.observed, p_present, mean, std, drift)
+        observation = Observation(signals, self.curves, batch.user, batch.group, *estimates)
+        observation = excuse(self._with_monthly_peaks(observation, batch), measured.context)
+        return Step(measured.context, observation, times, self._follow_trends(batch, observation))
 
     def _summarise(self, batch: Batch) -> Population:
         context = Context(batch, self.signals, self.company)

@@ -90,6 +90,10 @@ class SignalSet(Sequence[Signal]):
     def columns_where(chosen: Any) -> np.ndarray:
         return np.flatnonzero(list(chosen))
 
+    def reads_chosen_events(self, signal: Signal) -> bool:
+        field = self.fields.get(signal.field)
+        return not field.profiled if field else signal.operator == "count" and bool(signal.selectors)
+
     def consistent(self, observed: np.ndarray) -> np.ndarray:
         """Changes (rows, signals) values in place, so that no part outlasts or outnumbers its whole."""
         for part, parent in self._parents:

@@ -78,8 +78,8 @@ class Fitter:
         raws = (
             raw.copy() for name in ("spike", "shift") for raw in training.stack(attrgetter(f"observation.{name}")).T
         )
-        # Counts of a few chosen events must tell a flood from one. For the rest a steeper tail only magnifies drift.
-        few = chain((each.operator == "count" and bool(each.selectors) for each in observer.signals), repeat(False))
+        # Signals of a few chosen events must tell a flood from one. For the rest a steeper tail only magnifies drift.
+        few = chain(map(observer.signals.reads_chosen_events, observer.signals), repeat(False))
         observer.curves = [
             fit_curve(raw, users.of_row, day, _SIGNAL_TAIL, from_median=each) for raw, each in zip(raws, few)
         ]
