@@ -26,7 +26,7 @@ from ueba.spark.tables import ROWS, ROWS_PER_PART, Tables, by_user, shards_of
 from ueba.store.base import Bundle, Staged
 from ueba.store.series import Series
 
-USERS_PER_PART = 5_000  # a task holds their history, however few rows they have
+USERS_PER_PART = 2_000  # a task holds their history, however few rows they have
 _FILES = "files"
 
 
