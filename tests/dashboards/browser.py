@@ -4,6 +4,7 @@ import filecmp
 import json
 import shutil
 import subprocess
+from contextlib import contextmanager
 from datetime import datetime, timezone
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -16,6 +17,13 @@ from tests.store.loopback import LoopbackServer
 SOURCES = Path(__file__).parent / "studio"
 PAGE = """<!doctype html><meta charset="utf-8"><body style="margin: 0; font-family: sans-serif; background: #f2f4f5">
 <div id="dashboard"></div><script>window.definition = {definition}</script><script src="/page.js"></script>"""
+CUT = """cells => cells.filter(cell => {
+  const text = document.createRange();
+  text.selectNodeContents(cell);
+  const edges = [cell, cell.closest('[data-test="select-outline"]')].map(each => each.getBoundingClientRect().right);
+  const isClipped = [cell, ...cell.querySelectorAll("*")].some(each => each.scrollWidth > each.clientWidth + 1);
+  return isClipped || text.getBoundingClientRect().right > Math.min(...edges);
+}).map(cell => cell.innerText)"""
 
 
 def build_bundle(folder):
@@ -65,7 +73,7 @@ class Studio:
         self._web = web
         self._search = search
         context = browser.new_context(
-            viewport={"width": 1440, "height": 900}, timezone_id="UTC", reduced_motion="reduce"
+            viewport={"width": 1366, "height": 768}, timezone_id="UTC", reduced_motion="reduce"
         )
         context.set_default_timeout(180_000)
         context.expose_function("search", self._run)
@@ -87,8 +95,29 @@ class Studio:
         """Empty if the panel is hidden."""
         return "".join(self._panel(panel).all_inner_texts())
 
+    def cut(self):
+        """The tables' cells whose text runs past their own edge or their panel's."""
+        return self.page.locator("td").evaluate_all(CUT)
+
+    def type(self, name, text):
+        """Leaves the cursor in the field, and presses no Enter."""
+        self.page.locator(f"input#{name}").fill(text)
+
+    def enter(self, name, text):
+        self.type(name, text)
+        self.page.keyboard.press("Enter")
+        self.settle()
+
     def click(self, panel, text):
         self._row(panel, text).click()
+        self.settle()
+
+    @contextmanager
+    def busy(self):
+        """Splunk dispatches no search meanwhile, so clicks meet what was drawn before."""
+        self.page.evaluate("() => { window.busy = new Promise((resume) => (window.resume = resume)) }")
+        yield
+        self.page.evaluate("() => { window.resume(); window.busy = null }")
         self.settle()
 
     def follow(self, panel, text):
@@ -101,7 +130,9 @@ class Studio:
         """Waits until no search has run for a while, since one search's result can start the next."""
         self.page.evaluate("window.lastActivity = Date.now()")
         self.page.wait_for_selector('[data-test="select-outline"]')
-        self.page.wait_for_function("!window.running && Date.now() - window.lastActivity > 2000", polling=250)
+        self.page.wait_for_function(
+            "(window.busy || !window.running) && Date.now() - window.lastActivity > 2000", polling=250
+        )
 
     def _panel(self, name):
         return self.page.locator(f'[data-test="select-outline"][data-id="{name}"]')

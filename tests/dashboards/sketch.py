@@ -1,5 +1,7 @@
 """Plays a dashboard without a browser: tokens, searches and clicks, and nothing drawn. It is used like `Studio`."""
 
+from contextlib import contextmanager
+
 from tests.dashboards.views import VIEWS, fill, tokens_in
 from tests.splunk.double.syntax import SearchFailedError, values_of
 
@@ -8,6 +10,7 @@ class Sketch:
     def __init__(self, search):
         self.failures = []
         self._search = search
+        self._is_busy = False
 
     def open(self, view, **tokens):
         self.view, self.results, self._last_run = VIEWS[view], {}, {}
@@ -26,9 +29,25 @@ class Sketch:
     def text(self, panel):
         return "\n".join(map(_shown, self.rows(panel)))
 
+    def enter(self, name, text):
+        self._tokens[self.view.inputs[name]["options"]["token"]] = text
+        self._settle()
+
+    type = enter
+
     def click(self, panel, text):
         options, clicked = self._click(panel, text)
-        self._tokens |= {each["token"]: each.get("value") or clicked[each["key"]] for each in options["tokens"]}
+        self._tokens |= {
+            each["token"]: clicked[each["key"]] if "key" in each else fill(each["value"], self._tokens)
+            for each in options["tokens"]
+        }
+        self._settle()
+
+    @contextmanager
+    def busy(self):
+        self._is_busy = True
+        yield
+        self._is_busy = False
         self._settle()
 
     def follow(self, panel, text):
@@ -42,7 +61,7 @@ class Sketch:
 
     def _settle(self):
         """A search runs once all its tokens are set, and again whenever one of them changes."""
-        while due := next(self._due(), None):
+        while not self._is_busy and (due := next(self._due(), None)):
             self._run(*due)
 
     def _due(self):

@@ -1,5 +1,6 @@
 """Adds the SPL that only the dashboards use to the splunkd double."""
 
+import json
 import re
 import statistics
 from dataclasses import replace
@@ -17,6 +18,12 @@ def eventstats(_job, arguments, rows):
     for members in group(rows, by).values():
         added |= dict.fromkeys(map(id, members), summarise(members, aggregates))
     return [{**row, **added.get(id(row), {})} for row in rows]
+
+
+def streamstats(_job, arguments, rows):
+    if not (match := re.fullmatch(r"count as (\w+)", arguments)):
+        raise SplError(f"streamstats is implemented only as a count: {arguments}")
+    return [{**row, match[1]: str(place)} for place, row in enumerate(rows, 1)]
 
 
 def join(job, arguments, rows):
@@ -45,13 +52,15 @@ def _of_numbers(function):
     return lambda values: function([number(value) for value in values]) if values else None
 
 
-COMMANDS.update(eventstats=eventstats, join=join, mvexpand=mvexpand)
+COMMANDS.update(eventstats=eventstats, join=join, mvexpand=mvexpand, streamstats=streamstats)
 AGGREGATES.update(avg=_of_numbers(statistics.fmean), first=lambda values: next(iter(values), None))
 FUNCTIONS.update(
     lower=lambda value: value and text_of(value).lower(),
+    min=numeric(min),
     mvcount=lambda values: len(values_of(values)) or None,
     mvindex=mvindex,
     mvrange=numeric(lambda start, end: list(range(int(start), int(end)))),
+    spath=lambda raw, name: text_of(json.loads(raw).get(name)),
     strftime=strftime,
-    tonumber=lambda text, base: int(text, int(base)),
+    tonumber=lambda text, base=None: int(text, int(base)) if base else number(text),
 )

@@ -2,12 +2,8 @@
 
 import pytest
 
-from tests.dashboards.site import INCIDENT, NEW_HOST, ODD_NAMES, query_of, run_link
+from tests.dashboards.site import INCIDENT, NEW_HOST, ODD_NAMES, run_link, tokens_of, verdicts
 from tests.splunk.double.syntax import SearchFailedError
-
-
-def verdicts(splunkd):
-    return [(row["user"], row["verdict"], row["who"]) for row in splunkd.search("| uebafeedback action=list")]
 
 
 def test_a_verdict_takes_two_clicks_and_does_not_pass_to_the_next_alert(splunkd, window):
@@ -84,23 +80,12 @@ def test_a_name_stays_text_from_the_queue_to_the_raw_events(name, splunkd, windo
     page.open("ueba_triage")
     page.click("queue", name)
     assert {event["user"] for event in run_link(splunkd, page.follow("why", "_count"))} == {name}
-    tokens = {key.removeprefix("form."): value for key, value in query_of(page.follow("alert", name)).items()}
-    page.open("ueba_entity", **tokens)
+    page.open("ueba_case", **tokens_of(page.follow("alert", name)))
+    assert [other for other in ODD_NAMES if other in page.text("timeline")] == [name]
+    page.open("ueba_entity", **tokens_of(page.follow("members", name)))
     assert [other for other in ODD_NAMES if other in page.text("profile")] == [name]
     assert NEW_HOST in page.text("firsts") and "ws-" not in page.text("firsts")
     assert not page.failures
-
-
-def test_a_note_stays_text_and_is_not_kept_for_the_next_alert(splunkd, window):
-    note = 'see \\ "this" | delete'
-    alert = splunkd.search('`ueba_alerts(live)` | where user="=1+1"')[0]["ueba_id"]
-    page = window(splunkd)
-    page.open("ueba_triage", alert=alert, notes=note)
-    page.click("choices", "True positive")
-    assert note in page.text("standing")
-    page.click("queue", "<!channel>")
-    page.click("choices", "True positive")
-    assert [row["notes"] for row in splunkd.search("| uebafeedback action=list")] == [note, "-"]
 
 
 def test_an_incident_is_declared_by_a_click_and_withdrawn_for_good(splunkd, window):

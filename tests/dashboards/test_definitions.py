@@ -14,6 +14,8 @@ from tests.splunk.double.syntax import expand_macros
 
 each_view = pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
 JOB_TOKENS = {"job.done", "job.failed", "job.status"}
+# Each is one of two constants: a dropdown's, and the SPL that gives the live or the demo's events.
+UNQUOTED = {"$data$", "$Source:result.events$"}
 
 
 def settable_tokens(view):
@@ -67,12 +69,14 @@ def test_every_token_has_something_that_sets_it(view):
 def test_text_is_quoted_in_searches_and_encoded_in_links(view):
     for source in view.sources.values():
         query = source["options"]["query"]
-        # The one exception comes from a dropdown. Quotes would not protect a macro's argument.
-        assert all(token["filters"] == "|s" or token[0] == "$data$" for token in TOKEN.finditer(query)), query
+        assert all(token["filters"] == "|s" or token[0] in UNQUOTED for token in TOKEN.finditer(query)), query
+        # Quotes would not protect a macro's argument.
         assert all(tokens_in(macro) <= {"data"} for macro in re.findall("`.+?`", query)), query
     for panel in view.panels.values():
         assert not tokens_in(panel.get("options", {})), "markdown would draw a name as a link or an image"
-        assert all(token["filters"].endswith("|u") for token in TOKEN.finditer(json.dumps(panel)))
+        links = [handler["options"].get("url") for handler in panel.get("eventHandlers", [])]
+        shown = json.dumps([links, {**panel, "eventHandlers": None}])
+        assert all(token["filters"].endswith("|u") for token in TOKEN.finditer(shown))
 
 
 @each_view
@@ -88,7 +92,7 @@ def test_links_lead_to_pages_and_tokens_that_exist(view):
 @each_view
 def test_no_panel_runs_a_command_that_splunk_would_warn_of(view):
     risky = {"collect", *(name for name, settings in shipped("commands").items() if settings["is_risky"] == "true")}
-    assert {"uebasetup", "uebafeedback", "uebamodels", "uebascore"} <= risky
+    assert {"uebasetup", "uebafeedback", "uebamodels", "uebascore", "uebacases", "uebawatch"} <= risky
     for source in view.sources.values():
         query = expand_macros(source["options"]["query"].replace("$data$", "live"), shipped("macros"))
         assert not risky & set(re.findall(r"\|\s*(\w+)", query))

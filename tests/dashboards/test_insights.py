@@ -1,6 +1,7 @@
 import pyarrow as pa
 import pytest
 
+from tests.dashboards.site import VICTIM
 from tests.splunk.double.syntax import SearchFailedError
 from ueba.errors import InputError
 from ueba.splunk.firsts import first_seen
@@ -45,7 +46,8 @@ def test_the_heat_map_leads_with_the_worst_row_and_shows_its_cause(splunkd):
     first, *others = splunkd.search(f"{scored} | uebainsights view=heat | fields - _time")
     assert first.pop("user") == worst["user"]
     cause = max(first, key=lambda feature: float(first[feature]))
-    assert float(first[cause]) > 10 * float(others[-1][cause])
+    (unlike,) = [row for row in others if row["user"] == VICTIM]
+    assert float(first[cause]) > 10 * float(unlike[cause])
 
 
 @pytest.mark.parametrize(

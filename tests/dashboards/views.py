@@ -7,6 +7,7 @@ from urllib.parse import quote
 from xml.etree import ElementTree
 
 DEFAULT = Path(__file__).resolve().parents[2] / "default"
+NAMES = [f"ueba_{name}" for name in ("triage", "case", "entity", "watchlist", "summary", "models", "health")]
 TOKEN = re.compile(r"\$(?P<name>[\w.: ]+)(?P<filters>(?:\|\w)*)\$")
 FILTERS = {"s": lambda text: json.dumps(text, ensure_ascii=False), "u": lambda text: quote(text, safe="!'()*")}
 
@@ -40,9 +41,10 @@ class View:
             if options["token"] == "period":
                 tokens["period.earliest"], tokens["period.latest"] = options["defaultValue"].split(",")
             else:
-                tokens[options["token"]] = options["defaultValue"]
+                tokens[options["token"]] = str(options["defaultValue"])
         for source, defaults in self.definition["defaults"].get("tokens", {}).items():
-            tokens |= {f"{source}:{name}": default["value"] for name, default in defaults.items()}
+            prefix = "" if source == "default" else f"{source}:"
+            tokens |= {prefix + name: default["value"] for name, default in defaults.items()}
         return tokens
 
     def search(self, source):
@@ -55,4 +57,4 @@ class View:
         return {"query": options["query"], **{**shared, **options}["queryParameters"]}
 
 
-VIEWS = {name: View(name) for name in ("ueba_triage", "ueba_entity", "ueba_models", "ueba_health")}
+VIEWS = {name: View(name) for name in NAMES}

@@ -12,23 +12,46 @@ import { DashboardValidator } from "@splunk/dashboard-validation";
 import TestDataSource from "@splunk/datasources/TestDataSource";
 import { SplunkThemeProvider } from "@splunk/themes";
 
+const SHORTEST_JOB = 300; // ms, so that a running job is drawn
+const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
+const filledIn = {}; // each search's latest options, with the tokens replaced
+
 window.lastActivity = Date.now();
 window.running = 0;
 
 class Search extends TestDataSource {
   static config = ViewOnlyPreset.dataSources["ds.search"].config;
 
+  constructor(options, context) {
+    super(options, context);
+    filledIn[context.id] = options;
+  }
+
   getObserver = () => ({ next() {}, error() {}, complete() {} });
 
-  // A chained search is run together with its base, which must hold no tokens.
+  // As in Splunk, a job is dispatched, then runs with no rows, then ends. A test holds it back with `window.busy`.
+  // A chained search is run together with its base.
   async setup() {
-    const base = window.definition.dataSources[this.options.extend]?.options;
+    const base = filledIn[this.options.extend];
     const query = base ? `${base.query} ${this.options.query}` : this.options.query;
     window.running += 1;
-    const { data, error } = await window.search(query, (base ?? this.options).queryParameters);
-    Object.assign(this, error ? { error, errorLevel: "error" } : { data });
-    window.running -= 1;
-    window.lastActivity = Date.now();
+    await window.busy;
+    this.job = Promise.all([window.search(query, (base ?? this.options).queryParameters), pause(SHORTEST_JOB)]);
+    this.job.then(([{ data, error }]) => {
+      Object.assign(this, { ended: true }, error ? { error, errorLevel: "error" } : { data });
+      window.running -= 1;
+      window.lastActivity = Date.now();
+    });
+  }
+
+  request(parameters) {
+    return (observer) => {
+      let stop;
+      const meta = { ...this.meta, status: "running", percentComplete: 0, totalCount: 0 };
+      if (!this.ended) observer.next({ data: this.toDataSet({}), meta });
+      this.job.then(() => (stop ??= super.request(parameters)(observer)));
+      return () => (stop ??= () => {})();
+    };
   }
 }
 

@@ -26,8 +26,9 @@
       "title": "Measure",
       "options": {
         "token": "measure",
-        "defaultValue": "num_logins",
+        "defaultValue": "(unusual)",
         "items": [
+          {"label": "Most unusual", "value": "(unusual)"},
           {"label": "Logons", "value": "num_logins"},
           {"label": "Failed logons", "value": "num_f_logins"},
           {"label": "Hosts", "value": "num_hosts"},
@@ -50,7 +51,8 @@
     },
     "tokens": {
       "Riskiest": {"result.Entity": {"value": "(nobody)"}},
-      "Profile": {"result.Group": {"value": "(nobody)"}}
+      "Profile": {"result.Group": {"value": "(nobody)"}},
+      "Measured": {"result.name": {"value": "num_logins"}}
     }
   },
   "dataSources": {
@@ -89,14 +91,14 @@
       "type": "ds.search",
       "name": "Peers",
       "options": {
-        "query": "`ueba_windows($data$)` (group=$Profile:result.Group|s$ OR NOT group=*)\n| where coalesce(group, \"(none)\")=$Profile:result.Group|s$ AND `ueba_closed`\n| rename $measure|s$ as value\n| stats max(value) as value by _time, user\n| eval own=if(user=$Chosen:result.user|s$, value, null()), peer=if(user=$Chosen:result.user|s$, null(), value)\n| stats max(own) as Observed avg(peer) as peers by _time\n| eventstats avg(Observed) as usual | where isnotnull(usual)\n| eval \"Own average\"=round(usual, 1), \"Active peers' average\"=round(peers, 1)\n| table _time Observed \"Own average\" \"Active peers' average\""
+        "query": "`ueba_windows($data$)` (group=$Profile:result.Group|s$ OR NOT group=*)\n| where coalesce(group, \"(none)\")=$Profile:result.Group|s$ AND `ueba_closed`\n| rename $Measured:result.name|s$ as value | fillnull value=0 value\n| stats max(value) as value by _time, user\n| eval own=if(user=$Chosen:result.user|s$, value, null()), peer=if(user=$Chosen:result.user|s$, null(), value)\n| stats max(own) as Observed avg(peer) as peers by _time\n| eventstats avg(Observed) as usual | where isnotnull(usual)\n| eval \"Own average\"=round(usual, 1), \"Active peers' average\"=round(peers, 1)\n| table _time Observed \"Own average\" \"Active peers' average\""
       }
     },
     "unusual": {
       "type": "ds.search",
       "name": "Unusual",
       "options": {
-        "query": "`ueba_score_revisions($data$)` user=$Chosen:result.user|s$ | `ueba_newest` | where user=$Chosen:result.user|s$\n| sort 20 -ueba_score | `ueba_contributors`\n| eval From=strftime(_time, \"%Y-%m-%d %H:%M\"), Score=`ueba_short_score`\n| table From Score Feature Observed Expected Peers Share _events _written"
+        "query": "`ueba_score_revisions($data$)` user=$Chosen:result.user|s$ | `ueba_newest` | where user=$Chosen:result.user|s$\n| sort 20 -ueba_score | `ueba_contributors`\n| eval From=strftime(_time, \"%Y-%m-%d %H:%M\"), Score=`ueba_short_score`\n| eval _events=if(source=\"ueba:demo\", \"| uebademo | search\", \"`ueba_events`\"), _model=mvindex(split(ueba_model, \":\"), 0), _user=user, _at=_time, _why=\"The events of the row \".ueba_id\n| table From Score Feature Observed Expected Peers Share _events _model _user _at _why _written"
       }
     },
     "firsts": {
@@ -104,6 +106,14 @@
       "name": "First seen",
       "options": {
         "query": "`ueba_windows($data$)` user=$Chosen:result.user|s$ | where user=$Chosen:result.user|s$\n| uebainsights view=firsts\n| eval First=strftime(_time, \"%Y-%m-%d %H:%M\"), Name=name, What=if(kind=field, kind, kind.\" \".field), Events=events\n| table First Name What Events"
+      }
+    },
+    "measured": {
+      "type": "ds.search",
+      "name": "Measured",
+      "options": {
+        "query": "`ueba_windows($data$)` user=$Chosen:result.user|s$ | where user=$Chosen:result.user|s$\n| sort 20 -ueba_score | `ueba_newest` | sort 0 -ueba_score\n| eval name=mvappend(ueba_feature, \"num_logins\") | mvexpand name | where isnotnull(tonumber(spath(_raw, name))) | head 1\n| eval name=if($measure|s$=\"(unusual)\", name, $measure|s$) | table name",
+        "enableSmartSources": true
       }
     }
   },
@@ -113,11 +123,7 @@
       "title": "Riskiest entities",
       "description": "Click one, or type any name above.",
       "dataSources": {"primary": "riskiest"},
-      "options": {
-        "count": 15,
-        "showInternalFields": false,
-        "columnFormat": {"Entity": {"width": 170}, "Peak": {"width": 80}}
-      },
+      "options": {"count": 15, "showInternalFields": false, "columnFormat": {"Entity": {"width": 130}}},
       "eventHandlers": [
         {"type": "drilldown.setToken", "options": {"tokens": [{"token": "user", "key": "row.Entity.value"}]}}
       ]
@@ -129,7 +135,7 @@
     },
     "timeline": {
       "type": "splunk.column",
-      "title": "Timeline",
+      "title": "Scores and risk",
       "description": "Each day's highest score, and the risk that alerts add up to.",
       "dataSources": {"primary": "timeline"},
       "options": {
@@ -147,7 +153,7 @@
     "peers": {
       "type": "splunk.column",
       "title": "Against its own average and its peers",
-      "description": "The measure chosen above, per window.",
+      "description": "The measure $Measured:result.name|u$, per window.",
       "dataSources": {"primary": "peers"},
       "options": {
         "xAxisTitleVisibility": "hide",
@@ -160,19 +166,18 @@
     "unusual": {
       "type": "splunk.table",
       "title": "Observed against expected",
-      "description": "What made up the highest scores. Click for the raw events.",
+      "description": "What made up the highest scores. Click one for its own events.",
       "dataSources": {"primary": "unusual"},
       "options": {
         "count": 9,
         "showInternalFields": false,
         "columnFormat": {
-          "From": {"width": 130},
+          "From": {"width": 100},
           "Score": {"rowBackgroundColors": "> table | seriesByName('Score') | rangeValue(severity)", "width": 80},
-          "Feature": {"width": 200},
-          "Observed": {"width": 110},
-          "Expected": {"width": 110},
-          "Peers": {"width": 160},
-          "Share": {"width": 80}
+          "Feature": {"width": 170},
+          "Observed": {"width": 105},
+          "Expected": {"width": 105},
+          "Peers": {"width": 120}
         }
       },
       "context": {
@@ -186,7 +191,7 @@
         {
           "type": "drilldown.customUrl",
           "options": {
-            "url": "/app/ueba/search?q=$row._events.value|u$&earliest=0&latest=$row._written.value|u$",
+            "url": "/app/ueba/search?earliest=0&latest=$row._written.value|u$&q=$row._events.value|u$%20%5B%7C%20uebascope%20model%3D$row._model.value|s|u$%20user%3D$row._user.value|s|u$%20at%3D$row._at.value|s|u$%20why%3D$row._why.value|s|u$%20%7C%20eval%20search%3Dif%28$row._model.value|s|u$%3D%22demo%22%2C%20replace%28search%2C%20%22%5Eearliest%3D%28%5Cd%2B%29%20latest%3D%28%5Cd%2B%29%22%2C%20%22_time%3E%3D%5C1%20_time%3C%5C2%22%29%2C%20search%29%20%7C%20require%5D%20%7C%20uebatimeline%20model%3D$row._model.value|s|u$%20user%3D$row._user.value|s|u$%20at%3D$row._at.value|s|u$%20why%3D$row._why.value|s|u$%20signal%3D$row.Feature.value|s|u$%20fold%3Dnone",
             "newTab": true
           }
         }
@@ -200,12 +205,7 @@
       "options": {
         "count": 9,
         "showInternalFields": false,
-        "columnFormat": {
-          "First": {"width": 130},
-          "Name": {"width": 170},
-          "What": {"width": 130},
-          "Events": {"width": 85}
-        }
+        "columnFormat": {"First": {"width": 100}, "Name": {"width": 150}, "What": {"width": 100}}
       }
     }
   },
@@ -214,10 +214,10 @@
     "options": {"width": 1440},
     "globalInputs": ["data", "period", "user", "measure"],
     "structure": [
-      {"item": "riskiest", "type": "block", "position": {"x": 0, "y": 0, "w": 280, "h": 730}},
-      {"item": "profile", "type": "block", "position": {"x": 280, "y": 0, "w": 1160, "h": 110}},
-      {"item": "timeline", "type": "block", "position": {"x": 280, "y": 110, "w": 1160, "h": 310}},
-      {"item": "peers", "type": "block", "position": {"x": 280, "y": 420, "w": 1160, "h": 310}},
+      {"item": "riskiest", "type": "block", "position": {"x": 0, "y": 0, "w": 310, "h": 730}},
+      {"item": "profile", "type": "block", "position": {"x": 310, "y": 0, "w": 1130, "h": 110}},
+      {"item": "timeline", "type": "block", "position": {"x": 310, "y": 110, "w": 1130, "h": 310}},
+      {"item": "peers", "type": "block", "position": {"x": 310, "y": 420, "w": 1130, "h": 310}},
       {"item": "unusual", "type": "block", "position": {"x": 0, "y": 730, "w": 900, "h": 560}},
       {"item": "firsts", "type": "block", "position": {"x": 900, "y": 730, "w": 540, "h": 560}}
     ]

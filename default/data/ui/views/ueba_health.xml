@@ -153,10 +153,10 @@
         "count": 5,
         "showInternalFields": false,
         "columnFormat": {
-          "Status": {"rowBackgroundColors": "> table | seriesByName('Status') | matchValue(status)", "width": 90},
-          "Check": {"width": 170},
-          "Detail": {"width": 300},
-          "Remedy": {"width": 350}
+          "Status": {"rowBackgroundColors": "> table | seriesByName('Status') | matchValue(status)"},
+          "Check": {"width": 140},
+          "Detail": {"width": 260},
+          "Remedy": {"width": 300}
         }
       },
       "context": {
@@ -195,11 +195,10 @@
         "count": 6,
         "showInternalFields": false,
         "columnFormat": {
-          "source": {"width": 130},
-          "outcome": {"width": 110},
-          "rows": {"width": 75},
-          "reason": {"width": 150},
-          "example": {"width": 310}
+          "source": {"width": 120},
+          "outcome": {"width": 105},
+          "reason": {"width": 130},
+          "example": {"width": 220}
         }
       }
     },
@@ -211,9 +210,9 @@
         "count": 7,
         "showInternalFields": false,
         "columnFormat": {
-          "Status": {"rowBackgroundColors": "> table | seriesByName('Status') | matchValue(status)", "width": 90},
-          "Check": {"width": 180},
-          "Detail": {"width": 340}
+          "Status": {"rowBackgroundColors": "> table | seriesByName('Status') | matchValue(status)"},
+          "Check": {"width": 150},
+          "Detail": {"width": 280}
         }
       },
       "context": {
@@ -232,9 +231,9 @@
         "count": 7,
         "showInternalFields": false,
         "columnFormat": {
-          "Status": {"rowBackgroundColors": "> table | seriesByName('Status') | matchValue(status)", "width": 90},
-          "Check": {"width": 180},
-          "Detail": {"width": 420}
+          "Status": {"rowBackgroundColors": "> table | seriesByName('Status') | matchValue(status)"},
+          "Check": {"width": 160},
+          "Detail": {"width": 340}
         }
       },
       "context": {
@@ -253,9 +252,9 @@
         "count": 10,
         "showInternalFields": false,
         "columnFormat": {
-          "Status": {"rowBackgroundColors": "> table | seriesByName('Status') | matchValue(status)", "width": 90},
-          "Check": {"width": 180},
-          "Detail": {"width": 420}
+          "Status": {"rowBackgroundColors": "> table | seriesByName('Status') | matchValue(status)"},
+          "Check": {"width": 160},
+          "Detail": {"width": 340}
         }
       },
       "context": {
@@ -271,11 +270,7 @@
       "title": "Users scored and unscored",
       "description": "In the last 7 days: by their own baseline, their group's, or why not at all.",
       "dataSources": {"primary": "baselines"},
-      "options": {
-        "count": 10,
-        "showInternalFields": false,
-        "columnFormat": {"Users": {"width": 100}, "Status": {"width": 1300}}
-      }
+      "options": {"count": 10, "showInternalFields": false, "columnFormat": {"Status": {"width": 1000}}}
     },
     "draft": {
       "type": "splunk.table",

@@ -1,10 +1,10 @@
 <dashboard version="2" theme="light">
   <label>Triage</label>
-  <description>Cases, worst first. Click one, then its verdict.</description>
+  <description>Cases, worst first. Click one, then open it or give its verdict.</description>
   <definition><![CDATA[
 {
   "title": "Triage",
-  "description": "Cases, worst first. Click one, then its verdict.",
+  "description": "Cases, worst first. Click one, then open it or give its verdict.",
   "inputs": {
     "data": {
       "type": "input.dropdown",
@@ -29,17 +29,16 @@
         "items": [{"label": "Open cases", "value": "open"}, {"label": "All cases", "value": "all"}]
       }
     },
-    "notes": {
-      "type": "input.text",
-      "title": "Note to keep with the verdict",
-      "options": {"token": "notes", "defaultValue": "-"}
-    }
+    "words": {"type": "input.text", "title": "Search, or an owner", "options": {"token": "words"}},
+    "page": {"type": "input.number", "title": "Page", "options": {"token": "page", "defaultValue": 1, "min": 1}},
+    "notes": {"type": "input.text", "title": "Note to keep with the verdict", "options": {"token": "notes"}}
   },
   "defaults": {
     "dataSources": {
       "ds.search": {"options": {"queryParameters": {"earliest": "$period.earliest$", "latest": "$period.latest$"}}}
     },
     "tokens": {
+      "default": {"words": {"value": ""}, "notes": {"value": ""}, "give_notes": {"value": ""}},
       "Give": {"job.done": {"value": "false"}, "job.status": {"value": "none"}},
       "Undo": {"job.done": {"value": "false"}, "job.status": {"value": "none"}}
     }
@@ -52,25 +51,18 @@
         "query": "`ueba_score_revisions($data$)` | head 1 | stats count | where count=0\n| eval Next=\"Nothing was scored in this period. Open Health and set-up to name your sources or load the demo.\"\n| table Next"
       }
     },
-    "totals": {
-      "type": "ds.search",
-      "name": "Totals",
-      "options": {
-        "query": "`ueba_cases($data$)`\n| eval _after=$Give:job.done|s$.$Undo:job.done|s$\n| eval open=if(isnull(verdict), user, null()), high=if(ueba_severity=\"high\", open, null())\n| stats count(open) as open count(high) as high dc(open) as entities count(verdict) as judged"
-      }
-    },
     "queue": {
       "type": "ds.search",
       "name": "Queue",
       "options": {
-        "query": "`ueba_cases($data$)`\n| eval _after=$Give:job.done|s$.$Undo:job.done|s$\n| where isnull(verdict) OR $show|s$=\"all\"\n| sort 0 -ueba_score, -_time\n| eval Severity=ueba_severity, Entity=user, Score=`ueba_short_score`, From=strftime(_time, \"%Y-%m-%d %H:%M\"), _id=ueba_id\n| eval Reason=mvappend(ueba_reason, \"Verdict: \".`ueba_verdict_label`)\n| table Severity Entity Score From Reason _id"
+        "query": "`ueba_case_rows($data$)` | uebaqueue search=$words|s$\n| eval _after=$Give:job.done|s$.$Undo:job.done|s$\n| where status!=\"closed\" OR $show|s$=\"all\"\n| streamstats count as place | eventstats count as cases\n| where floor((place-1)/6)=min(tonumber($page|s$)-1, floor((cases-1)/6))\n| eval Case=mvappend(user, strftime(_time, \"%Y-%m-%d %H:%M\"), place.\" of \".cases), Score=`ueba_short_score`, Status=mvappend(case(status=\"open\", \"Open\", status=\"in_progress\", \"In progress\", status=\"closed\", \"Closed\"), if(owner=\"\", null(), owner))\n| eval Reason=mvappend(ueba_reason, \"Verdict: \".`ueba_verdict_label`), _id=ueba_id\n| nomv Case | nomv Status | nomv Reason | table Case Score Status Reason _id"
       }
     },
     "alert": {
       "type": "ds.search",
       "name": "Alert",
       "options": {
-        "query": "`ueba_alert_revisions($data$)` ueba_id=$alert|s$ | `ueba_newest`\n| eval Alert=mvappend(user.\", from \".strftime(_time, \"%Y-%m-%d %H:%M\").\", score \".`ueba_short_score`, ueba_reason, \"To check: \".ueba_check, \"ATT&CK: \".ueba_technique, \"Under 0.70 with: \".ueba_counterfactual), _user=user\n| table Alert _user",
+        "query": "`ueba_alert_revisions($data$)` ueba_id=$alert|s$ | `ueba_newest`\n| eval Alert=mvappend(user.\", from \".strftime(_time, \"%Y-%m-%d %H:%M\").\", score \".`ueba_short_score`, ueba_reason, \"To check: \".ueba_check, \"ATT&CK: \".ueba_technique, \"Under 0.70 with: \".ueba_counterfactual), _case=coalesce(ueba_case, ueba_episode)\n| nomv Alert | table Alert _case",
         "queryParameters": {"earliest": "0", "latest": "now"}
       }
     },
@@ -78,15 +70,7 @@
       "type": "ds.search",
       "name": "Contributors",
       "options": {
-        "query": "`ueba_alert_revisions($data$)` ueba_id=$alert|s$ | `ueba_newest` | `ueba_contributors`\n| table Feature Observed Expected Peers _events _written",
-        "queryParameters": {"earliest": "0", "latest": "now"}
-      }
-    },
-    "members": {
-      "type": "ds.search",
-      "name": "Members",
-      "options": {
-        "query": "`ueba_score_revisions($data$)` ueba_severity IN (medium, high) | `ueba_newest`\n| eval chosen=if(ueba_id=$alert|s$, 1, 0) | eventstats max(chosen) as chosen by ueba_case | where chosen=1\n| sort 0 -ueba_score\n| eval Entity=user, Score=`ueba_short_score`, From=strftime(_time, \"%Y-%m-%d %H:%M\"), Reason=ueba_reason, _user=user\n| table Entity Score From Reason _user",
+        "query": "`ueba_alert_revisions($data$)` ueba_id=$alert|s$ | `ueba_newest` | `ueba_contributors`\n| eval _events=if(source=\"ueba:demo\", \"| uebademo | search\", \"`ueba_events`\"), _model=mvindex(split(ueba_model, \":\"), 0), _user=user, _at=_time, _why=\"The events of the row \".ueba_id\n| table Feature Observed Expected Peers _events _model _user _at _why _written",
         "queryParameters": {"earliest": "0", "latest": "now"}
       }
     },
@@ -94,7 +78,7 @@
       "type": "ds.search",
       "name": "Choices",
       "options": {
-        "query": "`ueba_alert_revisions($data$)` ueba_id=$alert|s$ | `ueba_newest`\n| eval _after=$Give:job.status|s$.$Undo:job.status|s$\n| eval verdict=split(\"true_positive fp_behaviour_change fp_known_exception benign\", \" \") | mvexpand verdict | table ueba_id verdict\n| eval Verdict=`ueba_verdict_label`, Effect=case(verdict=\"true_positive\", \"Keeps it out of the baseline\", verdict=\"fp_behaviour_change\", \"Learns it as normal for them\", verdict=\"fp_known_exception\", \"Accepts this much for 30 days\", verdict=\"benign\", \"Closes it, and changes nothing\")\n| uebakey | eval _id=ueba_id, _verdict=verdict, _notes=$notes|s$, _key=ueba_key\n| table Verdict Effect _id _verdict _notes _key",
+        "query": "`ueba_alert_revisions($data$)` ueba_id=$alert|s$ | `ueba_newest`\n| eval _after=$Give:job.status|s$.$Undo:job.status|s$\n| eval verdict=split(\"true_positive fp_behaviour_change fp_known_exception benign\", \" \") | mvexpand verdict | table verdict\n| eval Verdict=`ueba_verdict_label`, Effect=case(verdict=\"true_positive\", \"Keeps it out of the baseline\", verdict=\"fp_behaviour_change\", \"Learns it as normal for them\", verdict=\"fp_known_exception\", \"Accepts this much for 30 days\", verdict=\"benign\", \"Closes it, and changes nothing\")\n| uebakey | eval _verdict=verdict, _key=ueba_key\n| table Verdict Effect _verdict _key",
         "queryParameters": {"earliest": "0", "latest": "now"}
       }
     },
@@ -102,7 +86,7 @@
       "type": "ds.search",
       "name": "Standing verdict",
       "options": {
-        "query": "| uebalist show=verdicts data=$data$ | where ueba_id=$alert|s$ | uebakey\n| eval _after=$Give:job.status|s$.$Undo:job.status|s$\n| eval Verdict=mvappend(`ueba_verdict_label`.\", by \".who.\" on \".strftime(when, \"%Y-%m-%d %H:%M\"), if(notes=\"-\", null(), notes)), _id=id, _key=ueba_key\n| table Verdict _id _key",
+        "query": "| uebalist show=verdicts data=$data$ | where ueba_id=$alert|s$ | uebakey\n| eval _after=$Give:job.status|s$.$Undo:job.status|s$\n| eval Verdict=mvappend(`ueba_verdict_label`.\", by \".who.\" on \".strftime(when, \"%Y-%m-%d %H:%M\"), notes), _id=id, _key=ueba_key\n| nomv Verdict | table Verdict _id _key",
         "queryParameters": {"earliest": "0", "latest": "now"}
       }
     },
@@ -119,15 +103,7 @@
       "type": "ds.search",
       "name": "Give failed",
       "options": {
-        "query": "| makeresults | where $Give:job.failed|s$=\"true\"\n| eval Problem=\"The verdict was not recorded. Click to try again in Search, which gives the cause.\" | table Problem",
-        "queryParameters": {"earliest": "0", "latest": "now"}
-      }
-    },
-    "undo_failed": {
-      "type": "ds.search",
-      "name": "Undo failed",
-      "options": {
-        "query": "| makeresults | where $Undo:job.failed|s$=\"true\"\n| eval Problem=\"The verdict was not undone. Click to try again in Search, which gives the cause.\" | table Problem",
+        "query": "| makeresults | where $Give:job.failed|s$=\"true\"\n| eval Problem=\"The verdict was not recorded. Click to try again in Search, which gives the cause. \".$give_notes|s$ | table Problem",
         "queryParameters": {"earliest": "0", "latest": "now"}
       }
     },
@@ -139,6 +115,14 @@
         "queryParameters": {"earliest": "0", "latest": "now"},
         "enableSmartSources": true
       }
+    },
+    "undo_failed": {
+      "type": "ds.search",
+      "name": "Undo failed",
+      "options": {
+        "query": "| makeresults | where $Undo:job.failed|s$=\"true\"\n| eval Problem=\"The verdict was not undone. Click to try again in Search, which gives the cause.\" | table Problem",
+        "queryParameters": {"earliest": "0", "latest": "now"}
+      }
     }
   },
   "visualizations": {
@@ -149,65 +133,19 @@
       "options": {"count": 10, "showInternalFields": false, "headerVisibility": "none"},
       "eventHandlers": [{"type": "drilldown.customUrl", "options": {"url": "/app/ueba/ueba_health", "newTab": true}}]
     },
-    "open": {
-      "type": "splunk.singlevalue",
-      "title": "Open cases",
-      "dataSources": {"primary": "totals"},
-      "options": {
-        "majorValue": "> primary | seriesByName('open') | lastPoint()",
-        "trendDisplay": "off",
-        "sparklineDisplay": "off",
-        "majorFontSize": 32
-      }
-    },
-    "high": {
-      "type": "splunk.singlevalue",
-      "title": "Open and high",
-      "dataSources": {"primary": "totals"},
-      "options": {
-        "majorValue": "> primary | seriesByName('high') | lastPoint()",
-        "trendDisplay": "off",
-        "sparklineDisplay": "off",
-        "majorFontSize": 32,
-        "majorColor": "#c43d3d"
-      }
-    },
-    "entities": {
-      "type": "splunk.singlevalue",
-      "title": "Entities with open cases",
-      "dataSources": {"primary": "totals"},
-      "options": {
-        "majorValue": "> primary | seriesByName('entities') | lastPoint()",
-        "trendDisplay": "off",
-        "sparklineDisplay": "off",
-        "majorFontSize": 32
-      }
-    },
-    "judged": {
-      "type": "splunk.singlevalue",
-      "title": "Judged",
-      "dataSources": {"primary": "totals"},
-      "options": {
-        "majorValue": "> primary | seriesByName('judged') | lastPoint()",
-        "trendDisplay": "off",
-        "sparklineDisplay": "off",
-        "majorFontSize": 32
-      }
-    },
     "queue": {
       "type": "splunk.table",
       "title": "Queue",
-      "description": "Each case's latest alert, worst case first. Click one for its members and its verdict.",
+      "description": "Six cases a page. Turn the page above.",
       "dataSources": {"primary": "queue"},
       "options": {
         "count": 10,
         "showInternalFields": false,
         "columnFormat": {
-          "Severity": {"width": 85},
-          "Entity": {"width": 130},
-          "Score": {"rowBackgroundColors": "> table | seriesByName('Score') | rangeValue(severity)", "width": 80},
-          "From": {"width": 100},
-          "Reason": {"width": 500, "rowColors": "> table | seriesByName('Reason') | pick(ink)"}
+          "Case": {"width": 135},
+          "Status": {"width": 95, "rowColors": "> table | seriesByName('Status') | pick(ink)"},
+          "Reason": {"width": 400, "rowColors": "> table | seriesByName('Reason') | pick(ink)"},
+          "Score": {"rowBackgroundColors": "> table | seriesByName('Score') | rangeValue(severity)"}
         }
       },
       "context": {
@@ -221,14 +159,14 @@
       "eventHandlers": [
         {
           "type": "drilldown.setToken",
-          "options": {"tokens": [{"token": "alert", "key": "row._id.value"}, {"token": "notes", "value": "-"}]}
+          "options": {"tokens": [{"token": "alert", "key": "row._id.value"}, {"token": "notes", "value": ""}]}
         }
       ]
     },
     "alert": {
       "type": "splunk.table",
       "title": "Selected alert",
-      "description": "Click for the entity's history.",
+      "description": "Click to open its case: the story, the timeline and the hand-over.",
       "dataSources": {"primary": "alert"},
       "hideWhenNoData": true,
       "options": {
@@ -241,21 +179,34 @@
       "eventHandlers": [
         {
           "type": "drilldown.customUrl",
-          "options": {"url": "/app/ueba/ueba_entity?form.data=$data|u$&form.user=$row._user.value|u$", "newTab": true}
+          "options": {"url": "/app/ueba/ueba_case?form.data=$data|u$&form.case=$row._case.value|u$", "newTab": true}
         }
       ]
     },
-    "members": {
+    "why": {
       "type": "splunk.table",
-      "title": "Members of the selected case",
-      "description": "Click for an entity's history.",
-      "dataSources": {"primary": "members"},
+      "title": "Contributors",
+      "description": "Click one for its own events.",
+      "dataSources": {"primary": "why"},
       "hideWhenNoData": true,
-      "options": {"count": 10, "showInternalFields": false},
+      "options": {
+        "count": 10,
+        "showInternalFields": false,
+        "columnFormat": {
+          "Feature": {"width": 176},
+          "Observed": {"width": 106, "rowColors": "> table | seriesByName('Observed') | pick(ink)"},
+          "Expected": {"width": 104, "rowColors": "> table | seriesByName('Expected') | pick(ink)"},
+          "Peers": {"width": 120, "rowColors": "> table | seriesByName('Peers') | pick(ink)"}
+        }
+      },
+      "context": {"ink": ["#3c444d"]},
       "eventHandlers": [
         {
           "type": "drilldown.customUrl",
-          "options": {"url": "/app/ueba/ueba_entity?form.data=$data|u$&form.user=$row._user.value|u$", "newTab": true}
+          "options": {
+            "url": "/app/ueba/search?earliest=0&latest=$row._written.value|u$&q=$row._events.value|u$%20%5B%7C%20uebascope%20model%3D$row._model.value|s|u$%20user%3D$row._user.value|s|u$%20at%3D$row._at.value|s|u$%20why%3D$row._why.value|s|u$%20%7C%20eval%20search%3Dif%28$row._model.value|s|u$%3D%22demo%22%2C%20replace%28search%2C%20%22%5Eearliest%3D%28%5Cd%2B%29%20latest%3D%28%5Cd%2B%29%22%2C%20%22_time%3E%3D%5C1%20_time%3C%5C2%22%29%2C%20search%29%20%7C%20require%5D%20%7C%20uebatimeline%20model%3D$row._model.value|s|u$%20user%3D$row._user.value|s|u$%20at%3D$row._at.value|s|u$%20why%3D$row._why.value|s|u$%20signal%3D$row.Feature.value|s|u$%20fold%3Dnone",
+            "newTab": true
+          }
         }
       ]
     },
@@ -276,10 +227,11 @@
           "type": "drilldown.setToken",
           "options": {
             "tokens": [
-              {"token": "give_id", "key": "row._id.value"},
+              {"token": "give_id", "value": "$alert$"},
               {"token": "give_verdict", "key": "row._verdict.value"},
-              {"token": "give_notes", "key": "row._notes.value"},
-              {"token": "give_key", "key": "row._key.value"}
+              {"token": "give_notes", "value": "$notes$"},
+              {"token": "give_key", "key": "row._key.value"},
+              {"token": "notes", "value": ""}
             ]
           }
         }
@@ -296,32 +248,6 @@
           "type": "drilldown.setToken",
           "options": {
             "tokens": [{"token": "undo_id", "key": "row._id.value"}, {"token": "undo_key", "key": "row._key.value"}]
-          }
-        }
-      ]
-    },
-    "why": {
-      "type": "splunk.table",
-      "title": "Contributors",
-      "description": "Click for the raw events.",
-      "dataSources": {"primary": "why"},
-      "hideWhenNoData": true,
-      "options": {
-        "count": 10,
-        "showInternalFields": false,
-        "columnFormat": {
-          "Feature": {"width": 150},
-          "Observed": {"width": 105},
-          "Expected": {"width": 105},
-          "Peers": {"width": 130}
-        }
-      },
-      "eventHandlers": [
-        {
-          "type": "drilldown.customUrl",
-          "options": {
-            "url": "/app/ueba/search?q=$row._events.value|u$&earliest=0&latest=$row._written.value|u$",
-            "newTab": true
           }
         }
       ]
@@ -370,21 +296,17 @@
   "layout": {
     "type": "grid",
     "options": {"width": 1440},
-    "globalInputs": ["data", "period", "show", "notes"],
+    "globalInputs": ["data", "period", "show", "words", "page"],
     "structure": [
       {"item": "unready", "type": "block", "position": {"x": 0, "y": 0, "w": 1440, "h": 70}},
-      {"item": "open", "type": "block", "position": {"x": 0, "y": 70, "w": 360, "h": 90}},
-      {"item": "high", "type": "block", "position": {"x": 360, "y": 70, "w": 360, "h": 90}},
-      {"item": "entities", "type": "block", "position": {"x": 720, "y": 70, "w": 360, "h": 90}},
-      {"item": "judged", "type": "block", "position": {"x": 1080, "y": 70, "w": 360, "h": 90}},
-      {"item": "queue", "type": "block", "position": {"x": 0, "y": 160, "w": 920, "h": 980}},
-      {"item": "alert", "type": "block", "position": {"x": 920, "y": 160, "w": 520, "h": 260}},
-      {"item": "choices", "type": "block", "position": {"x": 920, "y": 420, "w": 520, "h": 200}},
-      {"item": "give_failed", "type": "block", "position": {"x": 920, "y": 620, "w": 520, "h": 70}},
-      {"item": "undo_failed", "type": "block", "position": {"x": 920, "y": 690, "w": 520, "h": 70}},
-      {"item": "standing", "type": "block", "position": {"x": 920, "y": 760, "w": 520, "h": 110}},
-      {"item": "why", "type": "block", "position": {"x": 920, "y": 870, "w": 520, "h": 270}},
-      {"item": "members", "type": "block", "position": {"x": 0, "y": 1140, "w": 1440, "h": 420}}
+      {"item": "give_failed", "type": "block", "position": {"x": 0, "y": 70, "w": 1440, "h": 70}},
+      {"item": "undo_failed", "type": "block", "position": {"x": 0, "y": 140, "w": 1440, "h": 70}},
+      {"item": "queue", "type": "block", "position": {"x": 0, "y": 210, "w": 860, "h": 1080}},
+      {"item": "alert", "type": "block", "position": {"x": 860, "y": 210, "w": 580, "h": 320}},
+      {"item": "notes", "type": "input", "position": {"x": 860, "y": 530, "w": 580, "h": 90}},
+      {"item": "choices", "type": "block", "position": {"x": 860, "y": 620, "w": 580, "h": 200}},
+      {"item": "standing", "type": "block", "position": {"x": 860, "y": 820, "w": 580, "h": 120}},
+      {"item": "why", "type": "block", "position": {"x": 860, "y": 940, "w": 580, "h": 350}}
     ]
   }
 }
