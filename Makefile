@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
+EXTRAS ?= dev
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-oldest test-slow lint package
+.PHONY: demo test test-notebook test-oldest test-slow lint package
 
 demo: $(VENV)/.ready
 	$(BIN)/ueba demo
@@ -14,6 +15,11 @@ test: $(VENV)/.ready
 test-oldest:
 	$(MAKE) PYTHON=python3.9 VENV=$(VENV)/oldest $(VENV)/oldest/.ready
 	$(VENV)/oldest/bin/pytest -n auto --dist loadfile tests/engine
+
+# pyarrow imports pandas wherever it is installed, so the API's tests with it have an environment of their own.
+test-notebook:
+	$(MAKE) EXTRAS=dev,notebook VENV=$(VENV)/notebook $(VENV)/notebook/.ready
+	$(VENV)/notebook/bin/pytest -n auto --dist loadfile tests/api
 
 test-slow: $(VENV)/.ready
 	$(BIN)/pytest -m slow
@@ -31,5 +37,5 @@ package:
 $(VENV)/.ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --upgrade pip
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS)]'
 	touch $@

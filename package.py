@@ -148,7 +148,7 @@ def prune(lib: Path) -> None:
 def copy_sources(app: Path) -> None:
     folders = {**{name: name for name in APP_FOLDERS}, "app/ueba": "lib/ueba", "models": "lib/ueba/recipes"}
     # The other adapters need libraries that the app does not carry.
-    ignored = shutil.ignore_patterns(".*", "__pycache__", "local.meta", "cli", "console", "graylog")
+    ignored = shutil.ignore_patterns(".*", "__pycache__", "local.meta", "api", "cli", "console", "graylog", "spark")
     for source, destination in folders.items():
         if (ROOT / source).is_dir():
             shutil.copytree(ROOT / source, app / destination, ignore=ignored)

@@ -14,7 +14,7 @@ from ueba.alerts import cases
 from ueba.alerts.verdicts import Feedback
 from ueba.baselines.population import Population
 from ueba.baselines.state import State
-from ueba.errors import ModelError
+from ueba.errors import ModelError, StoreError
 from ueba.explain.rows import explain_rows
 from ueba.features.protection import without_excluded
 from ueba.model.run import Run
@@ -126,7 +126,8 @@ class Engine:
             info = {"model": loaded.bundle.id, "level": loaded.level, "bits": run.state.bits}
             changed, staged = {**run.state.files(), **files}, stage(self.store.series(model, checkpoint))
             saved = self.store.save_checkpoint(model, checkpoint, base, changed, info, staged)
-            retain_daily(self.store)
+            with suppress(StoreError):  # The commit stands, and the next one tries again.
+                retain_daily(self.store)
             return saved
 
         return Scored(scored, save)

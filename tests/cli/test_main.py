@@ -36,7 +36,7 @@ from ueba.options import TIME
         ("demo --size 50000 --days 365", 2, "lower --size"),
         ("demo --days 1", 2, "from 21"),
         ("demo --save .", 2, "already has"),
-        ("risk later.csv", 1, "no ueba_risk"),
+        ("risk later.csv", 1, "no ueba_score"),
         ("evaluate earlier.csv --model m", 1, "No row is later"),
         ("evaluate rows.csv --model m --recipe window", 2, "is for training"),
         ("evaluate rows.csv --labels people.csv", 1, "lack a user or day"),

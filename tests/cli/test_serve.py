@@ -1,6 +1,5 @@
 import os
 import re
-import signal
 import subprocess
 import sys
 from http.cookiejar import CookieJar
@@ -30,7 +29,7 @@ def test_a_console_that_cannot_work_does_not_start(trained, line, cause):
     assert outcome.status in (1, 2) and cause in outcome.err
 
 
-@pytest.mark.skipif(os.name == "nt", reason="it sends SIGINT")
+@pytest.mark.skipif(os.name == "nt", reason="it sends SIGTERM")
 def test_serve_says_how_to_sign_in_and_shows_a_timeline_from_files(trained):
     trained("score later.csv --model m -o scored.csv")
     worst, address = alerts("scored.csv")[0], f"127.0.0.1:{free_port()}"
@@ -47,7 +46,7 @@ def test_serve_says_how_to_sign_in_and_shows_a_timeline_from_files(trained):
             assert "step unusual" in opener.open(link, form.encode()).read().decode()
             assert "Cannot serve the console" in trained(line).err
         finally:
-            served.send_signal(signal.SIGINT)
+            served.terminate()
     assert served.returncode == 0
 
 

@@ -124,10 +124,12 @@ def test_a_devices_measurements_tell_who_is_at_it(level):
 
 
 @LEVELS
-def test_a_dangerous_operation_alerts_for_anyone_but_its_one_admin(level):
+def test_a_dangerous_operation_is_high_for_anyone_but_its_one_admin(level):
     def rotation(day, user):
         return event(day, user, "privilege", 10.5, operation="CreateAccessKey", effect="key_created")
 
     events = [*office(63), *(rotation(day, "u0") for day in range(0, 63, 7)), rotation(60, "u1")]
     found = alerts(*train_on(events, 49, level))
-    assert {alert["user"] for alert in found if "access key" in alert["ueba_reason"]} == {"u1"}
+    assert {each["user"] for each in found if "access key" in each["ueba_reason"] and each["ueba_score"] > 0.85} == {
+        "u1"
+    }

@@ -22,6 +22,8 @@ WRITES = {
     "train": lambda store: train(store, 35, ["profile"]),
     "checkpoint": lambda store: score(store, 35, 38, "live").commit(),
 }
+# A model is trained once for each of its files.
+EACH_WRITE = pytest.mark.parametrize("write", [pytest.param("train", marks=pytest.mark.slow), "checkpoint"])
 
 
 def prepared(store):
@@ -34,7 +36,7 @@ def state(store):
     return store.open("m").id, store.checkpoint("m", "live").id, scores(store, 38, 40, "live")
 
 
-@pytest.mark.parametrize("write", WRITES)
+@EACH_WRITE
 def test_a_disk_that_fills_at_any_file(tmp_path, monkeypatch, write):
     store, sync = prepared(open_store(tmp_path)), os.fsync
     before, files, space_given_back = state(store), sorted(tmp_path.rglob("*")), []
@@ -77,7 +79,7 @@ def test_a_read_only_folder_scores_and_refuses_writes():
         assert state(store) == before
 
 
-@pytest.mark.parametrize("write", WRITES)
+@EACH_WRITE
 def test_a_kv_store_that_fails_after_any_document(kv, write):
     store = prepared(Store(KVBackend(kv.service())))
     before = state(store)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import secrets
+import signal
 import threading
 from argparse import Namespace
 from contextlib import suppress
@@ -69,6 +70,7 @@ def serve(desk: Desk, arguments: Namespace, notes: Notes) -> None:
     notes.progress("Reading the rows")
     desk.loaded()
     notes.progress("")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A service manager's stop is as clean as Ctrl-C.
     with serving(app, settings), suppress(KeyboardInterrupt):
         for note in notes.drain():
             print(printable(str(note)))
