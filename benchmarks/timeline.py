@@ -35,32 +35,34 @@ USERS, TRAINING_DAYS, SHOWN_DAYS, OPENED = 50_000, 30, 30, 20
 
 
 def opening(users: int = USERS) -> Figures:
+    """An event model of so many would be trained on over 40 million events, so one of a tenth stands for it."""
+    yield from _opening(users, "window")
+    yield from _opening(users // 10, "event")
+
+
+def _opening(users: int, level: str) -> Figures:
     company = Company(users, TRAINING_DAYS + SHOWN_DAYS, train_days=TRAINING_DAYS)
     site, attacked = company.site(), dict.fromkeys(company.labels["user"].to_pylist())
     chosen = list(attacked)[:: max(len(attacked) // OPENED, 1)][:OPENED]
-    builders, later = {level: FeatureBuilder(site, Notes(), level) for level in LEVELS}, []
+    builder, later = FeatureBuilder(site, Notes(), level), []
     for day, events in enumerate(company.batches()):
         if day < TRAINING_DAYS:
-            for builder in builders.values():
-                builder.add(events)
+            builder.add(events)
         else:
             later.append(events.filter(pc.is_in(texts(events, "user"), pa.array(chosen, pa.large_string()))))
     events = pa.concat_tables(later, promote_options="permissive")
     events = pa.table({name: texts(events, name) for name in events.column_names})  # as a search gives them
-    for level in LEVELS:
-        with tempfile.TemporaryDirectory() as folder:
-            Engine(open_store(folder), Notes()).train(builders.pop(level).finish, MODEL)
-            engine, seconds = Engine(open_store(folder), Notes()), []
-            for user in chosen:
-                own, began = events.filter(pc.equal(texts(events, "user"), user)), time.perf_counter()
-                names_of(site, user)
-                timeline(
-                    engine, MODEL, [own], site, user, company.train_until, company.start + company.days * DAY
-                ).table()
-                seconds.append(time.perf_counter() - began)
-        first, *rest = seconds
-        figure = f"{np.median(rest):.2f} s, at most {max(rest):.2f} s; {first:.2f} s with loading the model"
-        yield f"A user's {SHOWN_DAYS} days, {users:,} users, {level} model", figure
+    with tempfile.TemporaryDirectory() as folder:
+        Engine(open_store(folder), Notes()).train(builder.finish, MODEL)
+        engine, seconds = Engine(open_store(folder), Notes()), []
+        for user in chosen:
+            own, began = events.filter(pc.equal(texts(events, "user"), user)), time.perf_counter()
+            names_of(site, user)
+            timeline(engine, MODEL, [own], site, user, company.train_until, company.start + company.days * DAY).table()
+            seconds.append(time.perf_counter() - began)
+    first, *rest = seconds
+    figure = f"{np.median(rest):.2f} s, at most {max(rest):.2f} s; {first:.2f} s with loading the model"
+    yield f"A user's {SHOWN_DAYS} days, {users:,} users, {level} model", figure
 
 
 def watching(people: int = 1000) -> Figures:
