@@ -9,7 +9,8 @@ from ueba.arrays.runs import Runs
 from ueba.baselines.scales import Scales
 
 _COMPANY_WEIGHT = 2  # members that the company counts as in a group's figures
-_MOST_DAYS = 2  # of a user's history that the group's rate can count as
+# The group's rate counts as two rows of a user's history or, for a rare signal, as up to two days of them.
+_MOST_DAYS, _MOST_OCCURRENCES = 2, 0.1
 _POISSON_VARIANCE = 0.25  # of the root of a count; it stands in where little data shows none
 _LEAST_VARIANCE = 0.02
 
@@ -42,11 +43,10 @@ def fit_priors(
     between = ((active * (means - mean) ** 2).sum(axis=0) + usual + within) / (active.sum(axis=0) + 1)
     floor = np.where(scales.plain, 1e-4 * (within + between) + (1e-6 * mean) ** 2 + 1e-12, _LEAST_VARIANCE)
     within = np.maximum(within, floor)
+    most = np.clip(_MOST_OCCURRENCES / p_present, _MOST_DAYS, _MOST_DAYS * day_weight)
     priors = {
         "p_present": by_group(rates, np.ones(rates.shape), p_present),
-        "p_weight": np.clip(
-            p_present * (1 - p_present) / np.maximum(rates.var(axis=0), 1e-12) - 1, 0.1, _MOST_DAYS * day_weight
-        ),
+        "p_weight": np.clip(p_present * (1 - p_present) / np.maximum(rates.var(axis=0), 1e-12) - 1, 0.1, most),
         "mean": by_group(means, active * 1.0, mean),
         "mean_weight": np.clip(within / np.maximum(between, floor), 0.02, 10),
         "within": within,
