@@ -111,7 +111,7 @@ def test_no_output_and_nothing_stored_holds_a_name(masked):
     assert kept == {"checkpoints", "names", "settings"}  # encrypted
 
 
-@pytest.mark.parametrize("mask", [False, True])
+@pytest.mark.parametrize("mask", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_an_alert_s_search_finds_the_events_under_an_alias(mask):
     with scheduled(mask) as splunkd:
         found = splunkd.search(her_alert(splunkd)["ueba_search"], user="ivy")
@@ -119,7 +119,7 @@ def test_an_alert_s_search_finds_the_events_under_an_alias(mask):
         assert [entry["action"] for entry in Audit(store_of(splunkd)).entries()] == ["set", *["search"] * mask]
 
 
-@pytest.mark.parametrize("mask", [False, True])
+@pytest.mark.parametrize("mask", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_an_erased_person_is_nowhere_in_the_store_and_the_schedule_does_not_bring_them_back(mask):
     with scheduled(mask) as splunkd:
         store = store_of(splunkd)
@@ -197,6 +197,7 @@ def test_retention_is_applied_when_it_is_set(masked):
     run(masked, masked.now + HOUR, SCORING[:1])
 
 
+@pytest.mark.slow
 def test_a_running_site_switches_masking_on():
     with scheduled(False) as splunkd:
         splunkd.search("| uebasite mask=true")

@@ -24,7 +24,7 @@ from ueba.signals.observation import Observation
 from ueba.signals.observer import Measured, Observer, Step
 from ueba.signals.operators.published import event_features
 
-_BATCH_CELLS = 1_000_000  # rows times signals
+_BATCH_CELLS = 600_000  # rows times signals
 _ROWS_IN_STATE = 30  # what loading a user costs, in rows
 
 
