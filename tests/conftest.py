@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,13 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the public data is not in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    """One for all tests, since Playwright cannot start twice in a thread."""
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,5 @@
 """The console and the report in Chromium, on a laptop and on a phone."""
 
-import shutil
-
 import pytest
 
 from tests.console.support import INTRUDED, PASSWORD, new_app, settings_of
@@ -18,10 +16,9 @@ SPILLING = """() => [document.documentElement, ...document.querySelectorAll(".ca
 
 
 @pytest.fixture(params=[1366, 390])
-def page(request):
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        yield browser.new_page(viewport={"width": request.param, "height": 768})
+def page(request, chromium):
+    with chromium.new_page(viewport={"width": request.param, "height": 768}) as page:
+        yield page
 
 
 def test_an_intrusion_goes_from_the_queue_through_its_timeline_and_a_hand_over_to_a_verdict(desk, page):

@@ -1,5 +1,4 @@
 import copy
-import shutil
 from functools import partial
 
 import pytest
@@ -32,15 +31,13 @@ def fresh_splunkd():
 
 
 @pytest.fixture(scope="session")
-def studio_of(pytestconfig):
+def studio_of(pytestconfig, chromium):
     """Makes browser windows. The npm packages are installed once, in pytest's cache."""
-    from playwright.sync_api import sync_playwright
-
     from tests.dashboards.browser import Studio, Web, build_bundle
 
     bundle = build_bundle(pytestconfig.cache.mkdir("studio"))
-    with Web(bundle) as web, sync_playwright() as playwright:
-        yield partial(Studio, playwright.chromium.launch(executable_path=shutil.which("chromium")), web)
+    with Web(bundle) as web:
+        yield partial(Studio, chromium, web)
 
 
 @pytest.fixture(params=["sketch", pytest.param("studio", marks=pytest.mark.slow)])

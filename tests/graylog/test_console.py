@@ -1,5 +1,4 @@
 import json
-import shutil
 import socket
 from http.cookiejar import CookieJar
 from urllib.error import HTTPError
@@ -134,9 +133,7 @@ def test_a_users_events_are_found_in_any_case_with_any_domain_and_in_a_messages_
 
 
 @pytest.mark.slow
-def test_a_verdict_given_in_a_browser_changes_the_next_score(graylog, gelf_input):
-    sync_api = pytest.importorskip("playwright.sync_api")
-
+def test_a_verdict_given_in_a_browser_changes_the_next_score(graylog, gelf_input, chromium):
     def usb_findings():
         return [
             each
@@ -146,9 +143,8 @@ def test_a_verdict_given_in_a_browser_changes_the_next_score(graylog, gelf_input
 
     publish("window")
     graylog.add(odd_day(0))
-    with service(graylog, gelf_input) as running, sync_api.sync_playwright() as playwright:
+    with service(graylog, gelf_input) as running, chromium.new_page() as page:
         (finding,) = wait_for(usb_findings)
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto(finding["_ueba_link"])
         page.get_by_label("User name").fill("ana")
         page.get_by_label("Password").fill("secret")
